@@ -1,0 +1,34 @@
+#ifndef PMTOP_BASE_TEXT_H
+#define PMTOP_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Copies untrusted bytes as valid UTF-8 that is safe on a terminal: control characters, direction
+ * overrides and broken sequences each become '?'. Cuts at a whole character. Returns `out`.
+ */
+char *text_printable(const char *text, char *out, size_t size);
+
+/* As text_printable, but keeps control characters, and mends with U+FFFD: for formats that quote.
+ */
+char *text_valid_utf8(const char *text, char *out, size_t size);
+
+/* One copy of the text that lives as long as the process. For reasons and other small sets. */
+const char *text_intern(const char *text);
+const char *text_internf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+/* The whole text must be the number. Integers are decimal or 0x; doubles are finite. */
+bool text_to_u64(const char *text, uint64_t *number);
+bool text_to_double(const char *text, double *number);
+
+#endif

@@ -1,0 +1,64 @@
+#ifndef PMTOP_CONFIG_CONFIG_H
+#define PMTOP_CONFIG_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "model/machine.h"
+#include "model/profile.h"
+#include "model/view.h"
+
+/* What configuration needs to know of the machine, live or recorded. */
+struct config_host {
+	const struct processor *processor;
+	bool has_core_pmu;
+	/* As pmus_check_event(). */
+	int (*check_event)(void *context, const char *spec, bool syntax_only, struct error *err);
+	void *context;
+};
+
+/* The user's, the system's and the built-in profiles and views; the first of a name wins. */
+struct config;
+
+/* Reads no file yet. Copies `host`, but borrows what that points to. */
+struct config *config_new(const struct config_host *host);
+void config_free(struct config *config);
+
+/* By name or path; NULL picks the best for the host. The caller owns the result. */
+int config_load_profile(struct config *config, const char *name, struct profile **out,
+			struct error *err);
+
+/* Its metrics must be known to `profile` or to some other. The caller owns the result. */
+int config_load_view(struct config *config, const char *name, const struct profile *profile,
+		     struct view **out, struct error *err);
+
+/* Fails, with the nearest names, unless `profile` or some other profile has this metric. */
+int config_check_metric(struct config *config, const struct profile *profile, const char *name,
+			struct error *err);
+
+/* --check: a profile or a view. `*summary` says which, for the caller to print and free. */
+int config_check_file(struct config *config, const char *path, const struct profile *profile,
+		      char **summary, struct error *err);
+
+struct config_entry {
+	const char *name;
+	const char *about;
+	const char *origin; /* "built in", or its path */
+	bool fits;	    /* a profile: it matches the host */
+};
+
+/* The entries live in `config`. Views come in the order of the keys 1 to 9. */
+size_t config_list_profiles(struct config *config, const struct config_entry **entries);
+size_t config_list_views(struct config *config, const struct config_entry **entries);
+
+/* Writes a new view in the user's folder, never over an existing file. The caller frees `*path`. */
+int config_save_view(struct config *config, const struct view *view, const char *name, char **path,
+		     struct error *err);
+
+/* --import-papi: writes a profile to `out`, and calls `warn` for each line left out. */
+int config_import_papi(const char *path, const char *cpu, FILE *out, void (*warn)(const char *text),
+		       struct error *err);
+
+#endif

@@ -1,0 +1,34 @@
+#ifndef PMTOP_MODEL_COUNT_H
+#define PMTOP_MODEL_COUNT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/snapshot.h"
+#include "model/value.h"
+
+/* A sum is `estimated` once more than this share of its time had to be filled in. */
+#define COUNT_MAX_FILLED_SHARE 0.02
+
+/* A sum of readings of one counter, each scaled by its own times. Zeroed, it is absent. */
+struct count {
+	double scaled;
+	uint64_t raw, enabled_ns, running_ns;
+	uint64_t missed_ns; /* of parts that ran too briefly to scale; `scaled` leaves them out */
+	uint64_t filled_ns; /* of such parts that count_fill() has since put in */
+	const char *reason;
+	uint8_t state;	       /* the worst enum value_state among the parts with a number */
+	uint8_t missing_state; /* the worst among those without, or 0 */
+	bool present, has_number;
+};
+
+/* `weight` multiplies the count: 1, or a level's seconds. */
+void count_add_reading(struct count *count, const struct reading *reading, double weight);
+void count_add(struct count *count, const struct count *part);
+
+/* Fills in the missed parts at the average rate of the others, if those say enough. */
+void count_fill(struct count *count);
+
+struct value count_value(const struct count *count);
+
+#endif

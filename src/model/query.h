@@ -1,0 +1,66 @@
+#ifndef PMTOP_MODEL_QUERY_H
+#define PMTOP_MODEL_QUERY_H
+
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "model/formula.h"
+#include "model/profile.h"
+#include "model/view.h"
+
+#define QUERY_MAX_EVENTS 1024
+
+struct query_event {
+	struct profile_event def; /* only name and spec, unless the profile defines it */
+	int group;		  /* its {} group, or 0 for a loose event */
+	unsigned kinds;		  /* bit (1 << kind) for each pane that uses it */
+};
+
+struct query_column {
+	const struct view_column *look; /* name, style and thresholds */
+	const char *label;		/* never NULL */
+	const char *unit;		/* never NULL; "" for a plain count */
+	const char *about;		/* never NULL */
+	const char *text;		/* the formula as written, or the event's spec */
+	struct formula *formula;	/* other metrics inlined; NULL when unsupported */
+	const char *unsupported;	/* then why; interned */
+	size_t *events;			/* for each operand, its index in the query's events */
+	size_t event_count;
+};
+
+struct query_verdict {
+	const struct profile_verdict *rule;
+	struct query_column *operands; /* one for each condition */
+};
+
+struct query_pane {
+	enum pane_kind kind;
+	struct query_column *columns;
+	size_t column_count;
+	int sort;			/* a column, or -1 for the order of the rows' ids */
+	struct query_verdict *verdicts; /* those that need no event beyond the query's */
+	size_t verdict_count;
+};
+
+/* A view resolved against a profile: every column as a formula over one list of events. */
+struct query {
+	struct query_event *events;
+	size_t event_count;
+	struct query_pane *panes; /* in the view's order */
+	size_t pane_count;
+	struct arena arena;
+};
+
+/*
+ * Borrows the profile and view for the query's life. A metric that the profile lacks is an
+ * unsupported column. A name in a formula that the profile lacks is taken for an event, and
+ * `events` (may be NULL) says which such names exist; the planner refuses the others.
+ */
+int query_build(const struct profile *profile, const struct view *view,
+		const struct formula_names *events, struct query **out, struct error *err);
+void query_free(struct query *query);
+
+const struct query_pane *query_find_pane(const struct query *query, enum pane_kind kind);
+
+#endif

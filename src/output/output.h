@@ -1,0 +1,30 @@
+#ifndef PMTOP_OUTPUT_OUTPUT_H
+#define PMTOP_OUTPUT_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "model/frame.h"
+
+struct output_options {
+	const char *format;    /* "text", "csv", "json" or "prometheus" */
+	const char *separator; /* for CSV; NULL is a comma */
+	const char *path;      /* NULL is standard output */
+	bool raw;
+	size_t top;	  /* rows of each sorted pane; 0 is all */
+	bool task_series; /* Prometheus: the user asked for tasks by name */
+};
+
+struct output;
+
+/* Fails with -EINVAL for a bad format or separator. */
+int output_open(const struct output_options *options, struct output **out, struct error *err);
+
+/* Writes and flushes one frame; a sample pane becomes one record a row. -EPIPE: the reader left. */
+int output_write(struct output *output, const struct frame *frame, struct error *err);
+
+/* Frees it in any case. */
+int output_close(struct output *output, struct error *err);
+
+#endif

@@ -1,0 +1,37 @@
+#ifndef PMTOP_PMU_PMUS_H
+#define PMTOP_PMU_PMUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "model/machine.h"
+#include "model/plan.h"
+
+/* This machine's PMUs and event names. Details, and libpfm, are loaded on first use. */
+struct pmus;
+
+struct pmus *pmus_discover(void);
+void pmus_free(struct pmus *pmus);
+
+/* Whether a core PMU is there and counts. Where perf is denied, whether it is there. Probes once.
+ */
+bool pmus_have_core(struct pmus *pmus);
+
+/* The host, processor and topology, from /proc and /sys. */
+struct machine *pmus_read_machine(struct pmus *pmus);
+
+/*
+ * Fails for bad syntax, and unless `syntax_only` for a name that nothing knows, with the nearest
+ * ones. A well-formed event that this machine merely cannot count passes. `class` may be NULL.
+ */
+int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum pmu_class *class,
+		     struct error *err);
+
+/* Visits each named event of the kernel and of libpfm. The strings last for the call. */
+void pmus_list_events(struct pmus *pmus,
+		      void (*visit)(void *context, const char *spec, const char *pmu,
+				    const char *about),
+		      void *context);
+
+#endif

@@ -1,0 +1,21 @@
+#ifndef PMTOP_RECORD_WRITER_H
+#define PMTOP_RECORD_WRITER_H
+
+#include "base/error.h"
+#include "model/setup.h"
+#include "model/snapshot.h"
+
+struct record_writer;
+
+/* "-" is standard output. Refuses an existing file; a new one is private to its owner. */
+int record_writer_open(const char *path, struct record_writer **out, struct error *err);
+
+/* Comes before the first snapshot, and again whenever the setup changes. */
+int record_write_setup(struct record_writer *writer, const struct setup *setup, struct error *err);
+int record_write_snapshot(struct record_writer *writer, const struct snapshot *snapshot,
+			  struct error *err);
+
+/* Frees it in any case. */
+int record_writer_close(struct record_writer *writer, struct error *err);
+
+#endif

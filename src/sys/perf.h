@@ -1,0 +1,36 @@
+#ifndef PMTOP_SYS_PERF_H
+#define PMTOP_SYS_PERF_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* More than any PMU has counters; software groups are split to fit. */
+#define PERF_GROUP_MAX 64
+
+/* The calls of the perf interface, one to one. Each returns -errno on failure. */
+
+/* `config3` goes after the attr as these headers know it. The descriptor closes on exec. */
+int perf_open(const struct perf_event_attr *attr, uint64_t config3, pid_t tid, int cpu,
+	      int leader_fd);
+void perf_close(int fd);
+
+/* Starts or stops a leader, and so its group. */
+int perf_enable(int leader_fd, bool enable);
+
+#define PERF_GROUP_READ_FORMAT                                                                     \
+	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* The kernel's layout for that format. */
+struct perf_group_values {
+	uint64_t count;
+	uint64_t enabled_ns, running_ns;
+	uint64_t values[PERF_GROUP_MAX];
+};
+
+/* -ENODATA: a pinned group that lost its counter. */
+int perf_read_group(int leader_fd, struct perf_group_values *values);
+
+#endif
