@@ -41,6 +41,7 @@ BPF_OBJECTS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:src/sys/%.c=$(BUILD)/bpf/%.
 EMBEDDED := $(sort $(wildcard profiles/*.yaml views/*.yaml)) $(BPF_OBJECTS)
 DEPS := src/dist/deps.sh
 BUILD_NEEDS := build $(if $(filter 1,$(BPF)),bpf)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -57,7 +58,7 @@ all: $(BUILD)/pmtop
 
 run:
 	@$(DEPS) install $(BUILD_NEEDS)
-	@$(MAKE) -j$$(nproc) all >&2
+	@$(MAKE) $(JOBS) all >&2
 	@if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/pmtop; else $(BUILD)/pmtop --batch -n 3; fi
 
 deps:
@@ -94,6 +95,6 @@ $(ARCHIVE): $(OBJECTS) $(BUILD)/contents
 $(BUILD)/pmtop: $(MAIN) $(ARCHIVE)
 	$(call say,LINK) $(LINK) -o $@ $^ $(LIBS)
 
-include tests/tests.mk
+include src/dist/dist.mk tests/tests.mk
 
 -include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/obj/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -12,9 +12,8 @@ WORKLOADS := $(WORKLOAD_PROGRAMS) $(WORKLOAD_LIBS:tests/%.c=$(BUILD)/%.so)
 WORKLOAD_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 20
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
-.PHONY: test test-programs workloads sanitized lint fuzz run-fuzzers
+.PHONY: test test-programs workloads sanitized lab shell lint fuzz run-fuzzers
 
 test:
 	@$(DEPS) install $(BUILD_NEEDS) test
@@ -48,6 +47,16 @@ $(BUILD)/workloads/lib%.so: tests/workloads/lib%.c $(wildcard tests/workloads/*.
 
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(call say,CC) $(WORKLOAD_COMPILE) $(LDFLAGS) -o $@ $< -ldl -lm
+
+lab:
+	@$(DEPS) install $(BUILD_NEEDS) test lab arm64 ppc64el
+	@$(MAKE) $(JOBS) all workloads
+	@$(PYTHON) -m pytest tests/lab $(PYTEST_FLAGS)
+
+shell: ARCH = ppc64el
+shell:
+	@$(DEPS) install lab
+	@$(PYTHON) tests/lab/guest.py $(ARCH)
 
 lint: export LINT_FLAGS = $(LANGUAGE) -Itests
 lint: export LINT_WARNINGS = $(WARNINGS)

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PMTOP = Path(os.environ.get("PMTOP", ROOT / "build/pmtop")).resolve()
 PMTOP_SIM = PMTOP.with_name("pmtop-sim")
 WORKLOADS = Path(os.environ.get("PMTOP_WORKLOADS", ROOT / "build/workloads")).resolve()
+CACHE = Path(os.environ.get("PMTOP_CACHE", ROOT / "build/cache")).resolve()
 NOBODY = 65534
 CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 
@@ -168,6 +169,17 @@ def _succeeds(*words):
 
 def need_program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def need_server_program(name):
+    """prometheus, promtool or prometheus-node-exporter: unpacked, as installing starts them."""
+    if found := shutil.which(name):
+        return found
+    need_program("apt-get")
+    arch = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+    subprocess.run([ROOT / "src/dist/fetch.sh", CACHE, arch, CACHE / "tools", "prometheus",
+                    "prometheus-node-exporter"], check=True)
+    return str(CACHE / "tools/usr/bin" / name)
 
 
 def need_root():
