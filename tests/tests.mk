@@ -13,7 +13,7 @@ WORKLOAD_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 20
 
-.PHONY: test test-programs workloads sanitized lab shell lint fuzz run-fuzzers
+.PHONY: test test-programs workloads sanitized lab shell bench lint fuzz run-fuzzers
 
 test:
 	@$(DEPS) install $(BUILD_NEEDS) test
@@ -57,6 +57,11 @@ shell: ARCH = ppc64el
 shell:
 	@$(DEPS) install lab
 	@$(PYTHON) tests/lab/guest.py $(ARCH)
+
+bench:
+	@$(DEPS) install $(BUILD_NEEDS) test bench lab
+	@$(MAKE) $(JOBS) all $(SIM) workloads >&2
+	@$(PYTHON) tests/bench/bench.py $(BENCH_FLAGS) $(CASES)
 
 lint: export LINT_FLAGS = $(LANGUAGE) -Itests
 lint: export LINT_WARNINGS = $(WARNINGS)

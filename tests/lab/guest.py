@@ -69,7 +69,7 @@ def _unpacked(arch, name, *packages):
 @functools.cache
 def _programs(arch, workloads):
     subprocess.run(["make", "-C", harness.ROOT, "static", f"ARCH={arch}",
-                    f"WITH={' '.join(workloads)}"], check=True)
+                    f"WITH={' '.join(workloads)}"], stdout=sys.stderr, check=True)
     build = harness.ROOT / "build" / arch
     return [build / "pmtop", *(build / "workloads" / name for name in workloads)]
 

@@ -1,0 +1,190 @@
+"""pmtop's cost beside other monitors, as Markdown tables. doc/performance.md has the method."""
+
+import argparse
+import contextlib
+import os
+import platform
+import re
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+sys.path += [str(Path(__file__).resolve().parents[1] / name) for name in ("system", "lab")]
+
+import guest  # noqa: E402
+import harness  # noqa: E402
+import measure  # noqa: E402
+from harness import PMTOP  # noqa: E402
+
+MONITORS = {"pmtop -H": [PMTOP, "-H"], "htop": ["htop", "-d", "10"],
+            "top -H": ["top", "-H", "-d", "1"]}
+SWITCH_EVENTS = "cpu-clock,page-faults,context-switches"
+EIGHT_EVENTS = (SWITCH_EVENTS + ",cpu-migrations,minor-faults,major-faults,alignment-faults,"
+                "emulation-faults")
+
+
+def table(heading, *rows):
+    def cell(value):
+        if not isinstance(value, float):
+            return str(value)
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    lines = [heading, ["---"] * len(heading), *rows]
+    print(*("| " + " | ".join(map(cell, line)) + " |" for line in lines), "", sep="\n", flush=True)
+
+
+def target(name, limit, measured, unit=""):
+    return [name, f"at most {limit:.3g}{unit}", f"{measured:.3g}{unit}",
+            "met" if measured <= limit else "**missed**"]
+
+
+def memory(cost):
+    return cost["resident_mb"] + cost["bpf_mb"]
+
+
+@contextlib.contextmanager
+def sleepers(threads, waking, period_ms):
+    with harness.started(harness.workload("sleepers"), threads, waking, period_ms,
+                         stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline(), f"cannot start {threads} threads"
+        yield
+
+
+def screen_costs(options, programs):
+    costs = measure.medians(options.rounds, {
+        name: partial(measure.refresh_cost, words, options.refreshes)
+        for name, words in programs.items()})
+    table(["Program", "CPU per refresh, ms", "Peak resident, MB", "BPF objects, MB"],
+          *([f"`{name}`", *cost.values()] for name, cost in costs.items()))
+    return costs
+
+
+def sleeping(options):
+    """Mostly sleeping threads"""
+    costs = {}
+    for threads in 100, 10_000:
+        print(f"{threads:,} threads, of which 10 wake every 100 ms:\n")
+        with sleepers(threads, 10, 100):
+            costs[threads] = screen_costs(options, MONITORS)
+    ours, htop = costs[10_000]["pmtop -H"], costs[10_000]["htop"]
+    return [target("10,000 sleeping threads: CPU, of htop's", 1,
+                   100 * ours["cpu_ms"] / htop["cpu_ms"], "%"),
+            target("10,000 sleeping threads: memory, of htop's", 100,
+                   100 * memory(ours) / memory(htop), "%"),
+            target("From 100 to 10,000 threads: growth in CPU", 2,
+                   ours["cpu_ms"] / costs[100]["pmtop -H"]["cpu_ms"], "×")]
+
+
+def waking(options):
+    """10,000 threads that all wake"""
+    with sleepers(10_000, 10_000, 900):
+        costs = screen_costs(options, MONITORS)
+    return [target("10,000 waking threads: CPU, of htop's", 10,
+                   100 * costs["pmtop -H"]["cpu_ms"] / costs["htop"]["cpu_ms"], "%")]
+
+
+def start(options):
+    """First screen, with 10,000 threads"""
+    with sleepers(10_000, 10, 100):
+        times = measure.medians(options.rounds, {
+            name: partial(measure.start_times, words) for name, words in MONITORS.items()})
+    table(["Program", "First text, ms", "First task figures, ms"],
+          *([f"`{name}`", t["screen_ms"], t["numbers_ms"]] for name, t in times.items()))
+    return [target("First screen", 100, times["pmtop -H"]["screen_ms"], " ms"),
+            target("First numbers", 300, times["pmtop -H"]["numbers_ms"], " ms")]
+
+
+def csv(options):
+    """Eight events per CPU every 10 ms, as CSV"""
+    programs = {
+        "pmtop --pane cpu": [PMTOP, "--pane", "cpu", "--format", "csv", "-n"],
+        "perf stat -a -A": ["perf", "stat", "-a", "-A", "-x,", "--interval-count"]}
+    costs = measure.medians(options.rounds, {
+        name: partial(measure.cpu_ms_per_interval,
+                      lambda count, words=words: [*words, count, "-I", 10, "-e", EIGHT_EVENTS],
+                      10, 70 * options.refreshes)
+        for name, words in programs.items()})
+    table(["Program", "CPU per interval, ms"], *([f"`{k}`", v] for k, v in costs.items()))
+    ours, perf = costs.values()
+    return [target("CSV every 10 ms: CPU, of perf stat's", 100, 100 * ours / perf, "%")]
+
+
+def pingpong(options):
+    """Slowing of a pipe ping-pong"""
+    trips = 100_000
+
+    def round_trip_us(*monitor):
+        with contextlib.ExitStack() as stack:
+            if monitor:
+                process = stack.enter_context(harness.started(
+                    *monitor, "-e", SWITCH_EVENTS, "-I", 200, stdout=subprocess.PIPE))
+                assert process.stdout.readline(), f"failed: {monitor}"
+            return 1e3 / trips * measure.total_cpu_ms(
+                "taskset", "-c", max(os.sched_getaffinity(0)), harness.workload("pingpong"), trips)
+
+    costs = measure.medians(3 * options.rounds, {
+        "nothing": round_trip_us,
+        "`perf stat -a`": partial(round_trip_us, "perf", "stat", "-a", "-x,", "--log-fd", 1),
+        "`pmtop --pane cpu`": partial(round_trip_us, PMTOP, "-j", "--pane", "cpu"),
+        "`pmtop --pane task`": partial(round_trip_us, PMTOP, "-j", "--pane", "task")})
+    table(["Watched by", "CPU per round trip, µs", "Slower by"],
+          *([name, us, f"{us / costs['nothing'] - 1:.1%}"] for name, us in costs.items()))
+    alone, perf, cpu_pane, task_pane = costs.values()
+    return [target("Ping-pong, every task counted: slower by", 35,
+                   100 * (task_pane / alone - 1), "%"),
+            target("Ping-pong, no task pane: slower than under perf stat by (2% is noise)", 2,
+                   100 * (cpu_pane / perf - 1), "%")]
+
+
+def sampling(options):
+    """Sampling one busy task's machine at 4,000 Hz"""
+    rate = ["-e", "cpu-clock", "-F", 4000, "-d", 1]
+    with harness.started(harness.workload("user_loop"), 10**9):
+        ours, perf = screen_costs(options, {
+            "pmtop --pane function": [PMTOP, "--pane", "function", *rate],
+            "perf top": ["perf", "top", "--stdio", *rate]}).values()
+    return [target("Sampling: CPU, of perf top's", 100, 100 * ours["cpu_ms"] / perf["cpu_ms"], "%"),
+            target("Sampling: memory, of perf top's", 100, 100 * memory(ours) / memory(perf), "%")]
+
+
+def guest64(_):
+    """An emulated arm64 guest with 64 CPUs"""
+    result = guest.run("arm64", "pmtop -j -n 3 -d 0.2 -e cycles,instructions", cpus=64)
+    last = result.records()[-1]
+    cpus = harness.rows(last, "cpu")
+    counted = sum(None not in row["values"].values() for row in cpus)
+    table(["CPU rows", "With cycles and instructions", "Task rows", "Interval, asked 0.2 s"],
+          [len(cpus), counted, len(harness.rows(last, "task")), last["interval_s"]])
+    return [target("64-CPU guest: CPUs without counts", 0, 64 - counted)]
+
+
+CASES = {case.__name__: case
+         for case in (sleeping, waking, start, csv, pingpong, sampling, guest64)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--refreshes", type=int, default=3, help="measured in each round")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(CASES):
+        parser.error(f"no case {', '.join(unknown)}: use {', '.join(CASES)}")
+    if os.geteuid() != 0:
+        parser.error("the whole-machine cases need root")
+
+    model = re.search(r"^(?:model name|cpu)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    print(f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, Linux "
+          f"{platform.release()}, load {os.getloadavg()[0]:.1f} at the start; medians of "
+          f"{options.rounds} rounds.\n")
+    targets = []
+    for name in options.cases or CASES:
+        print(f"### {CASES[name].__doc__}\n", flush=True)
+        targets += CASES[name](options)
+    print("### Targets\n")
+    table(["Case", "Target", "Measured", "Result"], *targets)
+
+
+if __name__ == "__main__":
+    main()

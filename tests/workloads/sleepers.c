@@ -1,0 +1,42 @@
+/* sleepers THREADS WAKING PERIOD_MS: WAKING of the threads wake every period; the rest never. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static long period_ms;
+
+static void *wake_periodically(void *unused)
+{
+	while (usleep(period_ms * 1000) == 0)
+		;
+	return unused;
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	if (argc != 4)
+		return 2;
+	long threads = strtol(argv[1], NULL, 10), waking = strtol(argv[2], NULL, 10);
+
+	period_ms = strtol(argv[3], NULL, 10);
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, 128 << 10);
+	for (long i = 0; i < threads; i++)
+		if (pthread_create(&thread, &attr, i < waking ? wake_periodically : sleep_for_ever,
+				   NULL) != 0)
+			return 1;
+	puts("ready");
+	fflush(stdout);
+	pause();
+	return 0;
+}
