@@ -12,10 +12,11 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-/* mbrtowc() would follow the user's locale; output is UTF-8 in any. Returns 0 for a bad byte. */
-static size_t decode_utf8(const unsigned char *bytes, uint32_t *code)
+/* mbrtowc() would follow the user's locale; names are UTF-8 in any. */
+size_t text_decode(const char *text, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
 	size_t length;
 
 	*code = bytes[0];
@@ -47,7 +48,7 @@ static char *copy_mended(const char *text, char *out, size_t size, bool printabl
 
 	while (*text) {
 		uint32_t code;
-		size_t length = decode_utf8((const unsigned char *)text, &code);
+		size_t length = text_decode(text, &code);
 		const char *piece = text;
 		size_t piece_length = length;
 
