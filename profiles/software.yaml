@@ -1,0 +1,229 @@
+# The base of every profile. It measures what needs no core PMU, and gives each common metric its
+# unit, heading and meaning; a processor's profile then supplies only the formula.
+version: 1
+name: software
+about: What the kernel counts by itself, on any machine
+match: {}
+
+events:
+  msr_tsc: {event: msr/tsc/, optional: true, about: Ticks of the x86 time-stamp counter}
+  msr_aperf: {event: msr/aperf/, optional: true, about: Ticks at the actual clock while not halted}
+  msr_mperf: {event: msr/mperf/, optional: true, about: Ticks at a fixed rate while not halted}
+  energy_pkg: {event: power/energy-pkg/, optional: true, about: Joules used by a package}
+  energy_cores: {event: power/energy-cores/, optional: true, about: Joules used by its cores}
+  energy_ram: {event: power/energy-ram/, optional: true, about: Joules used by its memory}
+  energy_psys: {event: power/energy-psys/, optional: true, about: Joules used by the platform}
+
+metrics:
+  # Time
+  cpu_pct:
+    formula: 100 * os.cpu_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: CPU%
+    about: Time spent running; for a task, 100 is one whole CPU
+  user_pct:
+    formula: 100 * os.user_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: USR%
+    about: A CPU's time in user mode
+  system_pct:
+    formula: 100 * os.system_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: SYS%
+    about: A CPU's time in the kernel, outside interrupts
+  irq_pct:
+    formula: 100 * os.irq_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: IRQ%
+    about: A CPU's time in hard and soft interrupts
+  iowait_pct:
+    formula: 100 * os.iowait_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: IOW%
+    about: A CPU's idle time while one of its tasks waited for I/O
+  steal_pct:
+    formula: 100 * os.steal_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: STEAL%
+    about: Time that the hypervisor kept from a CPU that had work
+
+  # Scheduling and paging
+  switch_rate:
+    formula: context-switches / seconds
+    unit: /s
+    label: CSW/s
+    about: Context switches, voluntary or not
+  slice_ns:
+    formula: os.cpu_ns / context-switches
+    unit: ns
+    label: SLICE
+    about: Mean time run between two context switches
+  migration_rate:
+    formula: cpu-migrations / seconds
+    unit: /s
+    label: MIGR/s
+    about: Moves of a task to another CPU, each of which leaves its caches behind
+  fault_rate:
+    formula: page-faults / seconds
+    unit: /s
+    label: FAULT/s
+    about: Page faults of any kind; most are first touches of new memory
+  major_fault_rate:
+    formula: major-faults / seconds
+    unit: /s
+    label: MAJFL/s
+    about: Page faults that waited for a disk
+
+  # Frequency, by turbostat's definitions
+  tsc_mhz:
+    formula: msr_tsc / counted_seconds / 1e6
+    unit: MHz
+    label: TSC_MHz
+    about: Rate of the time-stamp counter, which does not follow the core's clock
+  avg_mhz:
+    formula: msr_aperf / counted_seconds / 1e6
+    unit: MHz
+    label: Avg_MHz
+    about: Clock averaged over busy and idle time; a convention, as only aperf/mperf is architectural
+  bzy_mhz:
+    formula: tsc_mhz * msr_aperf / msr_mperf
+    unit: MHz
+    label: Bzy_MHz
+    about: Clock while not halted; it takes mperf to tick at the TSC's rate, which is not architectural
+  busy_pct:
+    formula: 100 * msr_mperf / msr_tsc
+    unit: "%"
+    label: Busy%
+    about: Time not halted; it takes mperf to tick at the TSC's rate, which is not architectural
+  aperf_mperf:
+    formula: msr_aperf / msr_mperf
+    unit: ratio
+    label: APF/MPF
+    about: Actual over nominal clock while not halted; the one figure here that is architectural
+
+  # Power, for each package
+  package_watts:
+    formula: energy_pkg / seconds
+    unit: W
+    label: PKG_W
+    about: Power of the whole package, as RAPL reports it
+  core_watts:
+    formula: energy_cores / seconds
+    unit: W
+    label: CORE_W
+    about: Power of the package's cores, as RAPL reports it
+  dram_watts:
+    formula: energy_ram / seconds
+    unit: W
+    label: DRAM_W
+    about: Power of the package's memory, as RAPL reports it
+  platform_watts:
+    formula: energy_psys / seconds
+    unit: W
+    label: SYS_W
+    about: Power of the whole platform, as RAPL reports it
+
+  # The core's own counters
+  ipc:
+    unsupported: true
+    unit: per cycle
+    label: IPC
+    about: Instructions completed per cycle; under 1, the core mostly waits
+  cpi:
+    unsupported: true
+    unit: cycles
+    label: CPI
+    about: Cycles for each completed instruction
+  instruction_rate:
+    unsupported: true
+    unit: /s
+    label: INSN/s
+    about: Instructions completed
+  cycle_rate:
+    unsupported: true
+    unit: /s
+    label: CYC/s
+    about: Cycles in which the core was not halted
+
+  branch_rate:
+    unsupported: true
+    unit: /s
+    label: BR/s
+    about: Branch instructions completed
+  branch_pct:
+    unsupported: true
+    unit: "%"
+    label: BR%
+    about: Share of instructions that are branches
+  branch_miss_pct:
+    unsupported: true
+    unit: "%"
+    label: BRMIS%
+    about: Share of branches that were mispredicted
+  branch_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: BR_MPKI
+    about: Mispredicted branches per thousand instructions
+
+  l1d_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: L1_MPKI
+    about: Loads that missed the level 1 data cache, per thousand instructions
+  l1i_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: IC_MPKI
+    about: Fetches that missed the instruction cache, per thousand instructions
+  l2_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: L2_MPKI
+    about: Loads that missed the level 2 cache, per thousand instructions
+  llc_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: LL_MPKI
+    about: Misses of the last-level cache per thousand instructions
+  llc_miss_pct:
+    unsupported: true
+    unit: "%"
+    label: LLMIS%
+    about: Share of the requests to the last-level cache that missed it
+  llc_miss_rate:
+    unsupported: true
+    unit: /s
+    label: LLMIS/s
+    about: Misses of the last-level cache, most of which go to memory
+
+  dtlb_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: DTLB_KI
+    about: Data accesses that missed the TLB, per thousand instructions
+  itlb_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: ITLB_KI
+    about: Instruction fetches that missed the TLB, per thousand instructions
+
+verdicts:
+  - label: paging
+    when: [major_fault_rate > 100]
+    about: It waits for pages from a disk; look for a lack of memory, or for cold mapped files
+  - label: page faults
+    when: [cpu_pct > 10, fault_rate > 50000]
+    about: It keeps touching new memory; reuse buffers, or try huge pages
+  - label: switching
+    when: [cpu_pct > 10, switch_rate > 10000, slice_ns < 20000]
+    about: It runs only microseconds at a time; look for lock contention or tiny messages
+  - label: stolen time
+    when: [steal_pct > 10]
+    about: The hypervisor gives this CPU's time to other guests
+  - label: interrupts
+    when: [irq_pct > 25]
+    about: Interrupts take much of this CPU; see /proc/interrupts
+  - label: I/O wait
+    when: [iowait_pct > 30]
+    about: This CPU is idle while its tasks wait for storage
