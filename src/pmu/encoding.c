@@ -1,6 +1,21 @@
 #include "pmu/encoding.h"
 
+#include <string.h>
+
 #include "sys/perf.h"
+
+bool encoding_equal(const struct encoding *a, const struct encoding *b)
+{
+	return a->type == b->type && a->flags == b->flags && a->precise == b->precise &&
+	       memcmp(a->config, b->config, sizeof(a->config)) == 0;
+}
+
+bool encoding_is_clock(const struct encoding *encoding)
+{
+	return encoding->type == PERF_TYPE_SOFTWARE &&
+	       (encoding->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+		encoding->config[0] == PERF_COUNT_SW_TASK_CLOCK);
+}
 
 struct perf_event_attr encoding_to_attr(const struct encoding *encoding)
 {

@@ -5,6 +5,18 @@
 
 #include "model/plan.h"
 
+/* The type of a refused counter whose PMU is not on this machine. */
+#define ENCODING_NO_TYPE UINT32_MAX
+
+#define ENCODING_MODES (ENCODING_EXCLUDE_USER | ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV)
+#define ENCODING_USER_ONLY (ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV)
+#define ENCODING_LEADER_ONLY (ENCODING_PINNED | ENCODING_EXCLUSIVE)
+
+bool encoding_equal(const struct encoding *a, const struct encoding *b);
+
+/* cpu-clock and task-clock, which count time in every mode whatever they exclude. */
+bool encoding_is_clock(const struct encoding *encoding);
+
 /* An attr that counts this encoding, enabled and in PERF_GROUP_READ_FORMAT. */
 struct perf_event_attr encoding_to_attr(const struct encoding *encoding);
 

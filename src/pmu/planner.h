@@ -12,8 +12,8 @@ struct planner_options {
 };
 
 /*
- * Groups the query's events, asking the kernel what fits. Fails only when an event that the user
- * typed has no meaning; one that cannot be counted here becomes a refused counter with a reason.
+ * Groups the query's events, asking the kernel what fits. Fails only for a spec with bad syntax;
+ * an event that is unknown or cannot be counted here becomes a refused counter with a reason.
  */
 int planner_plan(struct pmus *pmus, const struct query *query,
 		 const struct planner_options *options, struct plan **out, struct error *err);

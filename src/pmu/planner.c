@@ -1,0 +1,524 @@
+/* Turns a query's events into packings, and the packings' groups into a plan. */
+#include "pmu/planner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "pmu/encoding.h"
+#include "pmu/packing.h"
+
+/* One event's share in one packing. */
+struct claim {
+	size_t event, packing, item;
+	const char *limit; /* "user mode only", or NULL */
+	bool served;
+};
+
+struct link {
+	size_t event, counter;
+};
+
+struct planner {
+	struct pmus *pmus;
+	const struct query *query;
+	const struct cpuset *wanted_cpus;
+	struct access access;
+	struct plan *plan;
+	struct resolved *resolved; /* for each event */
+	struct packing *packings;
+	size_t packing_count;
+	struct claim *claims;
+	size_t claim_count;
+	struct link *links;
+	size_t link_count;
+};
+
+static struct plan_group *add_group(struct planner *planner, const struct pmu *pmu)
+{
+	struct plan_group *group = ARRAY_PUSH(planner->plan->groups, planner->plan->group_count);
+
+	group->pmu = pmu->name;
+	group->class = pmu->class;
+	group->first_counter = planner->plan->counter_count;
+	group->everywhere =
+		!pmu->listed || (pmu->class != PMU_DEVICE && !pmu_is_hybrid(planner->pmus, pmu));
+	if (!group->everywhere)
+		pmu_read_cpus(pmu, &group->cpus);
+	return group;
+}
+
+/* Appends to the last group. */
+static struct plan_counter *add_counter(struct planner *planner, const char *name,
+					const struct target *target)
+{
+	struct plan *plan = planner->plan;
+	struct plan_counter *counter = ARRAY_PUSH(plan->counters, plan->counter_count);
+
+	plan->groups[plan->group_count - 1].counter_count++;
+	*counter = (struct plan_counter){
+		.name = arena_strdup(&plan->arena, name),
+		.pmu = target->pmu->name,
+		.family = target->pmu->family,
+		.class = target->pmu->class,
+		.encoding = target->encoding,
+		.group = plan->group_count - 1,
+		.kind = target->kind,
+		.scale = target->scale,
+		.unit = target->unit,
+		.per_package = target->per_package,
+	};
+	return counter;
+}
+
+static void link_counter(struct planner *planner, size_t event, size_t counter)
+{
+	*ARRAY_PUSH(planner->links, planner->link_count) = (struct link){ event, counter };
+}
+
+/* A counter that is never opened, alone in its group. */
+static struct plan_counter *add_unopened(struct planner *planner, size_t event,
+					 const struct target *target, struct plan_access why)
+{
+	struct plan_counter *counter;
+
+	add_group(planner, target->pmu);
+	counter = add_counter(planner, planner->query->events[event].def.name, target);
+	counter->state = why.state;
+	counter->reason = why.reason;
+	link_counter(planner, event, planner->plan->counter_count - 1);
+	return counter;
+}
+
+static void add_builtin(struct planner *planner, size_t event, enum builtin_id id)
+{
+	struct pmu pmu = { .name = "builtin", .family = "builtin", .class = PMU_BUILTIN };
+	const struct target target = {
+		.pmu = &pmu,
+		.encoding.type = ENCODING_NO_TYPE,
+		.kind = builtins[id].kind,
+		.scale = builtins[id].scale,
+		.unit = builtins[id].unit,
+	};
+
+	for (size_t i = 0; i < planner->plan->counter_count; i++) {
+		if (planner->plan->counters[i].builtin == id) {
+			link_counter(planner, event, i);
+			return;
+		}
+	}
+	add_unopened(planner, event, &target, (struct plan_access){ VALUE_EXACT })->builtin = id;
+}
+
+static void add_missing(struct planner *planner, size_t event, struct plan_access why)
+{
+	const struct resolved *resolved = &planner->resolved[event];
+	struct pmu pmu = { .name = resolved->pmu,
+			   .family = resolved->pmu,
+			   .class = resolved->class };
+	const struct target target = {
+		.pmu = &pmu, .encoding = resolved->encoding, .scale = 1, .unit = ""
+	};
+
+	add_unopened(planner, event, &target, why);
+}
+
+/* The {} group that the event must stay in, or 0. A pinned event must lead, so it has its own. */
+static int written_group(const struct planner *planner, size_t event, const struct target *target)
+{
+	int group = planner->query->events[event].group;
+
+	if (group && !planner->resolved[event].weak)
+		return group;
+	return target->encoding.flags & ENCODING_LEADER_ONLY ? -1 - (int)event : 0;
+}
+
+/* Software members of a {} group go with its core events, if those are opened on every CPU. */
+static struct pmu *written_pmu(struct planner *planner, int written, struct pmu *own)
+{
+	if (written <= 0 || own->class != PMU_SOFTWARE)
+		return own;
+	for (size_t i = 0; i < planner->query->event_count; i++) {
+		const struct resolved *other = &planner->resolved[i];
+
+		if (planner->query->events[i].group == written && other->class == PMU_CORE &&
+		    other->target_count && !pmu_is_hybrid(planner->pmus, other->targets[0].pmu))
+			return other->targets[0].pmu;
+	}
+	return pmus_find_type(planner->pmus, PERF_TYPE_SOFTWARE);
+}
+
+static int pick_cpu(const struct planner *planner, const struct pmu *pmu)
+{
+	struct cpuset cpus;
+
+	pmu_read_cpus(pmu, &cpus);
+	return probe_pick_cpu(&cpus, planner->wanted_cpus);
+}
+
+static size_t find_packing(struct planner *planner, struct pmu *pmu, int written)
+{
+	for (size_t i = 0; i < planner->packing_count; i++)
+		if (planner->packings[i].pmu == pmu && planner->packings[i].written == written)
+			return i;
+	*ARRAY_PUSH(planner->packings, planner->packing_count) = (struct packing){
+		.pmu = pmu,
+		.written = written,
+		.cpu = planner->access.cpus.state ? PROBE_OWN_TASK : pick_cpu(planner, pmu),
+	};
+	return planner->packing_count - 1;
+}
+
+static bool same_target(const struct target *a, const struct target *b)
+{
+	return encoding_equal(&a->encoding, &b->encoding) && a->scale == b->scale &&
+	       a->unit == b->unit && a->kind == b->kind && a->per_package == b->per_package;
+}
+
+/* Equal targets share an item, but a {} group keeps its repeats. */
+static size_t find_item(struct packing *packing, const char *name, const struct target *target,
+			bool wanted)
+{
+	for (size_t i = 0; i < packing->item_count; i++) {
+		struct item *item = &packing->items[i];
+
+		if (!same_target(&item->target, target) ||
+		    (packing->written && wanted && item->wanted))
+			continue;
+		if (wanted && !item->wanted)
+			item->name = name;
+		item->wanted |= wanted;
+		return i;
+	}
+	*ARRAY_PUSH(packing->items, packing->item_count) = (struct item){
+		.name = name,
+		.target = *target,
+		.variants = { target->encoding },
+		.variant_count = 1,
+		.companion = NO_ITEM,
+		.wanted = wanted,
+	};
+	return packing->item_count - 1;
+}
+
+/* An alternative or companion, on the same PMU and in the same modes as `event`. */
+static bool resolve_beside(struct planner *planner, const char *spec, const struct target *event,
+			   struct target *target)
+{
+	struct resolved resolved;
+	const struct target *found;
+
+	resolve_event(planner->pmus, spec, &resolved, NULL);
+	found = resolved_find(&resolved, event->pmu);
+	if (found) {
+		*target = *found;
+		target->encoding.flags = event->encoding.flags;
+	}
+	resolved_free(&resolved);
+	return found != NULL;
+}
+
+static void add_helpers(struct planner *planner, const struct profile_event *def,
+			struct packing *packing, size_t index)
+{
+	struct item *item = &packing->items[index];
+	const char *companion = def->companion;
+	struct target other;
+
+	for (size_t i = 0; i < def->alternative_count; i++)
+		if (item->variant_count < ITEM_MAX_VARIANTS &&
+		    resolve_beside(planner, def->alternatives[i], &item->target, &other))
+			item->variants[item->variant_count++] = other.encoding;
+	/* The kernel's own rule for the events that it publishes under these names. */
+	if (!companion && strstr(def->spec, "topdown-") && pmu_find_alias(packing->pmu, "slots"))
+		companion = "slots";
+	if (companion && resolve_beside(planner, companion, &item->target, &other)) {
+		size_t found = find_item(packing, companion, &other, false);
+
+		packing->items[index].companion = found == index ? NO_ITEM : found;
+	}
+}
+
+static bool is_silent(struct planner *planner, const struct target *target)
+{
+	const struct core_health *health;
+
+	if (target->pmu->class != PMU_CORE)
+		return false;
+	health = probe_core(planner->pmus, &planner->access);
+	return health->no_cycles ||
+	       (health->no_instructions && target->encoding.type == PERF_TYPE_HARDWARE &&
+		(uint32_t)target->encoding.config[0] == PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+static void claim_target(struct planner *planner, size_t event, struct target target)
+{
+	const struct profile_event *def = &planner->query->events[event].def;
+	struct plan_access why = { VALUE_UNSUPPORTED, text_intern(def->foreign) };
+	struct claim claim = { .event = event };
+	int written;
+
+	if (!def->foreign)
+		why = access_fit(&planner->access, &target);
+	if (!why.state && is_silent(planner, &target))
+		why = access_dead_pmu();
+	if (why.state) {
+		add_unopened(planner, event, &target, why);
+		return;
+	}
+	written = written_group(planner, event, &target);
+	claim.limit = why.reason;
+	claim.packing = find_packing(planner, written_pmu(planner, written, target.pmu), written);
+	claim.item = find_item(&planner->packings[claim.packing], def->name, &target, true);
+	add_helpers(planner, def, &planner->packings[claim.packing], claim.item);
+	*ARRAY_PUSH(planner->claims, planner->claim_count) = claim;
+}
+
+static void claim_event(struct planner *planner, size_t event)
+{
+	const struct resolved *resolved = &planner->resolved[event];
+	const char *foreign = planner->query->events[event].def.foreign;
+	size_t usable = 0;
+
+	if (resolved->builtin) {
+		add_builtin(planner, event, resolved->builtin);
+		return;
+	}
+	for (size_t i = 0; i < resolved->target_count; i++) {
+		const struct pmu *pmu = resolved->targets[i].pmu;
+
+		if (pmu->class == PMU_SOFTWARE || pick_cpu(planner, pmu) >= 0) {
+			claim_target(planner, event, resolved->targets[i]);
+			usable++;
+		}
+	}
+	if (usable)
+		return;
+	if (foreign)
+		add_missing(planner, event,
+			    (struct plan_access){ VALUE_UNSUPPORTED, text_intern(foreign) });
+	else if (resolved->target_count)
+		add_unopened(planner, event, &resolved->targets[0],
+			     (struct plan_access){ VALUE_OFFLINE,
+						   text_intern("its PMU has no CPU online") });
+	else
+		add_missing(planner, event, resolved->missing);
+}
+
+static int resolve_all(struct planner *planner, struct error *err)
+{
+	for (size_t i = 0; i < planner->query->event_count; i++) {
+		const char *text = planner->query->events[i].def.spec;
+		struct resolved *resolved = &planner->resolved[i];
+		struct error why;
+		struct spec spec;
+		int rc = spec_parse(text, &spec, err);
+
+		if (rc)
+			return rc;
+		if (resolve_event(planner->pmus, text, resolved, &why))
+			resolved->missing =
+				(struct plan_access){ VALUE_UNSUPPORTED, text_intern(why.text) };
+	}
+	return 0;
+}
+
+static void add_wish(struct planner *planner, const size_t *events, size_t count)
+{
+	for (size_t p = 0; count > 1 && p < planner->packing_count; p++) {
+		struct packing *packing = &planner->packings[p];
+		struct item_set wish = { 0 };
+
+		for (size_t c = 0; !packing->written && c < planner->claim_count; c++)
+			for (size_t i = 0; planner->claims[c].packing == p && i < count; i++)
+				if (planner->claims[c].event == events[i])
+					item_set_add(&wish, planner->claims[c].item);
+		if (wish.count > 1)
+			*ARRAY_PUSH(packing->wishes, packing->wish_count) = wish;
+	}
+}
+
+/* The operands of each column, and the members of each weak {} group. */
+static void add_wishes(struct planner *planner)
+{
+	const struct query *query = planner->query;
+	size_t members[PERF_GROUP_MAX], count = 0;
+
+	for (const struct query_pane *pane = query->panes; pane < query->panes + query->pane_count;
+	     pane++)
+		for (size_t i = 0; i < pane->column_count; i++)
+			add_wish(planner, pane->columns[i].events, pane->columns[i].event_count);
+	for (size_t i = 0; i < query->event_count; i++) {
+		if (planner->resolved[i].weak && query->events[i].group && count < PERF_GROUP_MAX)
+			members[count++] = i;
+		if (i + 1 == query->event_count ||
+		    query->events[i + 1].group != query->events[i].group) {
+			add_wish(planner, members, count);
+			count = 0;
+		}
+	}
+}
+
+static void emit_group(struct planner *planner, size_t index, const struct packed_group *packed)
+{
+	const struct packing *packing = &planner->packings[index];
+	const struct pmu *pmu = packing->items[packed->members.items[0]].target.pmu;
+
+	/* A {} group may have lost its hardware members. */
+	for (size_t i = 0; i < packed->members.count; i++)
+		if (packing->items[packed->members.items[i]].target.pmu->class != PMU_SOFTWARE)
+			pmu = packing->pmu;
+	add_group(planner, pmu);
+	for (size_t i = 0; i < packed->members.count; i++) {
+		const struct item *item = &packing->items[packed->members.items[i]];
+		struct plan_counter *counter = add_counter(planner, item->name, &item->target);
+
+		counter->encoding = item->variants[packed->variant[i]];
+		if (i > 0)
+			counter->encoding.flags &= ~(uint32_t)ENCODING_LEADER_ONLY;
+		for (struct claim *claim = planner->claims;
+		     claim < planner->claims + planner->claim_count; claim++) {
+			if (claim->packing != index || claim->item != packed->members.items[i])
+				continue;
+			claim->served = true;
+			if (claim->limit)
+				counter->reason = claim->limit;
+			link_counter(planner, claim->event, planner->plan->counter_count - 1);
+		}
+		if (packed->never_runs)
+			counter->reason = access_never_runs();
+	}
+}
+
+static void refuse_unserved(struct planner *planner)
+{
+	for (size_t i = 0; i < planner->claim_count; i++) {
+		const struct claim *claim = &planner->claims[i];
+		const struct item *item = &planner->packings[claim->packing].items[claim->item];
+		struct plan_access why = { VALUE_UNSUPPORTED };
+
+		if (claim->served)
+			continue;
+		if (item->left_out)
+			why.reason =
+				text_intern("it does not fit beside the other events of its {} "
+					    "group: drop the braces to let them take turns");
+		else
+			why = access_explain(&item->target, item->verdict ? item->verdict : -EBUSY);
+		add_unopened(planner, claim->event, &item->target, why);
+	}
+}
+
+static bool competes_for(const struct plan *plan, const struct plan_group *group,
+			 const struct pmu *pmu)
+{
+	return group->pmu == pmu->name && plan_group_opens(plan, group);
+}
+
+static void mark_rotation(struct planner *planner, const struct pmu *pmu)
+{
+	struct plan *plan = planner->plan;
+	struct probe_group *trials = NULL;
+	int cpu = PROBE_OWN_TASK;
+	size_t count = 0;
+
+	for (const struct packing *packing = planner->packings;
+	     packing < planner->packings + planner->packing_count; packing++) {
+		for (size_t i = 0; packing->pmu == pmu && i < packing->group_count; i++) {
+			packing_encode(packing, &packing->groups[i], ARRAY_PUSH(trials, count));
+			cpu = packing->cpu;
+		}
+	}
+	if (count > 1 && !probe_together(trials, count, cpu))
+		for (struct plan_group *group = plan->groups;
+		     group < plan->groups + plan->group_count; group++)
+			group->rotates |= competes_for(plan, group, pmu) &&
+					  !(plan->counters[group->first_counter].encoding.flags &
+					    ENCODING_PINNED);
+	free(trials);
+}
+
+/* The first core event to open makes x86 set up buffers on every CPU; do that only once. */
+static int hold_core(const struct planner *planner)
+{
+	for (size_t i = 0; i < planner->packing_count; i++)
+		if (planner->packings[i].pmu->class == PMU_CORE)
+			return probe_open(&planner->packings[i].items[0].target.encoding,
+					  planner->packings[i].cpu);
+	return -ENOENT;
+}
+
+static void pack_all(struct planner *planner)
+{
+	int held = hold_core(planner);
+
+	for (size_t i = 0; i < planner->packing_count; i++) {
+		struct packing *packing = &planner->packings[i];
+
+		packing_solve(packing);
+		for (size_t j = 0; j < packing->group_count; j++)
+			emit_group(planner, i, &packing->groups[j]);
+	}
+	for (size_t i = 0; i < planner->pmus->count; i++)
+		if (planner->pmus->all[i].class != PMU_SOFTWARE)
+			mark_rotation(planner, &planner->pmus->all[i]);
+	if (held >= 0)
+		perf_close(held);
+	refuse_unserved(planner);
+}
+
+static void emit_events(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+
+	for (size_t i = 0; i < planner->query->event_count; i++) {
+		const struct query_event *wanted = &planner->query->events[i];
+		struct plan_event *event = ARRAY_PUSH(plan->events, plan->event_count);
+		size_t count = 0;
+
+		event->name = arena_strdup(&plan->arena, wanted->def.name);
+		event->spec = arena_strdup(&plan->arena, wanted->def.spec);
+		event->group = wanted->group;
+		for (size_t j = 0; j < planner->link_count; j++)
+			count += planner->links[j].event == i;
+		event->counters = arena_alloc(&plan->arena, count, sizeof(*event->counters));
+		for (size_t j = 0; j < planner->link_count; j++)
+			if (planner->links[j].event == i)
+				event->counters[event->counter_count++] = planner->links[j].counter;
+	}
+}
+
+int planner_plan(struct pmus *pmus, const struct query *query,
+		 const struct planner_options *options, struct plan **out, struct error *err)
+{
+	struct planner planner = {
+		.pmus = pmus,
+		.query = query,
+		.wanted_cpus = options ? options->cpus : NULL,
+		.resolved = xcalloc(query->event_count, sizeof(struct resolved)),
+	};
+	int rc = resolve_all(&planner, err);
+
+	if (!rc) {
+		*out = planner.plan = plan_new();
+		access_probe(&planner.access);
+		planner.plan->cpus = planner.access.cpus;
+		planner.plan->tasks = planner.access.tasks;
+		for (size_t i = 0; i < query->event_count; i++)
+			claim_event(&planner, i);
+		add_wishes(&planner);
+		pack_all(&planner);
+		emit_events(&planner);
+	}
+	for (size_t i = 0; i < query->event_count; i++)
+		resolved_free(&planner.resolved[i]);
+	for (size_t i = 0; i < planner.packing_count; i++)
+		packing_free(&planner.packings[i]);
+	free(planner.resolved);
+	free(planner.packings);
+	free(planner.claims);
+	free(planner.links);
+	return rc;
+}
