@@ -51,44 +51,31 @@ static void offer(void *nearest, const char *spec, const char *pmu, const char *
 	free(alias);
 }
 
-static void suggest(struct pmus *pmus, const char *text, struct error *err)
+static void suggest(struct pmus *pmus, const char *name, struct error *err)
 {
-	struct nearest nearest = { 0 };
-	struct spec spec;
+	struct nearest nearest = { .typo = name };
 
-	if (!err || spec_parse(text, &spec, NULL) || !spec.name)
-		return;
-	nearest.typo = spec.name;
 	pmus_list_events(pmus, offer, &nearest);
-	error_format(err, "unknown event '%s'%s", spec.name,
+	error_format(err, "unknown event '%s'%s", name,
 		     nearest.count ? nearest_hint(&nearest) : "; see pmtop --list events");
-}
-
-int pmus_check_typed_event(struct pmus *pmus, const char *spec, enum pmu_class *class,
-			   struct error *err)
-{
-	struct resolved resolved;
-	int rc = resolve_event(pmus, spec, &resolved, err);
-
-	if (rc == -ENOENT)
-		suggest(pmus, spec, err);
-	if (class)
-		*class = resolved.class;
-	resolved_free(&resolved);
-	return rc;
 }
 
 int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum pmu_class *class,
 		     struct error *err)
 {
+	struct resolved resolved;
 	struct spec parsed;
-	int rc;
+	int rc = spec_parse(spec, &parsed, err);
 
-	if (syntax_only) {
-		if (class)
-			pmus_check_typed_event(pmus, spec, class, NULL);
-		return spec_parse(spec, &parsed, err);
-	}
-	rc = pmus_check_typed_event(pmus, spec, class, err);
-	return rc == -ENODEV ? 0 : rc;
+	if (rc || (syntax_only && !class))
+		return rc;
+	rc = resolve_event(pmus, spec, &resolved, err);
+	if (class)
+		*class = resolved.class;
+	resolved_free(&resolved);
+	if (syntax_only)
+		return 0;
+	if (rc == -ENOENT && err)
+		suggest(pmus, parsed.name, err);
+	return rc;
 }

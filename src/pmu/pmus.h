@@ -22,15 +22,10 @@ struct machine *pmus_read_machine(struct pmus *pmus);
 
 /*
  * Fails for bad syntax, and unless `syntax_only` for a name that nothing knows, with the nearest
- * ones. A well-formed event that this machine merely cannot count passes, and so does any
- * pmu/name/ that it lacks, since machines of one model differ in those. `class` may be NULL.
+ * ones. A well-formed event that this machine merely cannot count passes. `class` may be NULL.
  */
 int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum pmu_class *class,
 		     struct error *err);
-
-/* For what a person has just typed: a PMU, or a name of one, that is not here fails as well. */
-int pmus_check_typed_event(struct pmus *pmus, const char *spec, enum pmu_class *class,
-			   struct error *err);
 
 /* Visits each named event of the kernel and of libpfm. The strings last for the call. */
 void pmus_list_events(struct pmus *pmus,
