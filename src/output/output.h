@@ -18,7 +18,10 @@ struct output_options {
 
 struct output;
 
-/* Fails with -EINVAL for a bad format or separator. */
+/* Fails with -EINVAL for a bad format or separator. Touches no file. */
+int output_check(const struct output_options *options, struct error *err);
+
+/* Checks the options too, and borrows their strings. */
 int output_open(const struct output_options *options, struct output **out, struct error *err);
 
 /* Writes and flushes one frame; a sample pane becomes one record a row. -EPIPE: the reader left. */

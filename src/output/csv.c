@@ -1,0 +1,186 @@
+/* One value a line, under one header, whatever the options. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "output/fields.h"
+#include "output/format.h"
+
+struct csv {
+	FILE *file;
+	const char *separator;
+	/* The fields that the next lines share, already made safe. */
+	char time[TIME_SIZE];
+	const char *kind, *pane;
+	char id[NAME_SIZE], name[NAME_SIZE];
+};
+
+/* An apostrophe keeps a spreadsheet from running what begins like a formula. */
+static char *make_inert(const char *text, char out[NAME_SIZE])
+{
+	char first = text[strspn(text, " ")];
+	bool guard = first && strchr("=+-@", first);
+
+	out[0] = '\'';
+	text_printable(text, out + guard, NAME_SIZE - 1);
+	return out;
+}
+
+static void put_field(const struct csv *csv, const char *text)
+{
+	if (!strpbrk(text, "\",;") && !strpbrk(text, csv->separator)) {
+		fputs(text, csv->file);
+		return;
+	}
+	putc('"', csv->file);
+	for (; *text; text++) {
+		if (*text == '"')
+			putc('"', csv->file);
+		putc(*text, csv->file);
+	}
+	putc('"', csv->file);
+}
+
+static void put_fields(const struct csv *csv, const char *const *fields, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		put_field(csv, fields[i]);
+		fputs(i + 1 < count ? csv->separator : "\n", csv->file);
+	}
+}
+
+static void put_line(const struct csv *csv, const char *metric, const char *number,
+		     const struct value *quality)
+{
+	char inert[NAME_SIZE], digits[NUMBER_SIZE];
+	const char *state = value_state_name(quality->state);
+	const char *coverage =
+		fields_has_coverage(quality) ? fields_number(quality->coverage, digits) : "";
+	const char *fields[] = { csv->time, csv->kind, csv->pane,
+				 csv->id,   csv->name, make_inert(metric, inert),
+				 number,    state,     coverage };
+
+	put_fields(csv, fields, ARRAY_SIZE(fields));
+}
+
+static void put_value(const struct csv *csv, const char *metric, const struct value *value)
+{
+	char digits[NUMBER_SIZE];
+
+	put_line(csv, metric, value_has_number(value) ? fields_number(value->number, digits) : "",
+		 value);
+}
+
+static void put_count(const struct csv *csv, const char *metric, uint64_t count)
+{
+	const struct value exact = value_exact(0);
+	char digits[NUMBER_SIZE];
+
+	put_line(csv, metric, fields_integer(count, digits), &exact);
+}
+
+static void put_raw(const struct csv *csv, const char *event, const struct event_detail *detail)
+{
+	const char *const parts[] = { "count", "enabled_ns", "running_ns" };
+	const uint64_t counts[] = { detail->count, detail->enabled_ns, detail->running_ns };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		char metric[NAME_SIZE];
+
+		snprintf(metric, sizeof(metric), "raw.%s.%s", event, parts[i]);
+		if (fields_has_raw(detail))
+			put_count(csv, metric, counts[i]);
+		else
+			put_value(csv, metric, &detail->value);
+	}
+}
+
+static void identify_row(struct csv *csv, enum pane_kind kind, const struct row_key *key)
+{
+	if (kind == PANE_SAMPLE) {
+		int length =
+			snprintf(csv->id, NAME_SIZE, "%d/%d/%d/", key->cpu, key->pid, key->tid);
+
+		text_printable(key->comm ? key->comm : "", csv->id + length, NAME_SIZE - length);
+		fields_time(key->time_ns, true, csv->time);
+	} else if (kind == PANE_FUNCTION) {
+		make_inert(key->object ? key->object : "", csv->id);
+	} else {
+		char id[ROW_ID_SIZE];
+
+		text_printable(row_key_id(kind, key, id), csv->id, NAME_SIZE);
+	}
+	make_inert(row_key_name(kind, key), csv->name);
+}
+
+static void identify_total(struct csv *csv)
+{
+	strcpy(csv->id, "total");
+	csv->name[0] = '\0';
+}
+
+static void put_row(const struct csv *csv, const struct frame *frame, const struct frame_pane *pane,
+		    const struct frame_row *row, const struct pane_events *events, bool raw)
+{
+	bool sample = pane->kind == PANE_SAMPLE;
+
+	for (size_t i = 0; !sample && i < pane->query->column_count; i++)
+		put_value(csv, pane->query->columns[i].look->name, &row->values[i]);
+	for (size_t i = 0; (sample || raw) && i < events->count; i++) {
+		const struct pane_event *event = &events->items[i];
+		struct event_detail detail = frame_event(frame, row, event->column, event->index);
+
+		if (sample)
+			put_value(csv, event->name, &detail.value);
+		if (raw)
+			put_raw(csv, event->name, &detail);
+	}
+}
+
+static void put_pane(struct csv *csv, const struct frame *frame, const struct frame_pane *pane,
+		     const struct output_options *options)
+{
+	struct pane_events events = fields_pane_events(frame, pane);
+	size_t row_count = fields_row_count(pane, options);
+
+	csv->pane = pane_kind_name(pane->kind);
+	for (size_t i = 0; i < row_count; i++) {
+		identify_row(csv, pane->kind, &pane->rows[i].key);
+		if (pane->kind == PANE_FUNCTION)
+			put_count(csv, "samples", pane->rows[i].key.samples);
+		put_row(csv, frame, pane, &pane->rows[i], &events, options->raw);
+	}
+	if (pane->kind != PANE_SAMPLE) {
+		identify_total(csv);
+		put_row(csv, frame, pane, &pane->total, &events, options->raw);
+	}
+	free(events.items);
+}
+
+static void write_frame(struct printer *printer, const struct frame *frame)
+{
+	static const char *const header[] = { "time",	"kind",	 "pane",  "id",	     "name",
+					      "metric", "value", "state", "coverage" };
+	const struct frame_pane *samples = fields_find_pane(frame, PANE_SAMPLE);
+	struct csv csv = { printer->file, printer->options.separator, .kind = "sample" };
+
+	if (!printer->frame_count)
+		put_fields(&csv, header, ARRAY_SIZE(header));
+	if (samples)
+		put_pane(&csv, frame, samples, &printer->options);
+	csv.kind = frame->is_total ? "total" : "interval";
+	fields_time(frame->time_ns, false, csv.time);
+	for (size_t i = 0; i < frame->pane_count; i++)
+		if (&frame->panes[i] != samples)
+			put_pane(&csv, frame, &frame->panes[i], &printer->options);
+	csv.pane = pane_kind_name(PANE_FUNCTION);
+	identify_total(&csv);
+	if (frame->lost_samples)
+		put_count(&csv, "lost_samples", frame->lost_samples);
+	if (frame->throttled_samples)
+		put_count(&csv, "throttled_samples", frame->throttled_samples);
+}
+
+const struct format_ops csv_format = { .name = "csv", .write = write_frame };

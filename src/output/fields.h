@@ -1,0 +1,65 @@
+#ifndef PMTOP_OUTPUT_FIELDS_H
+#define PMTOP_OUTPUT_FIELDS_H
+
+#include "output/output.h"
+
+/* What every format says about a frame, so that they all say the same. */
+
+/* Longer names, such as some C++ symbols, are cut. */
+#define NAME_SIZE 8192
+#define NUMBER_SIZE 32
+#define TIME_SIZE 48
+#define FIELDS_MAX 6
+
+/* One part of a row's identity. */
+struct field {
+	const char *key;
+	enum field_type {
+		FIELD_NUMBER,
+		FIELD_WORD, /* short, and chosen by a driver */
+		FIELD_TEXT, /* anything */
+	} type;
+	int number;
+	const char *text; /* never NULL unless it is a number */
+};
+
+size_t fields_of_row(const struct frame_pane *pane, const struct row_key *key,
+		     struct field fields[FIELDS_MAX]);
+
+/* "threads", "children" or NULL. */
+const char *fields_includes(const struct row_key *key);
+
+/* An event that a pane's columns use. */
+struct pane_event {
+	const char *name;
+	const struct query_column *column; /* the first that uses it */
+	size_t index;			   /* in the query */
+};
+
+struct pane_events {
+	struct pane_event *items; /* for the caller to free */
+	size_t count;
+};
+
+struct pane_events fields_pane_events(const struct frame *frame, const struct frame_pane *pane);
+
+/* False when the event was never read for this row, so that its raw figures mean nothing. */
+bool fields_has_raw(const struct event_detail *detail);
+bool fields_has_coverage(const struct value *value);
+
+/* How many of the pane's rows --top leaves. */
+size_t fields_row_count(const struct frame_pane *pane, const struct output_options *options);
+
+const struct frame_pane *fields_find_pane(const struct frame *frame, enum pane_kind kind);
+
+/* False when samples are all that the frame has to tell. */
+bool fields_has_summary(const struct frame *frame);
+
+/* Whole numbers exactly, others to 15 digits. The result lies somewhere in `out`. */
+const char *fields_number(double number, char out[NUMBER_SIZE]);
+const char *fields_integer(uint64_t number, char out[NUMBER_SIZE]);
+
+/* RFC 3339 in UTC, to the millisecond or, if `fine`, the nanosecond. */
+char *fields_time(int64_t time_ns, bool fine, char out[TIME_SIZE]);
+
+#endif

@@ -1,0 +1,415 @@
+/* Tables for people. Names come last on a line, where their width disturbs nothing. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "output/fields.h"
+#include "output/format.h"
+
+#define ID_WIDTH 7
+#define MAX_REMARKS 256
+
+/* Why some columns are not plainly exact. */
+struct remark {
+	enum value_state state;
+	const char *reason;
+	const char **columns;
+	size_t column_count;
+};
+
+struct remarks {
+	struct remark *items;
+	size_t count;
+};
+
+struct page {
+	FILE *file;
+	const struct frame *frame;
+	const struct output_options *options;
+	struct remarks shown, left_out;
+	bool marked[VALUE_STATE_COUNT];
+};
+
+struct table {
+	const struct frame_pane *pane;
+	size_t row_count;
+	int *widths; /* of each column; 0 leaves it out */
+	int field_widths[FIELDS_MAX];
+	struct pane_events events;
+};
+
+/* The lines on left-out columns that this run has printed; interned. */
+struct said {
+	const char **lines;
+	size_t count;
+};
+
+static void put_text(FILE *file, const char *before, const char *text)
+{
+	char printable[NAME_SIZE];
+
+	fputs(before, file);
+	fputs(text_printable(text, printable, sizeof(printable)), file);
+}
+
+static int character_count(const char *text)
+{
+	char printable[NAME_SIZE];
+	int count = 0;
+
+	for (text = text_printable(text, printable, sizeof(printable)); *text; text++)
+		count += (*text & 0xc0) != 0x80;
+	return count;
+}
+
+static void put_right(FILE *file, const char *text, int width)
+{
+	for (int pad = width - character_count(text); pad > 0; pad--)
+		putc(' ', file);
+	put_text(file, "", text);
+}
+
+static void widen(int *width, const char *text)
+{
+	int count = character_count(text);
+
+	if (count > *width)
+		*width = count;
+}
+
+static void remark_on(struct remarks *remarks, const char *column, const struct value *value)
+{
+	struct remark *remark = NULL;
+
+	for (size_t i = 0; i < remarks->count && !remark; i++)
+		if (remarks->items[i].reason == value->reason &&
+		    remarks->items[i].state == value->state)
+			remark = &remarks->items[i];
+	if (!remark && remarks->count == MAX_REMARKS)
+		return;
+	if (!remark) {
+		remark = ARRAY_PUSH(remarks->items, remarks->count);
+		*remark = (struct remark){ .state = value->state, .reason = value->reason };
+	}
+	for (size_t i = 0; i < remark->column_count; i++)
+		if (text_equal(remark->columns[i], column))
+			return;
+	*ARRAY_PUSH(remark->columns, remark->column_count) = column;
+}
+
+/* Plain counts keep every digit, as scripts and perf's users expect. */
+static const char *cell_text(const struct value *value, const char *unit, char out[NUMBER_SIZE])
+{
+	if (value->absent)
+		return "-";
+	if (value_has_number(value) && !*unit &&
+	    (value->number == floor(value->number) || fabs(value->number) >= 1000))
+		return fields_number(round(value->number), out);
+	return value_format(value, unit, out);
+}
+
+static void note_cell(struct page *page, const char *column, const struct value *value)
+{
+	page->marked[value->state] = true;
+	if (value->reason && !value->absent)
+		remark_on(&page->shown, column, value);
+}
+
+static const struct frame_row *table_row(const struct table *table, size_t index)
+{
+	return index < table->row_count ? &table->pane->rows[index] : &table->pane->total;
+}
+
+static void measure_column(struct page *page, struct table *table, size_t index)
+{
+	const struct query_column *column = &table->pane->query->columns[index];
+	const char *unit = setup_column_unit(page->frame->setup, column);
+
+	if (frame_column_is_unsupported(table->pane, index)) {
+		remark_on(&page->left_out, column->look->name, &table->pane->total.values[index]);
+		return;
+	}
+	table->widths[index] = VALUE_TEXT_WIDTH;
+	widen(&table->widths[index], column->label);
+	for (size_t i = 0; i <= table->row_count; i++) {
+		const struct value *value = &table_row(table, i)->values[index];
+		char text[NUMBER_SIZE];
+
+		note_cell(page, column->label, value);
+		if (!*unit)
+			widen(&table->widths[index], cell_text(value, unit, text));
+	}
+}
+
+static void measure_fields(struct table *table)
+{
+	for (size_t i = 0; i < FIELDS_MAX; i++)
+		table->field_widths[i] = ID_WIDTH;
+	for (size_t i = 0; i < table->row_count; i++) {
+		struct field fields[FIELDS_MAX];
+		size_t count = fields_of_row(table->pane, &table->pane->rows[i].key, fields);
+
+		for (size_t f = 0; f < count; f++)
+			if (fields[f].type == FIELD_WORD)
+				widen(&table->field_widths[f], fields[f].text);
+	}
+}
+
+static char *heading_of(const char *key, char out[NUMBER_SIZE])
+{
+	snprintf(out, NUMBER_SIZE, "%s", text_equal(key, "comm") ? "command" : key);
+	for (char *letter = out; *letter; letter++)
+		*letter = (char)(*letter & ~0x20);
+	return out;
+}
+
+/* Without a row, the heading. */
+static void put_ids(FILE *file, const struct table *table, const struct frame_row *row,
+		    const struct field *fields, size_t count)
+{
+	bool total = row == &table->pane->total;
+	char text[NUMBER_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		const char *shown = fields[i].text;
+
+		if (fields[i].type == FIELD_TEXT)
+			continue;
+		if (!row)
+			shown = heading_of(fields[i].key, text);
+		else if (total)
+			shown = i ? "" : "total";
+		else if (fields[i].type == FIELD_NUMBER)
+			shown = fields[i].number < 0 ? "-" : fields_number(fields[i].number, text);
+		put_right(file, shown, table->field_widths[i]);
+		putc(' ', file);
+	}
+	if (table->pane->kind == PANE_FUNCTION) {
+		put_right(file,
+			  !row	  ? "SAMPLES"
+			  : total ? ""
+				  : fields_integer(row->key.samples, text),
+			  ID_WIDTH);
+		putc(' ', file);
+	}
+}
+
+static void put_names(FILE *file, const struct table *table, const struct frame_row *row,
+		      const struct field *fields, size_t count)
+{
+	char text[NUMBER_SIZE];
+
+	if (row == &table->pane->total) {
+		if (fields[0].type == FIELD_TEXT)
+			fputs("  total", file);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (fields[i].type == FIELD_TEXT)
+			put_text(file, "  ",
+				 row ? fields[i].text : heading_of(fields[i].key, text));
+	if (row && table->pane->kind == PANE_TASK && fields_includes(&row->key))
+		fprintf(file, " (with its %s)", fields_includes(&row->key));
+	if (row && table->pane->kind == PANE_TASK && row->key.exited)
+		fputs(" (exited)", file);
+}
+
+static void put_raw(const struct page *page, const struct table *table, const struct frame_row *row)
+{
+	for (size_t i = 0; i < table->events.count; i++) {
+		const struct pane_event *event = &table->events.items[i];
+		struct event_detail raw =
+			frame_event(page->frame, row, event->column, event->index);
+
+		if (!fields_has_raw(&raw))
+			continue;
+		put_text(page->file, "          ", event->name);
+		fprintf(page->file,
+			": count %" PRIu64 ", enabled %" PRIu64 " ns, running %" PRIu64 " ns\n",
+			raw.count, raw.enabled_ns, raw.running_ns);
+	}
+}
+
+static void put_line(const struct page *page, const struct table *table,
+		     const struct frame_row *row)
+{
+	const struct query_pane *query = table->pane->query;
+	struct field fields[FIELDS_MAX];
+	size_t count = fields_of_row(table->pane, &(row ? row : &table->pane->total)->key, fields);
+
+	put_ids(page->file, table, row, fields, count);
+	for (size_t i = 0; i < query->column_count; i++) {
+		const struct query_column *column = &query->columns[i];
+		const char *unit = setup_column_unit(page->frame->setup, column);
+		char text[NUMBER_SIZE];
+
+		if (!table->widths[i])
+			continue;
+		put_right(page->file, row ? cell_text(&row->values[i], unit, text) : column->label,
+			  table->widths[i] + 1);
+		fputs(row ? value_state_mark(row->values[i].state) : " ", page->file);
+	}
+	put_names(page->file, table, row, fields, count);
+	if (row && row->verdict)
+		put_text(page->file, "  <- ", row->verdict->label);
+	putc('\n', page->file);
+	if (row && page->options->raw)
+		put_raw(page, table, row);
+}
+
+static void put_table(struct page *page, const struct frame_pane *pane)
+{
+	struct table table = {
+		.pane = pane,
+		.row_count = fields_row_count(pane, page->options),
+		.widths = xcalloc(pane->query->column_count, sizeof(int)),
+		.events = fields_pane_events(page->frame, pane),
+	};
+
+	measure_fields(&table);
+	for (size_t i = 0; i < pane->query->column_count; i++)
+		measure_column(page, &table, i);
+	putc('\n', page->file);
+	put_line(page, &table, NULL);
+	for (size_t i = 0; i <= table.row_count; i++)
+		put_line(page, &table, table_row(&table, i));
+	if (table.row_count < pane->row_count)
+		fprintf(page->file, "The total includes %zu more rows.\n",
+			pane->row_count - table.row_count);
+	free(table.widths);
+	free(table.events.items);
+}
+
+static void put_samples(struct page *page, const struct frame_pane *pane)
+{
+	struct pane_events events = fields_pane_events(page->frame, pane);
+
+	for (size_t i = 0; i < pane->row_count; i++) {
+		const struct frame_row *row = &pane->rows[i];
+		struct field fields[FIELDS_MAX];
+		size_t count = fields_of_row(pane, &row->key, fields);
+		char time[TIME_SIZE], text[NUMBER_SIZE];
+
+		fprintf(page->file, "%s [%03d] %d/%d 0x%" PRIx64,
+			fields_time(row->key.time_ns, true, time), row->key.cpu, row->key.pid,
+			row->key.tid, row->key.ip);
+		for (size_t e = 0; e < events.count; e++) {
+			const struct pane_event *event = &events.items[e];
+			struct value value =
+				frame_event(page->frame, row, event->column, event->index).value;
+
+			note_cell(page, event->name, &value);
+			put_text(page->file, " ", event->name);
+			put_text(page->file, "=", cell_text(&value, "", text));
+			fputs(value_state_mark(value.state), page->file);
+		}
+		for (size_t f = 0; f < count; f++)
+			if (fields[f].type == FIELD_TEXT)
+				put_text(page->file, "  ", fields[f].text);
+		putc('\n', page->file);
+	}
+	free(events.items);
+}
+
+/* False when the run has said this before. */
+static bool is_news(struct said *said, const char *line)
+{
+	line = text_intern(line);
+	for (size_t i = 0; i < said->count; i++)
+		if (said->lines[i] == line)
+			return false;
+	*ARRAY_PUSH(said->lines, said->count) = line;
+	return true;
+}
+
+/* Frees the remarks. With `said`, they are about left-out columns. */
+static void put_remarks(FILE *file, struct remarks *remarks, struct said *said)
+{
+	for (size_t i = 0; i < remarks->count; i++) {
+		struct remark *remark = &remarks->items[i];
+		const char *state = said ? "left out" : value_state_name(remark->state);
+		struct arena arena = { 0 };
+		const char *line = remark->columns[0];
+
+		for (size_t c = 1; c < remark->column_count; c++)
+			line = arena_printf(&arena, "%s, %s", line, remark->columns[c]);
+		if (said || remark->state != VALUE_EXACT)
+			line = arena_printf(&arena, "%s: %s", line, state);
+		if (remark->reason)
+			line = arena_printf(&arena, "%s: %s", line, remark->reason);
+		if (!said || is_news(said, line)) {
+			put_text(file, "", line);
+			putc('\n', file);
+		}
+		arena_free(&arena);
+		free(remark->columns);
+	}
+	free(remarks->items);
+}
+
+static void put_footer(struct page *page, struct said *said)
+{
+	const struct frame *frame = page->frame;
+
+	if (page->marked[VALUE_SCALED])
+		fprintf(page->file, "%s scaled up from the part of the time that it was counted\n",
+			value_state_mark(VALUE_SCALED));
+	if (page->marked[VALUE_ESTIMATED])
+		fprintf(page->file, "%s estimated\n", value_state_mark(VALUE_ESTIMATED));
+	put_remarks(page->file, &page->shown, NULL);
+	put_remarks(page->file, &page->left_out, said);
+	if (frame->lost_samples || frame->throttled_samples)
+		fprintf(page->file, "samples: %" PRIu64 " lost, %" PRIu64 " throttled\n",
+			frame->lost_samples, frame->throttled_samples);
+	for (size_t i = 0; i < frame->note_count; i++) {
+		put_text(page->file, "note: ", frame->notes[i].text);
+		putc('\n', page->file);
+	}
+}
+
+static void put_header(FILE *file, const struct frame *frame)
+{
+	char time[TIME_SIZE];
+
+	fprintf(file, "%s  %s %.3f s", fields_time(frame->time_ns, false, time),
+		frame->is_total ? "total" : "interval", frame->interval_s);
+	put_text(file, frame->setup->replay ? "  replay of " : "  ", frame->setup->machine->host);
+	put_text(file, "  profile ", frame->setup->profile->name);
+	put_text(file, "  view ", frame->setup->view->name);
+	if (frame->task_source != TASKS_NONE)
+		put_text(file, "  tasks from ", task_source_name(frame->task_source));
+	putc('\n', file);
+}
+
+static void write_frame(struct printer *printer, const struct frame *frame)
+{
+	struct page page = { .file = printer->file, .frame = frame, .options = &printer->options };
+
+	if (!printer->state)
+		printer->state = xcalloc(1, sizeof(struct said));
+	if (printer->frame_count)
+		putc('\n', page.file);
+	put_header(page.file, frame);
+	for (size_t i = 0; i < frame->pane_count; i++)
+		(frame->panes[i].kind == PANE_SAMPLE ? put_samples : put_table)(&page,
+										&frame->panes[i]);
+	put_footer(&page, printer->state);
+}
+
+static void free_said(void *state)
+{
+	struct said *said = state;
+
+	free(said->lines);
+	free(said);
+}
+
+const struct format_ops text_format = {
+	.name = "text",
+	.write = write_frame,
+	.free_state = free_said,
+};
