@@ -4,11 +4,15 @@
 #include "base/error.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
+#include "record/run.h"
 
 struct record_writer;
 
 /* "-" is standard output. Refuses an existing file; a new one is private to its owner. */
 int record_writer_open(const char *path, struct record_writer **out, struct error *err);
+
+/* Goes into each setup that is written afterwards. */
+void record_writer_set_run(struct record_writer *writer, const struct record_run *run);
 
 /* Comes before the first snapshot, and again whenever the setup changes. */
 int record_write_setup(struct record_writer *writer, const struct setup *setup, struct error *err);
