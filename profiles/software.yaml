@@ -123,6 +123,88 @@ metrics:
     label: SYS_W
     about: Power of the whole platform, as RAPL reports it
 
+  # GPUs
+  gpu_busy_pct:
+    formula: 100 * gpu.busy_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: GPU%
+    about: Time that the GPU's busiest engine worked
+  gpu_sleep_pct:
+    formula: 100 * gpu.sleep_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: SLEEP%
+    about: Time that the GPU spent in RC6 or C6, or suspended
+  gpu_mhz:
+    formula: gpu.mhz
+    unit: MHz
+    label: GPU_MHz
+    about: The GPU's actual clock; Intel's counts as 0 while it sleeps
+  gpu_requested_mhz:
+    formula: gpu.requested_mhz
+    unit: MHz
+    label: REQ_MHz
+    about: The clock that the driver asked for; well above the actual one, the GPU is throttled
+  gpu_mem_mhz:
+    formula: gpu.mem_mhz
+    unit: MHz
+    label: MEM_MHz
+    about: The clock of the GPU's memory
+  gpu_irq_rate:
+    formula: gpu.interrupts / seconds
+    unit: /s
+    label: IRQ/s
+    about: Interrupts that the GPU raised
+  gpu_watts:
+    formula: gpu.watts
+    unit: W
+    label: GPU_W
+    about: The GPU's power; on an AMD APU it includes the CPU's
+  gpu_joules:
+    formula: gpu.joules
+    unit: J
+    label: GPU_J
+    about: Energy that the GPU used
+  gpu_mem_bytes:
+    formula: gpu.mem_bytes
+    unit: B
+    label: GPU_MEM
+    about: GPU memory in use; a buffer that processes share counts for each
+  gpu_mem_total_bytes:
+    formula: gpu.mem_total_bytes
+    unit: B
+    label: MEM_MAX
+    about: The size of the GPU's own memory
+  gpu_mem_pct:
+    formula: 100 * gpu.mem_bytes / gpu.mem_total_bytes
+    unit: "%"
+    label: MEM%
+    about: Share of the GPU's own memory that is in use
+  gpu_celsius:
+    formula: gpu.celsius
+    unit: C
+    label: TEMP_C
+    about: The GPU's temperature
+  engine_busy_pct:
+    formula: 100 * gpu.busy_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: BUSY%
+    about: Time that an engine worked; for a process, its busiest engine
+  engine_wait_pct:
+    formula: 100 * gpu.wait_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: WAIT%
+    about: Time that an engine waited for an event, such as a scan line
+  engine_sema_pct:
+    formula: 100 * gpu.sema_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: SEMA%
+    about: Time that an engine waited on a semaphore for another engine
+  engine_queued_pct:
+    formula: 100 * gpu.queued_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: QUEUE%
+    about: Time that work stood in an engine's queue, where the kernel publishes it
+
   # The core's own counters
   ipc:
     unsupported: true

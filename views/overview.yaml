@@ -16,6 +16,14 @@ panes:
       - {metric: steal_pct, warn: 5, crit: 10, priority: 1}
       - {metric: switch_rate, warn: 20000, crit: 100000, priority: 4}
       - {metric: fault_rate, warn: 50000, crit: 200000, priority: 3}
+  - kind: gpu
+    optional: true
+    columns:
+      - {metric: gpu_busy_pct, style: bar, max: 100, priority: 9}
+      - {metric: gpu_sleep_pct, priority: 5}
+      - {metric: gpu_mem_bytes, priority: 8}
+      - {metric: gpu_watts, priority: 7}
+      - {metric: gpu_celsius, warn: 80, crit: 95, priority: 6}
   - kind: task
     sort: cpu_pct
     columns:

@@ -10,7 +10,6 @@
 #include "model/snapshot.h"
 
 #define GPU_NAME_SIZE 96
-#define GPU_PMU_DIRECTORY "bus/event_source/devices"
 
 /* What the view needs. Nothing else is opened or read. */
 struct gpu_wants {

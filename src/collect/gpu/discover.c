@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "collect/gpu/power.h"
+#include "pmu/pmu.h"
 #include "sys/fs.h"
 
 /* The last part of a link's target, or else the value of a key in the device's uevent. */
@@ -108,7 +109,7 @@ static bool has_named_pmu(const struct gpu *gpu)
 
 	gpu_copy_name(address, gpu->address);
 	swap_characters(address, ':', '_');
-	return fs_exists(FS_SYS, GPU_PMU_DIRECTORY "/%s_%s", gpu->driver, address);
+	return fs_exists(FS_SYS, PMU_FOLDER "/%s_%s", gpu->driver, address);
 }
 
 /* The PMU that is called plain "i915". In a virtual machine its GPU can be at any address. */
@@ -138,7 +139,7 @@ static struct gpu *owner_of_pmu(struct gpu_list *list, const char *pmu)
 
 static void add_pmus(struct gpu_list *list)
 {
-	struct fs_names names = fs_list(FS_SYS, GPU_PMU_DIRECTORY);
+	struct fs_names names = fs_list(FS_SYS, PMU_FOLDER);
 
 	for (size_t i = 0; i < names.count; i++) {
 		struct gpu *gpu = owner_of_pmu(list, names.names[i]);
@@ -216,6 +217,5 @@ bool gpu_is_there(const struct gpu *gpu, ino_t *inodes)
 
 	*inodes = 0;
 	return (!place[0] || add_inode(fs_path(FS_SYS, "%s", place), inodes)) &&
-	       (!gpu->pmu[0] ||
-		add_inode(fs_path(FS_SYS, GPU_PMU_DIRECTORY "/%s", gpu->pmu), inodes));
+	       (!gpu->pmu[0] || add_inode(fs_path(FS_SYS, PMU_FOLDER "/%s", gpu->pmu), inodes));
 }

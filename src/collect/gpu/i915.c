@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/gpu/meters.h"
 #include "collect/gpu/sensors.h"
+#include "pmu/pmu.h"
 #include "sys/fs.h"
 
 struct known_event {
@@ -83,7 +84,7 @@ static void i915_start(struct gpu *gpu)
 
 	if (!gpu_meters_have_pmu(gpu))
 		return;
-	events = fs_list(FS_SYS, GPU_PMU_DIRECTORY "/%s/events", gpu->pmu);
+	events = fs_list(FS_SYS, PMU_FOLDER "/%s/events", gpu->pmu);
 	for (size_t i = 0; i < events.count; i++) {
 		add_if_engine_event(gpu, events.names[i]);
 		add_if_device_event(gpu, events.names[i]);

@@ -2,14 +2,15 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "collect/gpu/event.h"
 #include "pmu/encoding.h"
+#include "pmu/terms.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 #include "sys/perf.h"
@@ -55,27 +56,46 @@ static double unit_factor(enum meter_rule rule, const char *unit)
 	return 0;
 }
 
-static int cpu_of_pmu(const char *pmu)
+/* Reads sysfs afresh: a PMU's type changes when its driver is bound again. */
+static int encode_event(const struct meter_spec *spec, const char *event, struct target *target,
+			int *cpu, struct error *err)
 {
-	struct cpuset cpus = { 0 };
+	struct pmu pmu = { .name = spec->pmu, .family = spec->pmu, .class = PMU_DEVICE };
+	char text[SPEC_MAX_LENGTH + 1];
+	struct cpuset cpus;
+	struct terms terms;
+	int64_t type;
+	int status;
 
-	if (fs_read_cpuset(FS_SYS, &cpus, GPU_PMU_DIRECTORY "/%s/cpumask", pmu) ||
-	    cpuset_count(&cpus) == 0)
-		fs_read_cpuset(FS_SYS, &cpus, "devices/system/cpu/online");
-	return cpuset_count(&cpus) ? cpuset_next(&cpus, -1) : 0;
+	if (!fs_exists(FS_SYS, PMU_FOLDER "/%s/events/%s", spec->pmu, event))
+		return -ENOENT;
+	if (fs_read_i64(FS_SYS, &type, PMU_FOLDER "/%s/type", spec->pmu))
+		return error_set(err, EINVAL, "the PMU's type in sysfs is not a number");
+	pmu_read_cpus(&pmu, &cpus);
+	*cpu = cpuset_next(&cpus, -1);
+	*target = (struct target){ .pmu = &pmu, .encoding.type = (uint32_t)type, .scale = 1 };
+	snprintf(text, sizeof(text), spec->terms ? "%s,%s" : "%s", event, spec->terms);
+	status = spec_parse_terms(text, &terms, err);
+	if (!status)
+		status = terms_encode(&terms, target, err);
+	target->pmu = NULL;
+	fs_names_free(&pmu.aliases);
+	return status;
 }
 
-static int open_event(const struct meter_spec *spec, const char *name, int leader_fd,
-		      struct gpu_event *event)
+/* Returns the descriptor or -errno. A leader starts disabled. */
+static int open_event(const struct meter_spec *spec, const char *event, int leader_fd,
+		      struct target *target, struct error *err)
 {
 	struct perf_event_attr attr;
-	int status = gpu_event_resolve(spec->pmu, name, spec->terms, event);
+	int cpu = 0, fd = encode_event(spec, event, target, &cpu, err);
 
-	if (status)
-		return status;
-	attr = encoding_to_attr(&event->encoding);
+	if (fd < 0)
+		return fd;
+	attr = encoding_to_attr(&target->encoding);
 	attr.disabled = leader_fd < 0;
-	return perf_open(&attr, event->encoding.config[3], -1, cpu_of_pmu(spec->pmu), leader_fd);
+	fd = perf_open(&attr, target->encoding.config[3], -1, cpu, leader_fd);
+	return fd < 0 ? error_set(err, -fd, "%s", strerror(-fd)) : fd;
 }
 
 static void close_meter(struct gpu_meter *meter)
@@ -88,41 +108,35 @@ static void close_meter(struct gpu_meter *meter)
 }
 
 static struct plan_access explain_failure(const struct gpu *gpu, const struct meter_spec *spec,
-					  int error)
+					  int status, const struct error *err)
 {
-	bool denied = error == EACCES || error == EPERM;
+	bool denied = status == -EACCES || status == -EPERM;
 
-	if ((denied || error == ENOSYS) && gpu->wants->perf.state != VALUE_EXACT &&
-	    gpu->wants->perf.reason)
+	if ((denied || status == -ENOSYS) && gpu->wants->perf.state != VALUE_EXACT)
 		return gpu->wants->perf;
-	return (struct plan_access){
-		denied ? VALUE_DENIED : VALUE_UNSUPPORTED,
-		text_internf("opening %s/%s/: %s%s", spec->pmu, spec->event, strerror(error),
-			     denied ? "; a device's counters need CAP_PERFMON" : ""),
-	};
+	return (struct plan_access){ denied ? VALUE_DENIED : VALUE_UNSUPPORTED,
+				     text_internf("%s/%s/: %s", spec->pmu, spec->event,
+						  err->text) };
 }
 
-static int open_meter(const struct meter_spec *spec, struct gpu_meter *meter)
+static int open_meter(const struct meter_spec *spec, struct gpu_meter *meter, struct error *err)
 {
-	struct gpu_event event, total;
+	struct target event = { 0 }, total;
 	const char *unit;
 
-	meter->fd = open_event(spec, spec->event, -1, &event);
+	meter->fd = open_event(spec, spec->event, -1, &event, err);
 	if (meter->fd < 0)
 		return meter->fd;
 	if (spec->total_event) {
-		meter->total_fd = open_event(spec, spec->total_event, meter->fd, &total);
+		meter->total_fd = open_event(spec, spec->total_event, meter->fd, &total, err);
 		if (meter->total_fd < 0)
 			return meter->total_fd;
 	}
-	unit = event.unit[0] ? event.unit : spec->default_unit;
+	unit = event.unit ? event.unit : spec->default_unit;
 	meter->scale = event.scale * unit_factor(spec->rule, unit);
-	if (meter->scale > 0)
-		return perf_enable(meter->fd, true);
-	meter->failure.state = VALUE_UNSUPPORTED;
-	meter->failure.reason = text_internf("%s/%s/ has the unexpected unit '%s'", spec->pmu,
-					     spec->event, unit ? unit : "");
-	return -EDOM;
+	if (meter->scale <= 0)
+		return error_set(err, EDOM, "unexpected unit '%s'", unit ? unit : "");
+	return perf_enable(meter->fd, true);
 }
 
 int gpu_meter_add(struct gpu *gpu, const struct meter_spec *spec)
@@ -130,14 +144,15 @@ int gpu_meter_add(struct gpu *gpu, const struct meter_spec *spec)
 	struct gpu_meter meter = {
 		.id = spec->id, .rule = spec->rule, .remark = spec->remark, .fd = -1, .total_fd = -1
 	};
-	int status = open_meter(spec, &meter);
+	struct error err = { "it does not start" };
+	int status = open_meter(spec, &meter, &err);
 
-	if (status)
+	if (status) {
 		close_meter(&meter);
-	if (status == -ENOENT)
+		meter.failure = explain_failure(gpu, spec, status, &err);
+	}
+	if (status == -ENOENT && spec->may_be_missing)
 		return status;
-	if (status && !meter.failure.reason)
-		meter.failure = explain_failure(gpu, spec, -status);
 	gpu_copy_name(meter.engine, spec->engine ? spec->engine : "");
 	*ARRAY_PUSH(gpu->meters, gpu->meter_count) = meter;
 	return status;
@@ -146,7 +161,11 @@ int gpu_meter_add(struct gpu *gpu, const struct meter_spec *spec)
 void gpu_meter_add_rapl(struct gpu *gpu)
 {
 	struct meter_spec spec = {
-		.pmu = "power", .event = "energy-gpu", .id = BUILTIN_GPU_WATTS, .rule = METER_JOULES
+		.pmu = "power",
+		.event = "energy-gpu",
+		.id = BUILTIN_GPU_WATTS,
+		.rule = METER_JOULES,
+		.may_be_missing = true,
 	};
 
 	if (gpu_needs(gpu, BUILTIN_GPU_WATTS) || gpu_needs(gpu, BUILTIN_GPU_JOULES))

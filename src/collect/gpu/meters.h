@@ -21,12 +21,13 @@ struct meter_spec {
 	const char *engine;		 /* or NULL for the GPU's row, where meters are averaged */
 	enum builtin_id id;
 	enum meter_rule rule;
+	bool may_be_missing;
 	const char *remark; /* interned: what to know about its figures, or NULL */
 };
 
 /*
  * Opens one event of a device's PMU, once, on the CPU that the PMU names. Returns 0 or -errno.
- * With -ENOENT there is no such event and nothing is added; another failure becomes a state.
+ * A failure becomes the counter's state, but -ENOENT adds nothing if the event may be missing.
  */
 int gpu_meter_add(struct gpu *gpu, const struct meter_spec *spec);
 

@@ -37,6 +37,7 @@ static bool add_engines_of_class(struct gpu *gpu, unsigned gt, size_t class, boo
 			.engine = engine,
 			.id = BUILTIN_GPU_BUSY_NS,
 			.rule = METER_TICKS,
+			.may_be_missing = true,
 		};
 		int status;
 
@@ -72,6 +73,7 @@ static void add_for_each_gt(struct gpu *gpu, struct meter_spec spec, const char 
 		return;
 	spec.pmu = gpu->pmu;
 	spec.terms = terms;
+	spec.may_be_missing = true;
 	for (unsigned gt = 0; gt < MAX_GTS; gt++) {
 		int status;
 
