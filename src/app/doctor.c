@@ -1,0 +1,208 @@
+/* --doctor: what works here, why the rest does not, and the smallest remedy. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "app/app.h"
+#include "app/report.h"
+#include "base/text.h"
+#include "pmu/libpfm.h"
+#include "pmu/probe.h"
+#include "pmu/tracefs.h"
+
+struct doctor {
+	struct app *app;
+	struct access access;
+	json_t *checks;
+};
+
+static struct plan_access works(const char *detail)
+{
+	return (struct plan_access){ VALUE_EXACT, detail };
+}
+
+static struct plan_access lacks(const char *detail)
+{
+	return (struct plan_access){ VALUE_UNSUPPORTED, detail };
+}
+
+static struct plan_access unless_refused(struct plan_access access, const char *detail)
+{
+	return access.state ? access : works(detail);
+}
+
+static void add_check(struct doctor *doctor, const char *name, const char *title,
+		      struct plan_access result)
+{
+	const char *state = result.state ? value_state_name(result.state) : "ok";
+
+	json_array_append_new(doctor->checks,
+			      json_pack("{ss ss ss so}", "name", name, "title", title, "state",
+					state, "detail", report_string(result.reason)));
+}
+
+/* Really opens the event, on the first PMU that has it. */
+static struct plan_access try_event(struct doctor *doctor, const char *spec, const char *if_missing)
+{
+	struct plan_access result = lacks(if_missing);
+	struct resolved resolved;
+
+	resolve_event(doctor->app->pmus, spec, &resolved, NULL);
+	if (resolved.target_count)
+		result = access_fit(&doctor->access, &resolved.targets[0]);
+	if (resolved.target_count && !result.state) {
+		struct cpuset cpus;
+		int fd;
+
+		pmu_read_cpus(resolved.targets[0].pmu, &cpus);
+		fd = probe_open(&resolved.targets[0].encoding,
+				doctor->access.cpus.state ? PROBE_OWN_TASK
+							  : probe_pick_cpu(&cpus, NULL));
+		if (fd < 0)
+			result = access_explain(&resolved.targets[0], fd);
+		else
+			perf_close(fd);
+	}
+	resolved_free(&resolved);
+	return result;
+}
+
+static struct plan_access check_proc(void)
+{
+	if (!fs_exists(FS_PROC, "stat"))
+		return lacks(
+			text_internf("%s has no stat file: mount procfs there, or give --procfs",
+				     fs_root(FS_PROC)));
+	return works(fs_exists(FS_PROC, "1/stat")
+			     ? "CPU time, faults and switches of every task"
+			     : "your own tasks only: /proc is mounted with hidepid");
+}
+
+/* The families of one class, each once: "uncore_imc, power". NULL if there are none. */
+static const char *name_pmus(const struct pmus *pmus, enum pmu_class class)
+{
+	const char *names = NULL;
+
+	for (size_t i = 0; i < pmus->count; i++) {
+		const struct pmu *pmu = &pmus->all[i];
+		size_t first = 0;
+
+		while (pmus->all[first].family != pmu->family)
+			first++;
+		if (pmu->class == class && first == i)
+			names = names ? text_internf("%s, %s", names, pmu->family) : pmu->family;
+	}
+	return names;
+}
+
+static struct plan_access check_core(struct doctor *doctor)
+{
+	struct plan_access cycles = try_event(doctor, "cycles", NULL);
+
+	if (cycles.state)
+		return cycles;
+	if (probe_core(doctor->app->pmus, &doctor->access)->no_cycles)
+		return access_dead_pmu();
+	return works(text_internf("%s%s", name_pmus(doctor->app->pmus, PMU_CORE),
+				  access_watchdog_is_on()
+					  ? "; the NMI watchdog may hold one counter, which "
+					    "sudo sysctl kernel.nmi_watchdog=0 frees"
+					  : ""));
+}
+
+static struct plan_access check_devices(const struct doctor *doctor)
+{
+	const char *names = name_pmus(doctor->app->pmus, PMU_DEVICE);
+
+	if (!names)
+		return lacks("the kernel offers no PMU for memory or power; most guests have none");
+	return unless_refused(doctor->access.cpus, names);
+}
+
+static struct plan_access check_frequency(struct doctor *doctor)
+{
+	struct plan_access tsc = try_event(doctor, "msr/tsc/", "no msr PMU; only x86 has one");
+
+	if (tsc.state)
+		return tsc;
+	return unless_refused(try_event(doctor, "msr/aperf/",
+					"only the TSC's rate: the msr PMU has no aperf and mperf, "
+					"which most hypervisors hide"),
+			      "tsc, aperf and mperf");
+}
+
+static struct plan_access check_tracepoints(const struct doctor *doctor)
+{
+	struct plan_access tracefs = tracefs_access();
+
+	return tracefs.state ? tracefs
+			     : unless_refused(doctor->access.kernel, "such as sched:sched_switch");
+}
+
+static struct plan_access check_names(void)
+{
+	const char *table = libpfm_core_table();
+
+	return table ? works(text_internf("libpfm's table %s", table))
+		     : lacks("libpfm does not know this processor; generic, sysfs, raw and profile "
+			     "events still work");
+}
+
+static struct plan_access check_descriptors(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return works(text_internf("up to %llu; without BPF, each counter of each thread takes one",
+				  (unsigned long long)limit.rlim_max));
+}
+
+static void run_checks(struct doctor *doctor)
+{
+	const struct access *access = &doctor->access;
+
+	add_check(doctor, "proc", "/proc", check_proc());
+	add_check(doctor, "tasks", "Counting your own tasks",
+		  unless_refused(access->tasks, "-p, -t and -- COMMAND"));
+	add_check(doctor, "kernel", "Counting in kernel mode",
+		  unless_refused(access->kernel, "counts include the kernel's work"));
+	add_check(doctor, "cpus", "Counting whole CPUs",
+		  unless_refused(access->cpus, "the cpu pane has counters"));
+	add_check(doctor, "core_pmu", "Hardware counters", check_core(doctor));
+	add_check(doctor, "uncore", "Uncore and power", check_devices(doctor));
+	add_check(doctor, "frequency", "Frequency", check_frequency(doctor));
+	add_check(doctor, "tracepoints", "Tracepoints", check_tracepoints(doctor));
+	add_check(doctor, "event_names", "Vendors' event names", check_names());
+	add_check(doctor, "descriptors", "File descriptors", check_descriptors());
+}
+
+static void print_findings(const json_t *report)
+{
+	printf("%s: Linux %s, ", report_text(report, "host"), report_text(report, "kernel"));
+	printf("%s, %s CPUs\n", report_text(report, "processor"), report_text(report, "cpus"));
+	printf("Profile %s\n\n", report_text(report, "profile"));
+	report_table(json_object_get(report, "checks"), "",
+		     (const char *const[]){ "title", "state", "detail", NULL });
+}
+
+int doctor_run(struct app *app)
+{
+	struct doctor doctor = { .app = app };
+	const struct machine *machine = app->machine;
+	struct profile *profile;
+	struct error err;
+	json_t *report;
+
+	if (config_load_profile(app->config, app->options->profile, &profile, &err))
+		return app_fail(&err, EXIT_BAD_INPUT);
+	doctor.checks = json_array();
+	access_probe(&doctor.access);
+	run_checks(&doctor);
+	report = json_pack("{so so so sI so so}", "host", report_string(machine->host), "kernel",
+			   report_string(machine->kernel), "processor",
+			   report_string(machine->processor.name), "cpus",
+			   (json_int_t)machine->cpu_count, "profile", report_string(profile->name),
+			   "checks", doctor.checks);
+	profile_free(profile);
+	return report_finish(report, app->options->json ? NULL : print_findings);
+}
