@@ -16,14 +16,15 @@ struct count {
 	uint64_t raw, enabled_ns, running_ns;
 	uint64_t missed_ns; /* of parts that ran too briefly to scale; `scaled` leaves them out */
 	uint64_t filled_ns; /* of such parts that count_fill() has since put in */
-	const char *reason;
+	uint64_t idle_ns;   /* of the idle task, whose rate says nothing about the others' */
+	const char *reason, *missing_reason;
 	uint8_t state;	       /* the worst enum value_state among the parts with a number */
 	uint8_t missing_state; /* the worst among those without, or 0 */
 	bool present, has_number;
+	bool partial; /* a part without a number may have counted something */
 };
 
-/* `weight` multiplies the count: 1, or a level's seconds. */
-void count_add_reading(struct count *count, const struct reading *reading, double weight);
+void count_add_reading(struct count *count, const struct reading *reading, bool idle);
 void count_add(struct count *count, const struct count *part);
 
 /* Fills in the missed parts at the average rate of the others, if those say enough. */

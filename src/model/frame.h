@@ -20,6 +20,9 @@ enum rollup {
 	ROLLUP_KIND,
 };
 
+/* Whether a CPU is part of the rolled-up row that has this `place`. */
+bool rollup_holds(const struct machine *machine, enum rollup rollup, const char *place, int cpu);
+
 /* Which of a snapshot's rows make a pane, and how they are summed. Zeroed, it takes them all. */
 struct focus {
 	bool threads;		   /* a task row for each thread, not each process */
@@ -77,12 +80,15 @@ size_t frame_requests_of_view(const struct setup *setup, const struct focus *foc
 /* Performs no I/O, so a replay gives what the live run gave. At most PANE_KIND_COUNT requests. */
 struct frame *frame_derive(const struct setup *setup, const struct snapshot *snapshot,
 			   const struct pane_request *requests, size_t request_count);
+void frame_set_notes(struct frame *frame, const struct snapshot_note *notes, size_t count);
 void frame_free(struct frame *frame);
+
+bool frame_row_is_idle(const struct frame_pane *pane, const struct frame_row *row);
 
 /* Highest first, or by id for column -1. Rows without a number and [idle] come last either way. */
 void frame_pane_sort(struct frame_pane *pane, int column, bool reverse);
 
-/* True when the pane has rows and this column is unsupported in all: tables leave it out. */
+/* True when the profile lacks the column or it is unsupported in every row: tables leave it out. */
 bool frame_column_is_unsupported(const struct frame_pane *pane, size_t column);
 
 struct event_detail {

@@ -76,7 +76,10 @@ void view_free(struct view *view);
 /* Adding a pane or column moves the others. Strings are copied; a repeated name gets "#2". */
 struct view_pane *view_find_pane(const struct view *view, enum pane_kind kind);
 struct view_pane *view_add_pane(struct view *view, enum pane_kind kind);
+struct view_pane *view_copy_pane(struct view *view, const struct view_pane *model,
+				 enum pane_kind kind);
 void view_remove_pane(struct view *view, enum pane_kind kind);
+struct view_column *view_find_column(const struct view_pane *pane, const char *name);
 struct view_column *view_add_column(struct view *view, struct view_pane *pane,
 				    const struct view_column *column);
 

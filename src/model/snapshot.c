@@ -1,0 +1,76 @@
+#include "model/snapshot.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+struct reading reading_exact(uint64_t count, uint64_t span_ns)
+{
+	return (struct reading){
+		.count = count, .enabled_ns = span_ns, .running_ns = span_ns, .present = true
+	};
+}
+
+struct reading reading_missing(enum value_state state, const char *reason)
+{
+	return (struct reading){ .state = state, .reason = reason, .present = true };
+}
+
+const char *task_source_name(enum task_source source)
+{
+	static const char *const names[] = {
+		[TASKS_NONE] = "none",
+		[TASKS_BPF] = "bpf",
+		[TASKS_DESCRIPTORS] = "descriptors",
+		[TASKS_PROC] = "proc",
+	};
+
+	return names[source];
+}
+
+struct snapshot *snapshot_new(size_t counter_count)
+{
+	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+
+	snapshot->counter_count = counter_count;
+	return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	for (int kind = 0; kind < PANE_KIND_COUNT; kind++)
+		free(snapshot->tables[kind].rows);
+	free(snapshot->notes);
+	arena_free(&snapshot->arena);
+	free(snapshot);
+}
+
+struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind kind,
+				      const struct row_key *key, uint64_t span_ns)
+{
+	struct snapshot_table *table = &snapshot->tables[kind];
+	struct snapshot_row row = { .key = *key, .span_ns = span_ns };
+
+	row_key_keep(&row.key, &snapshot->arena);
+	row.readings =
+		arena_alloc(&snapshot->arena, snapshot->counter_count, sizeof(*row.readings));
+	*ARRAY_PUSH(table->rows, table->row_count) = row;
+	return &table->rows[table->row_count - 1];
+}
+
+void snapshot_add_note(struct snapshot *snapshot, int kind, const char *format, ...)
+{
+	char text[ERROR_TEXT_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	*ARRAY_PUSH(snapshot->notes, snapshot->note_count) =
+		(struct snapshot_note){ kind, arena_strdup(&snapshot->arena, text) };
+}
