@@ -1,0 +1,13 @@
+#ifndef PMTOP_COLLECT_SLEEPERS_H
+#define PMTOP_COLLECT_SLEEPERS_H
+
+#include "collect/processes.h"
+#include "collect/wants.h"
+#include "model/plan.h"
+#include "model/snapshot.h"
+
+/* BPF sees only what runs. This scans /proc and adds rows of exact zeros for the other tasks. */
+void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
+		  struct processes *processes, struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,419 @@
+#include "collect/traced.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/alloc.h"
+#include "collect/cgroups.h"
+#include "collect/figures.h"
+#include "collect/processes.h"
+#include "collect/scope.h"
+#include "collect/sleepers.h"
+#include "sys/fs.h"
+#include "sys/tracer.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define MIN_CAPACITY 8192
+#define MAX_TABLE_BYTES ((size_t)256 << 20)
+
+/* Where a counter's share comes from, when not from one of a slice's reads. */
+enum {
+	FROM_NOWHERE = -1,
+	FROM_TIME = -2,
+	FROM_BUSY_TIME = -3,
+	FROM_SWITCHES = -4,
+};
+
+struct traced {
+	const struct cpus *cpus;
+	const struct plan *plan;
+	const struct scope *scope;
+	const struct wants *wants;
+	struct tracer *tracer;
+	struct tracer_config config;
+	size_t needed_capacity;
+	int *sources; /* for each counter, an index in a slice's reads or a FROM_ value */
+	struct reading *blank;
+	struct processes processes;
+	struct cgroups cgroups;
+};
+
+/* One CPU while its slices are added up. */
+struct cpu_sum {
+	struct snapshot_row *row; /* NULL if it was not counting throughout */
+	bool *paused;		  /* for each group */
+};
+
+static int source_of(const struct plan *plan, const struct plan_counter *counter, __u32 *reads)
+{
+	const struct plan_group *group = &plan->groups[counter->group];
+	int figure = figure_of_counter(counter);
+
+	if (counter->builtin == BUILTIN_OS_CPU_NS)
+		return FROM_BUSY_TIME;
+	if (!group_is_core(plan, group))
+		return FROM_NOWHERE;
+	/* Written into a hardware group, they must be counted only while that runs. */
+	if (group->class == PMU_SOFTWARE && figure == TASK_CPU_NS)
+		return FROM_TIME;
+	if (group->class == PMU_SOFTWARE && figure == TASK_SWITCHES)
+		return FROM_SWITCHES;
+	return (int)(*reads)++;
+}
+
+/* Ids are those of the /proc in use. Another user's process 1 hides its namespace; ours will do. */
+static void choose_namespace(struct slice_settings *settings)
+{
+	char *first = fs_path(FS_PROC, "1/ns/pid");
+	struct stat status;
+
+	if ((stat(first, &status) == 0 || stat("/proc/self/ns/pid", &status) == 0) &&
+	    status.st_ino != INITIAL_PID_NAMESPACE) {
+		/* The kernel's own form of a device number. */
+		settings->namespace_device =
+			(__u64)major(status.st_dev) << 20 | minor(status.st_dev);
+		settings->namespace_inode = status.st_ino;
+	}
+	free(first);
+}
+
+static size_t limit_capacity(const struct traced *traced, size_t capacity)
+{
+	size_t most = MAX_TABLE_BYTES /
+		      (sizeof(struct slice_key) + sizeof(struct slice) +
+		       traced->config.settings.read_count * sizeof(struct slice_counts));
+
+	return capacity < most ? capacity : most;
+}
+
+static void configure(struct traced *traced, const struct traced *previous)
+{
+	struct tracer_config *config = &traced->config;
+	size_t capacity = MIN_CAPACITY + 2 * task_count_threads() + 64 * traced->cpus->count;
+	struct cpuset possible = { 0 };
+
+	traced->sources = xcalloc(traced->plan->counter_count, sizeof(*traced->sources));
+	for (size_t i = 0; i < traced->plan->counter_count; i++)
+		traced->sources[i] = source_of(traced->plan, &traced->plan->counters[i],
+					       &config->settings.read_count);
+	choose_namespace(&config->settings);
+	config->settings.command_pid = (__u32)traced->scope->command;
+	config->settings.by_user = traced->scope->by_user;
+	config->settings.by_cgroup =
+		traced->scope->cgroup || traced->wants->kinds & 1U << PANE_CGROUP;
+	if (fs_read_cpuset(FS_SYS, &possible, "devices/system/cpu/possible"))
+		possible = traced->cpus->known;
+	cpuset_for_each(cpu, &possible)
+		config->cpu_limit = cpu + 1;
+	if (previous && previous->needed_capacity > capacity)
+		capacity = previous->needed_capacity;
+	traced->needed_capacity = config->capacity = limit_capacity(traced, capacity);
+}
+
+int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
+		const struct traced *previous, struct traced **out, struct error *err)
+{
+	struct traced *traced = xcalloc(1, sizeof(*traced));
+	int result;
+
+	*traced =
+		(struct traced){ .cpus = cpus, .plan = cpus->plan, .scope = scope, .wants = wants };
+	traced->blank = group_blank_readings(traced->plan, true);
+	configure(traced, previous);
+	result = tracer_open(&traced->config, previous ? previous->tracer : NULL, &traced->tracer,
+			     err);
+	if (result) {
+		traced_close(traced);
+		return result;
+	}
+	*out = traced;
+	return 0;
+}
+
+void traced_close(struct traced *traced)
+{
+	if (!traced)
+		return;
+	tracer_close(traced->tracer);
+	processes_free(&traced->processes);
+	cgroups_free(&traced->cgroups);
+	free(traced->sources);
+	free(traced->blank);
+	free(traced);
+}
+
+void traced_follow_hotplug(struct traced *traced)
+{
+	const struct plan *plan = traced->plan;
+
+	for (size_t i = 0; i < traced->cpus->count; i++) {
+		const struct cpu_counters *item = &traced->cpus->items[i];
+
+		for (size_t j = 0;
+		     cpuset_has(&traced->cpus->fresh, item->cpu) && j < plan->counter_count; j++) {
+			size_t group = plan->counters[j].group;
+
+			if (traced->sources[j] >= 0 && item->groups[group].counter_count)
+				tracer_set_counter(
+					traced->tracer, item->cpu, (size_t)traced->sources[j],
+					item->groups[group]
+						.fds[j - plan->groups[group].first_counter]);
+		}
+	}
+}
+
+static struct reading share_of(const struct traced *traced, size_t counter,
+			       const struct slice *slice, const struct cpu_sum *cpu)
+{
+	int source = traced->sources[counter];
+	struct reading reading;
+
+	if (source == FROM_NOWHERE)
+		return cpu->row->readings[counter].present ? traced->blank[counter]
+							   : (struct reading){ 0 };
+	if (source == FROM_BUSY_TIME)
+		return reading_exact(slice->pid ? slice->on_ns : 0, slice->on_ns);
+	if (source < 0)
+		return reading_exact(source == FROM_TIME ? slice->on_ns : slice->switches,
+				     slice->on_ns);
+	reading = cpu->row->readings[counter];
+	if (!reading.present || reading.state != VALUE_EXACT)
+		return reading;
+	reading.count = slice->reads[source].count;
+	reading.running_ns = slice->reads[source].running_ns;
+	/* The kernel's enabled time stops during pmtop's pauses; the task's own time does not. */
+	reading.enabled_ns = cpu->paused[traced->plan->counters[counter].group]
+				     ? slice->on_ns
+				     : slice->reads[source].enabled_ns;
+	if (reading.enabled_ns < reading.running_ns)
+		reading.enabled_ns = reading.running_ns;
+	return reading;
+}
+
+static void add_slice(const struct traced *traced, const struct slice *slice,
+		      const struct row_key *key, const struct cpu_sum *cpu,
+		      struct snapshot *snapshot)
+{
+	struct snapshot_row *row =
+		key ? snapshot_add_row(snapshot, PANE_TASK, key, slice->on_ns) : NULL;
+
+	cpu->row->span_ns += slice->on_ns;
+	for (size_t i = 0; i < traced->plan->counter_count; i++) {
+		struct reading share = share_of(traced, i, slice, cpu);
+		struct reading *sum = &cpu->row->readings[i];
+
+		if (row)
+			row->readings[i] = share;
+		if (traced->sources[i] == FROM_NOWHERE || share.state != VALUE_EXACT)
+			continue;
+		sum->count += share.count;
+		sum->enabled_ns += share.enabled_ns;
+		sum->running_ns += share.running_ns;
+	}
+}
+
+static bool in_scope(const struct scope *scope, const struct slice_key *from,
+		     const struct row_key *key)
+{
+	if (key->pid <= 0 && (scope->by_user || scope->cgroup))
+		return false;
+	return (!scope->command || from->followed) && scope_has_thread(scope, key->pid, key->tid) &&
+	       (!scope->by_user || from->uid == scope->uid) &&
+	       (!scope->cgroup || cgroups_within(key->cgroup, scope->cgroup));
+}
+
+static bool same_process(const struct tracer_slice *a, const struct tracer_slice *b)
+{
+	return a->counts->pid == b->counts->pid &&
+	       a->counts->process_born == b->counts->process_born;
+}
+
+static bool same_thread(const struct tracer_slice *a, const struct tracer_slice *b)
+{
+	return a->counts->tid == b->counts->tid && a->key->thread_born == b->key->thread_born;
+}
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* By process, then thread, then with the thread's newest slice first. */
+static int compare_slices(const void *first, const void *second)
+{
+	const struct tracer_slice *a = first, *b = second;
+
+	if (a->counts->pid != b->counts->pid)
+		return ORDER(a->counts->pid, b->counts->pid);
+	if (a->counts->process_born != b->counts->process_born)
+		return ORDER(a->counts->process_born, b->counts->process_born);
+	if (a->counts->tid != b->counts->tid)
+		return ORDER(a->counts->tid, b->counts->tid);
+	if (a->key->thread_born != b->key->thread_born)
+		return ORDER(a->key->thread_born, b->key->thread_born);
+	return ORDER(b->counts->latest_ns, a->counts->latest_ns);
+}
+
+/* /proc is read only for a process whose first thread has not run since pmtop began, or left early.
+ */
+static struct process *learn_process(struct traced *traced, const struct tracer_slice *slices,
+				     size_t count)
+{
+	int pid = slices->counts->pid;
+	struct process *process =
+		processes_get(&traced->processes, pid, slices->counts->process_born);
+	bool any_exited = false, any_alive = false;
+	const struct slice *leader = NULL;
+	struct task_stat stat;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct slice *slice = slices[i].counts;
+
+		if (i && same_thread(&slices[i - 1], &slices[i]))
+			continue;
+		any_exited |= slice->flags & SLICE_EXITED;
+		any_alive |= !(slice->flags & SLICE_EXITED);
+		if (slice->tid == pid && (!leader || slice->latest_ns > leader->latest_ns))
+			leader = slice;
+	}
+	if (leader) {
+		process_set_comm(process, leader->comm);
+		process->leader_exited = leader->flags & SLICE_EXITED;
+	} else if (!process->comm[0]) {
+		process_set_comm(process, task_read_stat(pid, pid, &stat) ? slices->counts->comm
+									  : stat.comm);
+	}
+	process->exited = process->leader_exited && any_exited && !any_alive;
+	return process;
+}
+
+static struct row_key name_slice(struct traced *traced, struct process *process,
+				 const struct tracer_slice *slice, const struct slice *newest)
+{
+	struct row_key key = row_key_blank();
+
+	key.cpu = (int)slice->key->cpu;
+	key.pid = slice->counts->pid;
+	key.tid = slice->counts->tid;
+	if (!process) {
+		key.comm = key.pid == ROW_PID_IDLE ? ROW_IDLE : ROW_UNATTRIBUTED;
+		return key;
+	}
+	key.process_born = process->born;
+	key.thread_born = slice->key->thread_born;
+	key.comm = newest->comm;
+	key.process_comm = strcmp(process->comm, newest->comm) ? process->comm : NULL;
+	key.exited = newest->flags & SLICE_EXITED;
+	key.process_exited = process->exited;
+	if (traced->config.settings.by_cgroup)
+		key.cgroup = cgroups_path(&traced->cgroups, slice->key->cgroup_id, key.tid);
+	if (traced->wants->cmdlines)
+		key.cmdline = process_cmdline(process);
+	return key;
+}
+
+static void add_process(struct traced *traced, const struct tracer_slice *slices, size_t count,
+			const struct cpu_sum *cpus, struct snapshot *snapshot)
+{
+	struct process *process =
+		slices->counts->pid > 0 ? learn_process(traced, slices, count) : NULL;
+	const struct tracer_slice *newest = slices;
+
+	for (const struct tracer_slice *slice = slices; slice < slices + count; slice++) {
+		struct row_key key;
+		bool shown;
+
+		if (!same_thread(newest, slice))
+			newest = slice;
+		if (slice->key->cpu >= (__u32)traced->config.cpu_limit ||
+		    !cpus[slice->key->cpu].row)
+			continue;
+		key = name_slice(traced, process, slice, newest->counts);
+		shown = in_scope(traced->scope, slice->key, &key);
+		if (!shown) {
+			/* A CPU's row needs every task's share, but not whose it is. */
+			bool idle = key.pid == ROW_PID_IDLE;
+
+			key = row_key_blank();
+			key.cpu = (int)slice->key->cpu;
+			key.pid = ROW_PID_OUTSIDE;
+			key.tid = idle ? 0 : -1;
+		}
+		add_slice(traced, slice->counts, shown || snapshot->tasks_cover_cpus ? &key : NULL,
+			  &cpus[slice->key->cpu], snapshot);
+	}
+}
+
+/* The rows that cpus_read() made keep their states; the slices will supply the numbers. */
+static void start_sums(const struct traced *traced, const struct tracer_batch *batch,
+		       struct cpu_sum *sums, struct snapshot *snapshot)
+{
+	const struct snapshot_table *table = &snapshot->tables[PANE_CPU];
+
+	for (struct snapshot_row *row = table->rows; row < table->rows + table->row_count; row++) {
+		if (!row->span_ns || row->key.cpu >= traced->config.cpu_limit)
+			continue;
+		if (!cpuset_has(&batch->flushed, row->key.cpu)) {
+			cpus_mark_offline(traced->cpus, row);
+			continue;
+		}
+		sums[row->key.cpu].row = row;
+		row->span_ns = 0;
+		for (size_t i = 0; i < traced->plan->counter_count; i++) {
+			struct reading *reading = &row->readings[i];
+
+			if (traced->sources[i] < FROM_NOWHERE)
+				*reading = reading_exact(0, 0);
+			else if (traced->sources[i] >= 0)
+				reading->count = reading->enabled_ns = reading->running_ns = 0;
+		}
+	}
+}
+
+static struct cpu_sum *note_pauses(const struct traced *traced, struct arena *arena)
+{
+	struct cpu_sum *sums = arena_alloc(arena, (size_t)traced->config.cpu_limit, sizeof(*sums));
+
+	for (size_t i = 0; i < traced->cpus->count; i++) {
+		const struct cpu_counters *item = &traced->cpus->items[i];
+		bool *paused = arena_alloc(arena, traced->plan->group_count, sizeof(*paused));
+
+		for (size_t j = 0; j < traced->plan->group_count; j++)
+			paused[j] = item->groups[j].paused_ns != 0;
+		if (item->cpu < traced->config.cpu_limit)
+			sums[item->cpu].paused = paused;
+	}
+	return sums;
+}
+
+bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snapshot)
+{
+	struct arena scratch = { 0 };
+	struct cpu_sum *sums = note_pauses(traced, &scratch);
+	struct tracer_batch batch;
+
+	tracer_drain(traced->tracer, &cpus->online, &batch);
+	cpus_read(cpus, true, snapshot);
+	start_sums(traced, &batch, sums, snapshot);
+	snapshot->task_source = TASKS_BPF;
+	snapshot->tasks_cover_cpus = traced->wants->kinds & 1U << PANE_CPU;
+	if (batch.count)
+		qsort(batch.slices, batch.count, sizeof(*batch.slices), compare_slices);
+	for (size_t first = 0, end = 0; first < batch.count; first = end) {
+		while (end < batch.count && same_process(&batch.slices[first], &batch.slices[end]))
+			end++;
+		add_process(traced, &batch.slices[first], end - first, sums, snapshot);
+	}
+	if (traced->wants->idle_tasks && !traced->scope->command)
+		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->processes,
+			     snapshot);
+	processes_end_interval(&traced->processes);
+	cgroups_end_interval(&traced->cgroups);
+	arena_free(&scratch);
+	if (batch.overflowed)
+		snapshot_add_note(snapshot, PANE_TASK,
+				  "More tasks ran than the table of %zu holds; the rest are in %s",
+				  traced->config.capacity, ROW_UNATTRIBUTED);
+	if (batch.count > traced->config.capacity / 4 * 3)
+		traced->needed_capacity = limit_capacity(traced, 4 * traced->config.capacity);
+	return traced->needed_capacity > traced->config.capacity;
+}

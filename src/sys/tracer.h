@@ -1,0 +1,47 @@
+#ifndef PMTOP_SYS_TRACER_H
+#define PMTOP_SYS_TRACER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/cpuset.h"
+#include "base/error.h"
+#include "sys/slice.h"
+
+/* The BPF program that charges per-CPU counters to threads at each context switch. */
+struct tracer;
+
+struct tracer_config {
+	struct slice_settings settings;
+	int cpu_limit;	 /* above the highest possible CPU id */
+	size_t capacity; /* pairs of thread and CPU in one interval */
+};
+
+struct tracer_slice {
+	const struct slice_key *key;
+	const struct slice *counts;
+};
+
+/* Valid until the next call on the tracer. */
+struct tracer_batch {
+	struct tracer_slice *slices;
+	size_t count;
+	struct cpuset flushed; /* the CPUs that answered */
+	bool overflowed;       /* some slices have pid -1 because the table was full */
+};
+
+/* Whether tracer_open() would work; the error has the cause and the smallest remedy. */
+int tracer_probe(struct error *err);
+
+/* Tasks keep the identities that `previous`, which may be NULL, gave them. */
+int tracer_open(const struct tracer_config *config, const struct tracer *previous,
+		struct tracer **out, struct error *err);
+void tracer_close(struct tracer *tracer);
+
+/* Makes a per-CPU perf descriptor the source of each slice's reads[index] on that CPU. */
+int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd);
+
+/* Ends the interval on `cpus` and takes its slices. A CPU is traced from its first drain on. */
+void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch);
+
+#endif
