@@ -1,0 +1,268 @@
+#include "tui/columns.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "tui/pane.h"
+
+#define ID_WIDTH 8
+#define VALUE_WIDTH (VALUE_TEXT_WIDTH + 1)
+#define VALUE_MAX_WIDTH 24
+#define PICTURE_MIN_WIDTH 9
+#define VERDICT_MAX_WIDTH 22
+
+/* So many columns of numbers are worth more than the first picture and the verdict. */
+#define ESSENTIAL_VALUES 4
+
+char *columns_heading(const struct pane *pane, int column, char out[HEADING_SIZE])
+{
+	const struct query_column *query = &pane->query->columns[column];
+	const char *unit = setup_column_unit(pane->material->setup, query);
+	/* Times carry their unit in each cell, and a long unit is left to the explanation. */
+	bool needed = *unit && strlen(unit) <= 5 && strcmp(unit, "s") && strcmp(unit, "ns") &&
+		      !strcasestr(query->label, unit);
+
+	snprintf(out, HEADING_SIZE, "%s%s%s", query->label,
+		 needed && *unit != '%' && *unit != '/' ? " " : "", needed ? unit : "");
+	return out;
+}
+
+static void add(struct slots *slots, enum slot_kind kind, int column, int width)
+{
+	*ARRAY_PUSH(slots->items, slots->count) = (struct slot){ kind, column, 1, width };
+}
+
+static void add_identity(struct slots *slots, const struct pane *pane)
+{
+	bool of_gpu =
+		pane->kind == PANE_GPU || pane->kind == PANE_ENGINE || pane->kind == PANE_GPU_TASK;
+	int width = pane_is_list(pane) ? 16 : 10;
+
+	if (pane->kind == PANE_TASK || of_gpu)
+		add(slots, SLOT_ID, -1, of_gpu ? 4 : ID_WIDTH);
+	if (pane->threads || pane->kind == PANE_GPU_TASK)
+		add(slots, SLOT_SUB_ID, -1, ID_WIDTH);
+	if (pane->kind == PANE_CPU && !pane->rollup)
+		width = 9;
+	else if (pane->kind == PANE_CPU)
+		width = 12;
+	else if (pane->kind == PANE_TASK && pane->material->cmdlines)
+		width = 36;
+	else if (pane->kind == PANE_CGROUP || pane->kind == PANE_FUNCTION ||
+		 pane->kind == PANE_UNCORE)
+		width = 24;
+	else if (pane->kind == PANE_GPU)
+		width = 18;
+	add(slots, SLOT_NAME, -1, width);
+	if (pane->kind == PANE_FUNCTION) {
+		add(slots, SLOT_OBJECT, -1, 12);
+		add(slots, SLOT_SAMPLES, -1, VALUE_WIDTH);
+	}
+}
+
+static enum column_style style_of(const struct pane *pane, int column)
+{
+	return column >= 0 && column < pane->column_count ? pane->query->columns[column].look->style
+							  : STYLE_NUMBER;
+}
+
+/* `last` ends a run of stacked columns. */
+static void add_stack(struct slots *slots, const struct pane *pane, int last)
+{
+	int first = last;
+
+	while (style_of(pane, first - 1) == STYLE_STACK)
+		first--;
+	if (pane_next_column(pane, first - 1, 1) >= first &&
+	    pane_next_column(pane, first - 1, 1) <= last) {
+		add(slots, SLOT_STACK, first, 2 * PICTURE_MIN_WIDTH - 1);
+		slots->items[slots->count - 1].column_count = last - first + 1;
+	}
+}
+
+static void add_columns(struct slots *slots, const struct pane *pane, const struct canvas *canvas)
+{
+	for (int i = 0; i < pane->column_count; i++) {
+		enum column_style style = style_of(pane, i);
+		char heading[HEADING_SIZE];
+		int width = canvas_measure(canvas, columns_heading(pane, i, heading)) + 2;
+
+		if (!pane->columns[i].left_out) {
+			width += style == STYLE_STACK;
+			add(slots, SLOT_VALUE, i, MIN(MAX(width, VALUE_WIDTH), VALUE_MAX_WIDTH));
+			if (style == STYLE_BAR || style == STYLE_SPARK)
+				add(slots, style == STYLE_BAR ? SLOT_BAR : SLOT_SPARK, i,
+				    PICTURE_MIN_WIDTH);
+		}
+		if (style == STYLE_STACK && style_of(pane, i + 1) != STYLE_STACK)
+			add_stack(slots, pane, i);
+	}
+}
+
+static void add_verdict(struct slots *slots, const struct pane *pane, const struct canvas *canvas)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < pane->query->verdict_count; i++)
+		width = MAX(width, canvas_measure(canvas, pane->query->verdicts[i].rule->label));
+	if (width)
+		add(slots, SLOT_VERDICT, -1, MIN(MAX(width, 7) + 1, VERDICT_MAX_WIDTH));
+}
+
+static int total_width(const struct slots *slots)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < slots->count; i++)
+		width += slots->items[i].width;
+	return width;
+}
+
+static bool is_picture(enum slot_kind kind)
+{
+	return kind == SLOT_BAR || kind == SLOT_SPARK || kind == SLOT_STACK;
+}
+
+static int count_kind(const struct slots *slots, enum slot_kind kind)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < slots->count; i++)
+		count += slots->items[i].kind == kind;
+	return count;
+}
+
+/* What goes first on a narrow screen comes first here. */
+enum worth {
+	WORTH_FURTHER_PICTURE,
+	WORTH_FURTHER_VALUE,
+	WORTH_SECOND_ID,
+	WORTH_PICTURE,
+	WORTH_VERDICT,
+	WORTH_VALUE,
+	WORTH_ID,
+	WORTH_CURSOR,
+	WORTH_NAME,
+	WORTH_SORTED,
+};
+
+static enum worth worth_of(const struct slots *slots, const struct pane *pane,
+			   const struct slot *slot)
+{
+	int stacks = count_kind(slots, SLOT_STACK);
+	int others = count_kind(slots, SLOT_BAR) + count_kind(slots, SLOT_SPARK);
+
+	switch (slot->kind) {
+	case SLOT_VALUE:
+		if (slot->column == pane->sort || slot->column == pane->cursor)
+			return slot->column == pane->sort ? WORTH_SORTED : WORTH_CURSOR;
+		return count_kind(slots, SLOT_VALUE) > ESSENTIAL_VALUES - stacks
+			       ? WORTH_FURTHER_VALUE
+			       : WORTH_VALUE;
+	case SLOT_STACK:
+		return stacks > 1 ? WORTH_FURTHER_PICTURE : WORTH_VERDICT;
+	case SLOT_BAR:
+	case SLOT_SPARK:
+		return stacks + others > 1 ? WORTH_FURTHER_PICTURE : WORTH_PICTURE;
+	case SLOT_ID:
+		return pane->threads ? WORTH_SECOND_ID : WORTH_ID;
+	case SLOT_VERDICT:
+	case SLOT_OBJECT:
+		return WORTH_VERDICT;
+	case SLOT_NAME:
+		return WORTH_NAME;
+	default:
+		return WORTH_ID;
+	}
+}
+
+static struct slot *least_wanted(struct slots *slots, const struct pane *pane)
+{
+	struct slot *least = NULL;
+	int64_t lowest = 0;
+
+	for (size_t i = 0; i < slots->count; i++) {
+		struct slot *slot = &slots->items[i];
+		int64_t rank = (int64_t)worth_of(slots, pane, slot) << 33;
+
+		if (slot->column >= 0)
+			rank += pane->query->columns[slot->column].look->priority;
+		if (!least || rank <= lowest) {
+			least = slot;
+			lowest = rank;
+		}
+	}
+	return least;
+}
+
+static void remove_slot(struct slots *slots, struct slot *slot)
+{
+	memmove(slot, slot + 1, (--slots->count - (slot - slots->items)) * sizeof(*slot));
+}
+
+static void shrink(struct slots *slots, const struct pane *pane, int width)
+{
+	for (int excess; (excess = total_width(slots) - width) > 0 && slots->count;) {
+		struct slot *slot = least_wanted(slots, pane), *next = slot + 1;
+		bool is_last = next == slots->items + slots->count;
+
+		if (slots->count == 1 || (slot->kind == SLOT_NAME && slot->width - excess >= 4)) {
+			slot->width -= excess;
+			return;
+		}
+		if (slot->kind == SLOT_VALUE) {
+			slots->hidden_columns++;
+			if (!is_last && (next->kind == SLOT_BAR || next->kind == SLOT_SPARK))
+				remove_slot(slots, next);
+		}
+		remove_slot(slots, slot);
+	}
+}
+
+static int widest(const struct pane *pane, const struct slot *slot, int table_width)
+{
+	bool long_names = pane->kind == PANE_FUNCTION || pane->kind == PANE_CGROUP ||
+			  (pane->kind == PANE_TASK && pane->material->cmdlines);
+
+	if (is_picture(slot->kind))
+		return slot->kind == SLOT_BAR ? 31 : slot->kind == SLOT_STACK ? 51 : 61;
+	if (slot->kind == SLOT_NAME && pane->kind != PANE_CPU)
+		return long_names ? table_width * 2 / 5 : pane->kind == PANE_GPU ? 36 : 26;
+	return slot->kind == SLOT_OBJECT ? 22 : slot->kind == SLOT_VALUE ? VALUE_WIDTH + 2 : 0;
+}
+
+static void grow(struct slots *slots, const struct pane *pane, int width)
+{
+	int spare = width - total_width(slots), before = 0;
+
+	/* Room for it: the history of the view's first column. */
+	if (spare >= 36 && !count_kind(slots, SLOT_SPARK) && pane->column_count) {
+		add(slots, SLOT_SPARK, pane_next_column(pane, -1, 1), PICTURE_MIN_WIDTH);
+		spare -= PICTURE_MIN_WIDTH;
+	}
+	while (spare > 0 && spare != before) {
+		before = spare;
+		for (size_t i = 0; i < slots->count && spare > 0; i++) {
+			struct slot *slot = &slots->items[i];
+			int step = MIN(slot->kind == SLOT_VALUE ? 1 : 4, spare);
+
+			step = MAX(MIN(step, widest(pane, slot, width) - slot->width), 0);
+			slot->width += step;
+			spare -= step;
+		}
+	}
+}
+
+void columns_fit(struct slots *slots, const struct pane *pane, const struct canvas *canvas,
+		 int width)
+{
+	slots->count = 0;
+	slots->hidden_columns = 0;
+	add_identity(slots, pane);
+	add_columns(slots, pane, canvas);
+	add_verdict(slots, pane, canvas);
+	shrink(slots, pane, MAX(width, 0));
+	grow(slots, pane, width);
+}

@@ -1,0 +1,50 @@
+#ifndef PMTOP_TUI_COLUMNS_H
+#define PMTOP_TUI_COLUMNS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "tui/canvas.h"
+
+struct pane;
+
+enum slot_kind {
+	SLOT_ID,     /* pid or GPU */
+	SLOT_SUB_ID, /* tid, or a GPU task's pid */
+	SLOT_NAME,
+	SLOT_OBJECT,
+	SLOT_SAMPLES,
+	SLOT_VALUE,
+	SLOT_BAR,
+	SLOT_SPARK,
+	SLOT_STACK,
+	SLOT_VERDICT,
+};
+
+/* One vertical strip of a table. Its width includes a gap at the right. */
+struct slot {
+	enum slot_kind kind;
+	int column;	  /* of the pane, or -1 */
+	int column_count; /* of a stack */
+	int width;
+};
+
+struct slots {
+	struct slot *items;
+	size_t count;
+	int hidden_columns; /* dropped for lack of room */
+};
+
+#define HEADING_SIZE 128
+
+/* The column's label with its unit. */
+char *columns_heading(const struct pane *pane, int column, char out[HEADING_SIZE]);
+
+/*
+ * Lays a table out. The result depends on the width and on the pane's columns, never on its
+ * values, so nothing moves between intervals.
+ */
+void columns_fit(struct slots *slots, const struct pane *pane, const struct canvas *canvas,
+		 int width);
+
+#endif

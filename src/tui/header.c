@@ -1,0 +1,171 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "tui/chrome.h"
+
+#define TIME_SIZE 32
+
+struct fact {
+	const char *label, *text;
+};
+
+static char *format_time(const struct snapshot *snapshot, const char *format, char out[TIME_SIZE])
+{
+	time_t seconds = snapshot ? snapshot->time_ns / 1000000000 : 0;
+	struct tm local;
+
+	if (!snapshot || !localtime_r(&seconds, &local) ||
+	    !strftime(out, TIME_SIZE, format, &local))
+		out[0] = '\0';
+	return out;
+}
+
+static void paint_badge(struct pen *pen, const char *text)
+{
+	pen_right(pen, PAPER_ALERT | TEXT_BOLD, text);
+	pen->end--;
+}
+
+static void paint_badges(struct pen *pen, const struct tui *tui)
+{
+	const struct material *material = &tui->material;
+	char time[TIME_SIZE], text[2 * TIME_SIZE];
+
+	if (tui->paused && !material->setup->replay)
+		paint_badge(pen, " PAUSED ");
+	if (material->baseline) {
+		snprintf(text, sizeof(text), " CHANGE FROM %s ",
+			 format_time(material->baseline, "%T", time));
+		paint_badge(pen, text);
+	}
+}
+
+/* In full where there is room, then without the labels. */
+static void paint_facts(struct pen *pen, const struct fact *facts, size_t count)
+{
+	int bare = 0, labels = 0;
+	bool labelled;
+
+	for (size_t i = 0; i < count; i++) {
+		bare += canvas_measure(pen->canvas, facts[i].text) + 3;
+		labels += canvas_measure(pen->canvas, facts[i].label);
+	}
+	labelled = bare + labels <= pen_room(pen);
+	for (size_t i = 0; i < count; i++) {
+		struct pen part;
+
+		if (!*facts[i].text)
+			continue;
+		pen_repeat(pen, INK_PLAIN, ' ', 1);
+		if (i)
+			pen_text(pen, INK_DIM, labelled ? "  " : "· ");
+		if (labelled)
+			pen_text(pen, INK_DIM, facts[i].label);
+		/* The first, the host, gives way to the others. */
+		part = *pen;
+		if (!i && bare - 2 > pen_room(pen))
+			part = pen_take(pen, MAX(canvas_measure(pen->canvas, facts[0].text) -
+							 (bare - 2 - pen_room(pen)),
+						 8));
+		pen_text(&part, i < 2 ? TEXT_BOLD : INK_PLAIN, facts[i].text);
+		pen->x = part.x;
+	}
+}
+
+static void format_interval(const struct tui *tui, char *out, size_t size)
+{
+	const struct snapshot *snapshot = tui->material.snapshot;
+	double asked = (double)tui->source.interval_ns / 1e9;
+	double actual = snapshot ? (double)snapshot->interval_ns / 1e9 : asked;
+
+	if (tui->material.setup->replay)
+		snprintf(out, size, actual < 100 ? "%.2gs" : "%.0fs", actual);
+	else if (fabs(actual - asked) > asked / 4)
+		snprintf(out, size, actual < 100 ? "%gs (%.2gs)" : "%gs (%.0fs)", asked, actual);
+	else
+		snprintf(out, size, "%gs", asked);
+}
+
+static void paint_summary(struct pen pen, const struct tui *tui)
+{
+	const struct setup *setup = tui->material.setup;
+	const struct snapshot *snapshot = tui->material.snapshot;
+	bool has_tasks = snapshot && snapshot->task_source != TASKS_NONE;
+	char interval[64], own[32] = "", time[TIME_SIZE];
+	const struct fact facts[] = {
+		{ "", setup->machine->host },
+		{ "view ", setup->view->name ? setup->view->name : "" },
+		{ "profile ", setup->profile->name },
+		{ "source ", has_tasks ? task_source_name(snapshot->task_source) : "" },
+		{ "interval ", interval },
+		{ "", own },
+	};
+
+	format_interval(tui, interval, sizeof(interval));
+	if (snapshot && snapshot->interval_ns)
+		snprintf(own, sizeof(own), "self %.2f%%",
+			 100.0 * (double)snapshot->own_cpu_ns / (double)snapshot->interval_ns);
+	pen.paper = PAPER_BAR;
+	pen_text(&pen, PAPER_BRAND | TEXT_BOLD, " pmtop ");
+	paint_badges(&pen, tui);
+	if (pen_room(&pen) >= 72 && !setup->replay)
+		pen_right(&pen, INK_PLAIN, format_time(snapshot, " %T ", time));
+	paint_facts(&pen, facts, ARRAY_SIZE(facts));
+	if (pen_room(&pen) > canvas_measure(pen.canvas, setup->machine->processor.name) + 6) {
+		pen.end -= 2;
+		pen_right(&pen, INK_DIM, setup->machine->processor.name);
+	}
+}
+
+static void paint_replay(struct pen pen, struct tui *tui)
+{
+	const struct tui_source *source = &tui->source;
+	char time[TIME_SIZE], place[64];
+	int width, done;
+
+	pen_text(&pen, PAPER_ALERT | TEXT_BOLD, " REPLAY ");
+	pen_printf(&pen, TEXT_BOLD, " %-7s ",
+		   tui->paused	   ? "paused"
+		   : source->ended ? "ended"
+				   : "playing");
+	pen_printf(&pen, INK_PLAIN, "%5g× ", tui->speed);
+	pen_text(&pen, INK_PLAIN, format_time(tui->material.snapshot, " %F %T  ", time));
+	if (source->count)
+		snprintf(place, sizeof(place), " %*" PRIu64 "/%" PRIu64 " ",
+			 snprintf(NULL, 0, "%" PRIu64, source->count), source->index + 1,
+			 source->count);
+	else
+		snprintf(place, sizeof(place), " interval %" PRIu64 " ", source->index + 1);
+	pen_right(&pen, TEXT_BOLD, place);
+	width = pen_room(&pen);
+	if (!source->count || width < 4)
+		return;
+	tui->timeline = (struct rect){ pen.x, pen.y, width, 1 };
+	done = (int)((width - 1) * MIN(source->index, source->count - 1) /
+		     MAX(source->count - 1, 1));
+	pen_repeat(&pen, INK_WARN, L'━', done);
+	pen_repeat(&pen, INK_WARN, L'●', 1);
+	pen_repeat(&pen, INK_RULE, L'─', width);
+}
+
+static struct pen take_top_line(struct canvas *canvas, struct rect *rect, unsigned paper)
+{
+	struct rect line = { rect->x, rect->y++, rect->width, 1 };
+
+	rect->height--;
+	canvas_fill(canvas, line, paper);
+	return pen_at(canvas, line, 0);
+}
+
+void chrome_paint_header(struct tui *tui, struct canvas *canvas, struct rect *rect)
+{
+	tui->timeline = (struct rect){ 0 };
+	if (rect->height > 4)
+		paint_summary(take_top_line(canvas, rect, PAPER_BAR), tui);
+	if (tui->material.setup->replay && rect->height > 2)
+		paint_replay(take_top_line(canvas, rect, 0), tui);
+}

@@ -1,0 +1,239 @@
+#include "tui/lines.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+#define LINGER_NS INT64_C(3000000000)
+#define LINGERING_PER_INTERVAL 16
+
+static void *copy_array(struct arena *arena, const void *items, size_t count, size_t size)
+{
+	return count ? memcpy(arena_alloc(arena, count, size), items, count * size) : NULL;
+}
+
+static struct kept_row *keep_key(const struct row_key *key)
+{
+	struct kept_row *kept = xcalloc(1, sizeof(*kept));
+
+	kept->row.key = *key;
+	row_key_keep(&kept->row.key, &kept->arena);
+	return kept;
+}
+
+static struct kept_row *keep_row(const struct pane *pane, const struct frame_row *row)
+{
+	struct kept_row *kept = keep_key(&row->key);
+	struct row_key key = kept->row.key;
+
+	kept->row = *row;
+	kept->row.key = key;
+	kept->row.values =
+		copy_array(&kept->arena, row->values, pane->column_count, sizeof(*row->values));
+	kept->row.counts =
+		copy_array(&kept->arena, row->counts, pane->material->setup->plan->counter_count,
+			   sizeof(*row->counts));
+	kept->time_ns = pane->frame->time_ns;
+	return kept;
+}
+
+static void free_kept(struct kept_row *kept)
+{
+	if (kept)
+		arena_free(&kept->arena);
+	free(kept);
+}
+
+static bool is_chosen(const struct pane *pane, const struct frame_row *row)
+{
+	return pane->chosen && row_key_same(pane->kind, &pane->chosen->row.key, &row->key);
+}
+
+static void expire_lingering(struct pane *pane)
+{
+	const struct snapshot *snapshot = pane->material->snapshot;
+	int64_t span_ns =
+		MAX(LINGER_NS, (int64_t)snapshot->interval_ns) + snapshot->interval_ns / 2;
+	int count = 0;
+
+	for (int i = 0; i < pane->lingering_count; i++) {
+		struct kept_row *kept = pane->lingering[i];
+
+		if (llabs(snapshot->time_ns - kept->time_ns) < span_ns ||
+		    is_chosen(pane, &kept->row))
+			pane->lingering[count++] = kept;
+		else
+			free_kept(kept);
+	}
+	pane->lingering_count = count;
+}
+
+static bool has_just_exited(struct line line)
+{
+	return line.row && line.kind == LINE_MEASURED && line.row->key.exited;
+}
+
+void lines_keep_exited(struct pane *pane)
+{
+	int limit;
+
+	if (pane->kind != PANE_TASK || !pane->frame)
+		return;
+	expire_lingering(pane);
+	/* The last place is for the selected task. */
+	limit = MIN(pane->lingering_count + LINGERING_PER_INTERVAL, PANE_MAX_LINGERING - 1);
+	for (int i = 0; i < pane->line_count; i++) {
+		if (!has_just_exited(pane->lines[i]))
+			continue;
+		if (pane->lingering_count < (i == pane->selected ? PANE_MAX_LINGERING : limit))
+			pane->lingering[pane->lingering_count++] =
+				keep_row(pane, pane->lines[i].row);
+	}
+}
+
+void lines_forget(struct pane *pane)
+{
+	while (pane->lingering_count)
+		free_kept(pane->lingering[--pane->lingering_count]);
+	pane->line_count = 0;
+}
+
+static bool passes_filter(const struct pane *pane, const struct frame_row *row)
+{
+	const struct row_key *key = &row->key;
+	char name[TUI_TEXT_SIZE], ids[ROW_ID_SIZE] = "";
+	const char *texts[] = { name, ids, key->object, key->symbol, key->cmdline };
+
+	if (!pane->filter[0])
+		return true;
+	pane_row_name(pane, row, name, sizeof(name));
+	if (key->pid > 0 && pane->kind != PANE_FUNCTION && pane->kind != PANE_CGROUP)
+		snprintf(ids, sizeof(ids), "%d %d", key->pid, key->tid > 0 ? key->tid : key->pid);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (texts[i] && strcasestr(texts[i], pane->filter))
+			return true;
+	return false;
+}
+
+static void insert_line(struct pane *pane, int index, struct line line)
+{
+	memmove(&pane->lines[index + 1], &pane->lines[index],
+		(pane->line_count++ - index) * sizeof(line));
+	pane->lines[index] = line;
+}
+
+static bool ranks_before(const struct pane *pane, const struct frame_row *a,
+			 const struct frame_row *b)
+{
+	const struct value *first, *second;
+
+	if (b->key.pid == ROW_PID_IDLE)
+		return true;
+	if (pane->sort < 0)
+		return (row_key_compare(pane->kind, &a->key, &b->key) < 0) != pane->reverse;
+	first = &a->values[pane->sort];
+	second = &b->values[pane->sort];
+	if (!value_has_number(first) || !value_has_number(second))
+		return value_has_number(first);
+	return pane->reverse ? first->number < second->number : first->number > second->number;
+}
+
+static void insert_lingering(struct pane *pane, const struct frame_row *row)
+{
+	int index = pane->line_count;
+
+	for (int i = pane->line_count - 1; i >= 0; i--) {
+		const struct frame_row *other = pane->lines[i].row;
+
+		if (other->key.pid == row->key.pid &&
+		    row_key_same(pane->kind, &other->key, &row->key))
+			return;
+	}
+	for (int low = 0; low < index;) {
+		int middle = (low + index) / 2;
+
+		if (ranks_before(pane, row, pane->lines[middle].row))
+			index = middle;
+		else
+			low = middle + 1;
+	}
+	insert_line(pane, index, (struct line){ row, LINE_LINGERING });
+}
+
+/* Between processes and threads, the selection goes to the first row of the same process. */
+static void find_selection(struct pane *pane)
+{
+	const struct frame_row *chosen = pane->chosen ? &pane->chosen->row : NULL;
+	bool by_pid = chosen && pane->kind == PANE_TASK && chosen->key.pid > 0 &&
+		      (chosen->key.tid > 0) != pane->threads;
+
+	if (!chosen) {
+		if (pane->selected != LINE_TOTAL || !pane_has_total(pane))
+			pane->selected = 0;
+		return;
+	}
+	for (int i = 0; i < pane->line_count; i++) {
+		const struct frame_row *row = pane->lines[i].row;
+
+		if (row->key.pid == chosen->key.pid && (by_pid || is_chosen(pane, row))) {
+			pane_select(pane, i);
+			return;
+		}
+	}
+	if (by_pid || !pane_is_list(pane) || !passes_filter(pane, chosen)) {
+		pane_unselect(pane);
+		return;
+	}
+	pane->selected = MIN(pane->selected, pane->line_count);
+	insert_line(pane, pane->selected, (struct line){ chosen, LINE_HELD });
+}
+
+void lines_build(struct pane *pane)
+{
+	const struct frame_pane *table = &pane->frame->panes[0];
+
+	pane->lines = xreallocarray(pane->lines, table->row_count + PANE_MAX_LINGERING + 1,
+				    sizeof(*pane->lines));
+	pane->line_count = 0;
+	for (size_t i = 0; i < table->row_count; i++)
+		if (passes_filter(pane, &table->rows[i]))
+			pane->lines[pane->line_count++] = (struct line){ &table->rows[i] };
+	for (int i = pane->lingering_count - 1; i >= 0; i--)
+		if (passes_filter(pane, &pane->lingering[i]->row))
+			insert_lingering(pane, &pane->lingering[i]->row);
+	find_selection(pane);
+}
+
+/* A held line lives in `chosen`, so it leaves when the selection does. Returns where it was. */
+static int release_choice(struct pane *pane)
+{
+	int held = pane_line(pane, pane->selected).kind == LINE_HELD ? pane->selected : INT32_MAX;
+
+	if (held < pane->line_count)
+		memmove(&pane->lines[held], &pane->lines[held + 1],
+			(--pane->line_count - held) * sizeof(*pane->lines));
+	free_kept(pane->chosen);
+	pane->chosen = NULL;
+	return held;
+}
+
+void pane_select(struct pane *pane, int index)
+{
+	index = MAX(MIN(index, pane->line_count - 1), pane_has_total(pane) ? LINE_TOTAL : 0);
+	if (pane_line(pane, index).kind == LINE_HELD)
+		return;
+	if (release_choice(pane) < index)
+		index--;
+	pane->selected = index;
+	if (index != LINE_TOTAL && index < pane->line_count)
+		pane->chosen = keep_key(&pane->lines[index].row->key);
+}
+
+void pane_unselect(struct pane *pane)
+{
+	release_choice(pane);
+	pane->selected = 0;
+}

@@ -1,0 +1,292 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tui/charts.h"
+#include "tui/chrome.h"
+#include "tui/heat.h"
+#include "tui/notes.h"
+#include "tui/path.h"
+#include "tui/table.h"
+
+/* From this size on, panes have a box and not only a title. */
+#define BOX_MIN_WIDTH 100
+#define BOX_MIN_HEIGHT 32
+
+#define CHARTS_MIN_ROOM 28
+#define EXCUSE_MAX_LINES 3
+
+/* A pane's share of the screen. Heights include the border. */
+struct share {
+	struct pane *pane;
+	bool labelled; /* no border and no heading: one line for each row */
+	int least, wanted, height;
+};
+
+struct layout {
+	struct share shares[PANE_KIND_COUNT + 1];
+	int count;
+	bool boxed;
+	int border_lines, width; /* inside the border */
+};
+
+static void set_mapped(struct pane *pane, bool mapped)
+{
+	if (pane->mapped == mapped)
+		return;
+	pane->mapped = mapped;
+	pane_arrange(pane);
+}
+
+/* `limit` is what a pane may take when a list needs the rest. */
+static void measure(const struct tui *tui, struct canvas *canvas, const struct layout *layout,
+		    struct share *share, int limit)
+{
+	struct pane *pane = share->pane;
+	int lines = 1 + pane_has_total(pane) + pane->line_count;
+
+	share->labelled = pane->kind == PANE_GPU && pane->line_count &&
+			  view_find_pane(tui->material.setup->view, PANE_GPU)->optional;
+	limit -= layout->border_lines;
+	set_mapped(pane, pane->kind == PANE_CPU && pane->line_count && pane->column_count &&
+				 pane->map_choice != MAP_NEVER &&
+				 (pane->map_choice == MAP_ALWAYS ||
+				  (lines > limit && pane->line_count > 4)));
+	if (pane->mapped)
+		lines = heat_height(pane, layout->width, limit);
+	if (!pane->line_count)
+		lines = MIN(canvas_count_lines(canvas, notes_excuse(tui, pane), layout->width - 2),
+			    EXCUSE_MAX_LINES);
+	share->wanted = share->labelled ? pane->line_count : layout->border_lines + lines;
+	share->least = share->labelled ? 1 : MIN(share->wanted, layout->border_lines + 3);
+	if (pane_is_list(pane) && (pane_kind_is_core(pane->kind) || pane->line_count)) {
+		share->wanted = INT16_MAX;
+		share->least = layout->border_lines + 3;
+	}
+}
+
+static bool is_open_ended(const struct share *share)
+{
+	return share->wanted == INT16_MAX;
+}
+
+/* Hands out lines one at a time, so that no pane starves another. Returns what is left. */
+static int deal(struct layout *layout, int lines, bool to_lists)
+{
+	for (int before = 0; lines > 0 && lines != before;) {
+		before = lines;
+		for (int i = 0; i < layout->count && lines > 0; i++) {
+			struct share *share = &layout->shares[i];
+
+			if (share->height && share->height < share->wanted &&
+			    is_open_ended(share) == to_lists) {
+				share->height++;
+				lines--;
+			}
+		}
+	}
+	return lines;
+}
+
+/* The current pane always shows, the others as far as they fit. Lists get what tables leave. */
+static void divide(struct layout *layout, const struct pane *current, int room)
+{
+	int left = room, reserve = 0;
+
+	for (int turn = 0; turn < 2; turn++) {
+		for (int i = 0; i < layout->count; i++) {
+			struct share *share = &layout->shares[i];
+
+			if ((share->pane == current) != (turn == 0) ||
+			    (turn && share->least > left))
+				continue;
+			share->height = MIN(share->least, left);
+			left -= share->height;
+			if (is_open_ended(share))
+				reserve = MAX(room * (pane_is_list(current) ? 2 : 1) / 5 -
+						      share->height,
+					      0);
+		}
+	}
+	reserve = MIN(reserve, left);
+	deal(layout, deal(layout, left - reserve, false) + reserve, true);
+}
+
+static void describe_state(const struct tui *tui, const struct pane *pane, char *out, size_t size)
+{
+	const struct query_column *leader = tui_leading_column(tui, pane);
+	FILE *text = fmemopen(out, size, "w");
+
+	out[0] = '\0';
+	if (!text)
+		return;
+	if (pane->filter[0])
+		fprintf(text, " filter '%s' ·", pane->filter);
+	if (pane->kind == PANE_FUNCTION && leader && !tui->material.setup->replay)
+		fprintf(text, " led by %s ·", leader->label);
+	if (pane->kind == PANE_FUNCTION && pane->frame &&
+	    (pane->frame->lost_samples || pane->frame->throttled_samples))
+		fprintf(text, " %" PRIu64 " lost, %" PRIu64 " throttled ·",
+			pane->frame->lost_samples, pane->frame->throttled_samples);
+	if (pane->slots.hidden_columns && pane->line_count)
+		fprintf(text, " %d more →  ·", pane->slots.hidden_columns);
+	if (pane->mapped)
+		fprintf(text, " map of %s ·", pane->query->columns[pane->cursor].label);
+	if (!pane->mapped && pane->line_count > pane->body.height && pane->body.height > 0)
+		fprintf(text, " %d-%d of", pane->scroll + 1, pane->scroll + pane->body.height);
+	fprintf(text, " %d ", pane->line_count);
+	fclose(text);
+	out[size - 1] = '\0';
+}
+
+static void paint_border(const struct tui *tui, struct canvas *canvas, struct rect rect,
+			 const struct pane *pane, bool boxed)
+{
+	bool focused = pane == tui_current(tui);
+	unsigned ink = focused ? INK_ACCENT : INK_RULE;
+	struct pen pen = pen_at(canvas, rect, 0), rule = pen;
+	char title[ERROR_TEXT_SIZE], state[ERROR_TEXT_SIZE];
+
+	if (boxed)
+		canvas_box(canvas, rect, ink);
+	else
+		pen_repeat(&rule, ink, L'─', rect.width);
+	pen.x += 1 + boxed;
+	pen.end -= 1 + boxed;
+	path_describe(tui, pane, title, sizeof(title));
+	describe_state(tui, pane, state, sizeof(state));
+	if (pane->filter[0] ||
+	    (pane->line_count &&
+	     canvas_measure(canvas, title) + canvas_measure(canvas, state) + 2 <= pen_room(&pen)))
+		pen_right(&pen, pane->filter[0] ? INK_WARN : INK_DIM, state);
+	pen_repeat(&pen, INK_PLAIN, ' ', 1);
+	pen.end--;
+	pen_tail(&pen, TEXT_BOLD | (focused ? INK_ACCENT : INK_PLAIN), title);
+	pen.end++;
+	pen_repeat(&pen, INK_PLAIN, ' ', 1);
+}
+
+static void paint_excuse(const struct tui *tui, struct canvas *canvas, struct rect rect,
+			 const struct pane *pane)
+{
+	const char *text = notes_excuse(tui, pane);
+
+	rect = rect_inset(rect, 1, 0);
+	for (int line = 0; line < rect.height && *text; line++) {
+		struct pen pen = pen_at(canvas, rect, line);
+
+		text = pen_words(&pen, INK_DIM, text);
+	}
+}
+
+static void paint_labelled(struct canvas *canvas, struct rect rect, struct pane *pane, bool focused)
+{
+	pane->body = rect;
+	pane->slots.count = 0;
+	pane->scroll = MAX(pane->selected - rect.height + 1, 0);
+	for (int line = 0; line < rect.height && pane->scroll + line < pane->line_count; line++)
+		table_paint_labelled_line(pen_at(canvas, rect, line), pane, pane->scroll + line,
+					  focused);
+}
+
+static void paint_share(const struct tui *tui, struct canvas *canvas, struct rect rect,
+			const struct layout *layout, const struct share *share)
+{
+	struct pane *pane = share->pane;
+	bool focused = pane == tui_current(tui);
+	bool bordered = !share->labelled && rect.height > layout->border_lines + !!pane->line_count;
+	struct rect inside = rect_inset(rect, layout->boxed, 0);
+
+	if (bordered) {
+		inside.y++;
+		inside.height -= layout->border_lines;
+	}
+	pane->area = (struct rect){ inside.x, rect.y, inside.width, rect.height };
+	if (share->labelled) {
+		paint_labelled(canvas, inside, pane, focused);
+	} else if (pane->mapped) {
+		heat_paint(canvas, inside, pane, focused);
+	} else if (pane->line_count || is_open_ended(share)) {
+		table_paint(canvas, inside, pane, focused);
+		inside = pane->body;
+	}
+	if (!pane->line_count)
+		paint_excuse(tui, canvas, inside, pane);
+	if (bordered)
+		paint_border(tui, canvas, rect, pane, layout->boxed);
+}
+
+/* Charts follow the path; at its start they show the machine. */
+static const struct pane *charted_pane(const struct tui *tui)
+{
+	const struct pane *pane = tui_current(tui), *cpus = tui_find_pane(tui, PANE_CPU);
+
+	if (cpus && tui->pane_count == tui->view_pane_count && pane->kind != PANE_UNCORE &&
+	    (cpus->line_count || !cpus->frame))
+		return cpus;
+	return pane_kind_is_core(pane->kind) || pane_has_total(pane) ? pane : NULL;
+}
+
+static void paint_charts(const struct tui *tui, struct canvas *canvas, struct rect *rect)
+{
+	const struct pane *pane = charted_pane(tui);
+	struct rect charts = *rect;
+
+	if (!pane || canvas->height - 3 < CHARTS_MIN_ROOM + 4 * MAX(tui->view_pane_count - 3, 0))
+		return;
+	charts.height = MIN(canvas->height / 6, 12);
+	charts_paint(canvas, charts, pane);
+	rect->y += charts.height;
+	rect->height -= charts.height;
+}
+
+static void paint_panes(const struct tui *tui, struct canvas *canvas, struct rect rect)
+{
+	struct layout layout = {
+		.boxed = canvas->width >= BOX_MIN_WIDTH && canvas->height >= BOX_MIN_HEIGHT,
+	};
+	bool has_list = false;
+
+	layout.border_lines = 1 + layout.boxed;
+	layout.width = rect.width - 2 * layout.boxed;
+	for (int i = 0; i < tui->pane_count; i++) {
+		struct pane *pane = tui->panes[i];
+
+		pane->area = pane->body = (struct rect){ 0 };
+		pane->heading_y = pane->total_y = -1;
+		if (notes_pane_is_shown(tui, pane)) {
+			layout.shares[layout.count++].pane = pane;
+			has_list |= pane_is_list(pane);
+		}
+	}
+	for (int i = 0; i < layout.count; i++)
+		measure(tui, canvas, &layout, &layout.shares[i],
+			has_list || layout.count > 1 ? (rect.height + 2) / 2 : rect.height);
+	divide(&layout, tui_current(tui), rect.height);
+	for (int i = 0; i < layout.count; i++) {
+		rect.height = layout.shares[i].height;
+		if (rect.height > 0)
+			paint_share(tui, canvas, rect, &layout, &layout.shares[i]);
+		rect.y += rect.height;
+	}
+}
+
+void tui_paint(struct tui *tui, struct canvas *canvas)
+{
+	struct rect rect = { 0, 0, canvas->width, canvas->height };
+	struct rect above_keys = rect;
+
+	chrome_paint_header(tui, canvas, &rect);
+	chrome_paint_footer(tui, canvas, &rect);
+	if (tui_current(tui)) {
+		paint_charts(tui, canvas, &rect);
+		paint_panes(tui, canvas, rect);
+	}
+	chrome_paint_status(tui, canvas);
+	if (canvas->height > 12) {
+		above_keys.y = 1;
+		above_keys.height -= 2 + !!tui->message[0];
+	}
+	dialog_paint(&tui->dialog, canvas, above_keys);
+}

@@ -1,0 +1,137 @@
+#ifndef PMTOP_TUI_PANE_H
+#define PMTOP_TUI_PANE_H
+
+#include "base/cpuset.h"
+#include "model/frame.h"
+#include "tui/columns.h"
+#include "tui/history.h"
+#include "tui/tui.h"
+
+#define LINE_TOTAL (-1)
+#define TOTAL_HISTORY_ID 0
+#define PANE_MAX_LINGERING 48
+
+struct line {
+	const struct frame_row *row;
+	enum line_kind {
+		LINE_MEASURED,
+		LINE_LINGERING, /* an exited task, with the values of its last interval */
+		LINE_HELD,	/* selected, but not in this interval: it has no values */
+	} kind;
+};
+
+/* A row that outlives its frame. */
+struct kept_row {
+	struct frame_row row;
+	int64_t time_ns;
+	struct arena arena;
+};
+
+/* What drilling down has narrowed a pane to. */
+struct place {
+	int pid, tid;
+	bool by_cpus;
+	struct cpuset cpus;
+	char *cgroup;
+	char name[TUI_TEXT_SIZE]; /* its part of the breadcrumb */
+};
+
+struct pane_column {
+	bool left_out;	    /* unsupported in every row */
+	const char *reason; /* why, or a limit on its numbers; else NULL */
+	double peak;	    /* among the first rows */
+};
+
+/* What rows are made from. `snapshot` and `baseline` may be NULL. */
+struct material {
+	const struct setup *setup;
+	struct snapshot *snapshot, *baseline;
+	bool threads, cmdlines;
+};
+
+/* One table: which rows it holds, in which order, and which of them is selected. */
+struct pane {
+	const struct material *material;
+	enum pane_kind kind;
+	enum pane_kind columns_kind; /* the view's pane whose columns it shows */
+	const struct query_pane *query;
+	struct pane_column *columns;
+	int column_count;
+	struct place place;
+	enum rollup rollup;
+	bool threads;
+
+	int sort; /* a column, or -1 for ids */
+	bool reverse;
+	int cursor; /* the selected column */
+	char filter[TUI_TEXT_SIZE];
+	enum {
+		MAP_WHEN_NEEDED,
+		MAP_ALWAYS,
+		MAP_NEVER
+	} map_choice;
+	bool mapped; /* drawn as a heat map, in the order of ids */
+
+	struct frame *frame; /* NULL before the first snapshot */
+	struct line *lines;
+	int line_count;
+	int selected;		 /* a line, or LINE_TOTAL */
+	struct kept_row *chosen; /* NULL until the selection is moved off the first line */
+	struct kept_row *lingering[PANE_MAX_LINGERING];
+	int lingering_count;
+	struct history history;
+	struct frame *baseline; /* its rows in the order of ids */
+
+	/* As last drawn. */
+	struct rect area, body;
+	int heading_y, total_y; /* -1: not shown */
+	int scroll;
+	int map_columns, map_cell_width;
+	struct slots slots;
+};
+
+struct pane *pane_new(const struct material *material, enum pane_kind kind,
+		      enum pane_kind columns_kind);
+void pane_free(struct pane *pane);
+
+/* Drops all that came from snapshots, without touching the setup. */
+void pane_forget(struct pane *pane);
+
+/* Takes the columns of a new setup. With `same_view` the order and the selected column stay. */
+void pane_bind(struct pane *pane, bool same_view);
+
+/* After a new snapshot. */
+void pane_advance(struct pane *pane);
+
+/* After a change of threads or roll-up, and for a new pane. */
+void pane_rederive(struct pane *pane);
+
+/* After a change of order or filter. */
+void pane_arrange(struct pane *pane);
+
+/* After a change of baseline. */
+void pane_rebase(struct pane *pane);
+const struct frame_row *pane_baseline_row(const struct pane *pane, const struct frame_row *row);
+
+bool pane_has_total(const struct pane *pane);
+
+/* True for the kinds whose rows come and go. */
+bool pane_is_list(const struct pane *pane);
+
+/* A line or the total; its row is NULL when there is none. */
+struct line pane_line(const struct pane *pane, int index);
+uint64_t pane_history_id(const struct pane *pane, const struct frame_row *row);
+
+/* Clamps the index, and from then on follows that row. */
+void pane_select(struct pane *pane, int index);
+
+/* Goes back to selecting whichever line is first. */
+void pane_unselect(struct pane *pane);
+
+/* The next column that is not left out, in this direction; `from` if there is none. */
+int pane_next_column(const struct pane *pane, int from, int step);
+
+/* What people call a row: "postgres", "CPU 3", "all". The kernel's bytes. */
+char *pane_row_name(const struct pane *pane, const struct frame_row *row, char *out, size_t size);
+
+#endif

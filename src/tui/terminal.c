@@ -1,0 +1,302 @@
+#include "tui/terminal.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <langinfo.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "tui/palette.h"
+
+#define ESCAPE_DELAY_MS 25
+
+/* A process has one terminal, and signal handlers must reach it. */
+static struct {
+	SCREEN *screen;
+	FILE *keys;
+	int wake_fd, epoll_fd;
+	struct canvas next, shown;
+	volatile sig_atomic_t suspend, resumed, resized;
+} terminal;
+
+static void restore(void)
+{
+	if (terminal.screen && !isendwin())
+		endwin();
+}
+
+static void on_fatal_signal(int number)
+{
+	restore();
+	raise(number);
+}
+
+static void on_terminal_signal(int number)
+{
+	int saved = errno;
+
+	if (number == SIGTSTP)
+		terminal.suspend = true;
+	if (number == SIGCONT)
+		terminal.resumed = true;
+	terminal.resized = true;
+	eventfd_write(terminal.wake_fd, 1);
+	errno = saved;
+}
+
+/* Leaves alone a signal that is ignored or already caught. */
+static void catch_if_default(int number, void (*handler)(int), int flags)
+{
+	struct sigaction action;
+
+	if (sigaction(number, NULL, &action) || action.sa_handler != SIG_DFL)
+		return;
+	action = (struct sigaction){ .sa_handler = handler, .sa_flags = flags };
+	sigaction(number, &action, NULL);
+}
+
+static const int terminal_signals[] = { SIGWINCH, SIGTSTP, SIGCONT };
+
+/* Comes before newterm(), so that ncurses installs no handlers of its own. */
+static void catch_signals(void)
+{
+	static const int fatal[] = { SIGSEGV, SIGBUS,  SIGILL,	SIGFPE,	 SIGABRT, SIGTRAP,
+				     SIGSYS,  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPWR };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		catch_if_default(fatal[i], on_fatal_signal, SA_RESETHAND);
+	for (size_t i = 0; i < ARRAY_SIZE(terminal_signals); i++)
+		catch_if_default(terminal_signals[i], on_terminal_signal, SA_RESTART);
+}
+
+static int open_descriptors(struct error *err)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	terminal.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	terminal.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (terminal.wake_fd < 0 || terminal.epoll_fd < 0)
+		return error_from_errno(err, "cannot wait for keys");
+	/* Standard input may be a recording. */
+	terminal.keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	if (!terminal.keys)
+		return error_set(err, ENOTTY, "cannot read keys from /dev/tty: %s",
+				 strerror(errno));
+	if (epoll_ctl(terminal.epoll_fd, EPOLL_CTL_ADD, terminal.wake_fd, &readable) ||
+	    epoll_ctl(terminal.epoll_fd, EPOLL_CTL_ADD, fileno(terminal.keys), &readable))
+		return error_from_errno(err, "cannot wait for keys");
+	return 0;
+}
+
+static int start_curses(struct error *err)
+{
+	const char *name = getenv("TERM") ? getenv("TERM") : "";
+
+	err->text[0] = '\0';
+	terminal.screen = newterm(NULL, stdout, terminal.keys);
+	if (!terminal.screen) {
+		terminal.screen = newterm("xterm", stdout, terminal.keys);
+		error_format(err, "TERM '%s' is unknown here: drawing for xterm", name);
+	}
+	if (!terminal.screen)
+		return error_set(err, ENOTTY, "TERM '%s' is unknown here, and so is xterm", name);
+	if (!tigetstr("cup"))
+		return error_set(err, ENOTTY, "TERM '%s' cannot move the cursor", name);
+	return 0;
+}
+
+int terminal_open(struct error *err)
+{
+	int result = open_descriptors(err);
+
+	if (!result) {
+		catch_signals();
+		result = start_curses(err);
+	}
+	if (result) {
+		terminal_close();
+		return result;
+	}
+	atexit(restore);
+	cbreak();
+	noecho();
+	nonl();
+	curs_set(0);
+	leaveok(stdscr, TRUE);
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	typeahead(-1);
+	set_escdelay(ESCAPE_DELAY_MS);
+	mouseinterval(0);
+	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	terminal.next.coloured = palette_start();
+	terminal.next.unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	return 0;
+}
+
+void terminal_close(void)
+{
+	SCREEN *screen = terminal.screen;
+
+	restore();
+	terminal.screen = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(terminal_signals); i++)
+		if (signal(terminal_signals[i], SIG_DFL) == SIG_IGN)
+			signal(terminal_signals[i], SIG_IGN);
+	if (screen)
+		delscreen(screen);
+	if (terminal.keys && terminal.keys != stdin)
+		fclose(terminal.keys);
+	close(terminal.wake_fd);
+	close(terminal.epoll_fd);
+	canvas_release(&terminal.next);
+	canvas_release(&terminal.shown);
+}
+
+int terminal_fd(void)
+{
+	return terminal.epoll_fd;
+}
+
+static void repaint(void)
+{
+	erase();
+	clearok(curscr, TRUE);
+	canvas_reset(&terminal.shown, COLS, LINES);
+}
+
+static void obey_signals(void)
+{
+	struct winsize size;
+	eventfd_t count;
+
+	eventfd_read(terminal.wake_fd, &count);
+	if (terminal.suspend) {
+		terminal.suspend = false;
+		restore();
+		signal(SIGTSTP, SIG_DFL);
+		raise(SIGTSTP);
+		catch_if_default(SIGTSTP, on_terminal_signal, SA_RESTART);
+	}
+	/* After SIGSTOP the shell has had the terminal; the next refresh takes it back. */
+	if (terminal.resumed) {
+		terminal.resumed = false;
+		restore();
+	}
+	terminal.resized = false;
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+		resize_term(size.ws_row, size.ws_col);
+	repaint();
+	refresh();
+}
+
+static int translate_mouse(struct input *input)
+{
+	MEVENT event;
+
+	if (getmouse(&event) != OK)
+		return 0;
+	input->x = event.x;
+	input->y = event.y;
+	if (event.bstate & BUTTON4_PRESSED)
+		return INPUT_WHEEL_UP;
+	if (event.bstate & BUTTON5_PRESSED)
+		return INPUT_WHEEL_DOWN;
+	return event.bstate & BUTTON1_PRESSED ? INPUT_CLICK : 0;
+}
+
+/* Returns 0 for a key that means nothing here. */
+static int translate(bool special, int code, struct input *input)
+{
+	static const struct {
+		bool special;
+		int code, key;
+	} keys[] = {
+		{ true, KEY_UP, INPUT_UP },	    { true, KEY_DOWN, INPUT_DOWN },
+		{ true, KEY_LEFT, INPUT_LEFT },	    { true, KEY_RIGHT, INPUT_RIGHT },
+		{ true, KEY_PPAGE, INPUT_PAGE_UP }, { true, KEY_NPAGE, INPUT_PAGE_DOWN },
+		{ true, KEY_HOME, INPUT_HOME },	    { true, KEY_END, INPUT_END },
+		{ true, KEY_ENTER, INPUT_ENTER },   { true, KEY_BACKSPACE, INPUT_BACKSPACE },
+		{ true, KEY_BTAB, INPUT_BACK_TAB }, { true, KEY_F(1), INPUT_F1 },
+		{ true, KEY_F(10), INPUT_F10 },	    { false, '\r', INPUT_ENTER },
+		{ false, '\n', INPUT_ENTER },	    { false, '\033', INPUT_ESCAPE },
+		{ false, '\b', INPUT_BACKSPACE },   { false, '\177', INPUT_BACKSPACE },
+	};
+
+	if (special && code == KEY_MOUSE)
+		return translate_mouse(input);
+	if (!special && code == INPUT_CONTROL('L'))
+		repaint();
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (keys[i].special == special && keys[i].code == code)
+			return keys[i].key;
+	return special ? 0 : code;
+}
+
+int terminal_read(struct input *input)
+{
+	struct pollfd state = { .fd = fileno(terminal.keys) };
+
+	do {
+		wint_t code;
+		int result;
+
+		if (poll(&state, 1, 0) > 0)
+			return -EIO;
+		if (terminal.resized)
+			obey_signals();
+		result = get_wch(&code);
+		if (result == ERR)
+			return 0;
+		input->key = translate(result == KEY_CODE_YES, (int)code, input);
+	} while (!input->key);
+	return 1;
+}
+
+struct canvas *terminal_canvas(void)
+{
+	if (terminal.shown.width != COLS || terminal.shown.height != LINES)
+		repaint();
+	canvas_reset(&terminal.next, COLS, LINES);
+	return &terminal.next;
+}
+
+static void show_line(int y, const struct cell *next, struct cell *shown, int width)
+{
+	struct look look = { 0 };
+	unsigned style = 0;
+
+	for (int x = 0; x < width; x++) {
+		wchar_t text[] = { (wchar_t)next[x].code, (wchar_t)next[x].accent, 0 };
+		cchar_t character;
+
+		if (!memcmp(&next[x], &shown[x], sizeof(*next)))
+			continue;
+		shown[x] = next[x];
+		if (!next[x].code)
+			continue;
+		if (next[x].style != style) {
+			style = next[x].style;
+			look = palette_look(style);
+		}
+		setcchar(&character, text, look.attributes, look.pair, NULL);
+		mvadd_wch(y, x, &character);
+	}
+}
+
+void terminal_show(void)
+{
+	int width = terminal.next.width;
+
+	for (int y = 0; y < terminal.next.height; y++)
+		show_line(y, &terminal.next.cells[y * width], &terminal.shown.cells[y * width],
+			  width);
+	refresh();
+}
