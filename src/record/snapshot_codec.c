@@ -48,7 +48,7 @@ static const struct member table_members[] = {
 static const struct member row_members[] = {
 	{ MEMBER(2, UNSIGNED, snapshot_row, span_ns) },
 	{ MEMBER(3, ID, snapshot_row, key.cpu) },
-	{ MEMBER(4, ID, snapshot_row, key.pid) },
+	{ MEMBER(4, SIGNED, snapshot_row, key.pid) },
 	{ MEMBER(5, ID, snapshot_row, key.tid) },
 	{ MEMBER(6, UNSIGNED, snapshot_row, key.process_born) },
 	{ MEMBER(7, UNSIGNED, snapshot_row, key.thread_born) },
