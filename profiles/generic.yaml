@@ -27,9 +27,79 @@ metrics:
   dtlb_mpki: 1000 * dTLB-load-misses / instructions
   itlb_mpki: 1000 * iTLB-load-misses / instructions
 
+  # PAPI's presets are counts for the interval. A processor's profile may know many more.
+  PAPI_TOT_CYC:
+    formula: cycles
+    unit: cycles
+    label: TOT_CYC
+    about: Cycles spent running
+  PAPI_TOT_INS:
+    formula: instructions
+    unit: instructions
+    label: TOT_INS
+    about: Instructions completed
+  PAPI_BR_INS:
+    formula: branches
+    unit: branches
+    label: BR_INS
+    about: Branches executed
+  PAPI_BR_MSP:
+    formula: branch-misses
+    unit: branches
+    label: BR_MSP
+    about: Branches that were mispredicted
+  PAPI_L1_DCM:
+    unsupported: true
+    unit: misses
+    label: L1_DCM
+    about: Misses of the level 1 data cache
+  PAPI_L1_LDM:
+    unsupported: true
+    unit: misses
+    label: L1_LDM
+    about: Loads that missed level 1
+  PAPI_L2_LDM:
+    unsupported: true
+    unit: misses
+    label: L2_LDM
+    about: Loads that missed level 2
+  PAPI_L3_LDM:
+    unsupported: true
+    unit: misses
+    label: L3_LDM
+    about: Loads that missed level 3
+  PAPI_L3_TCM:
+    unsupported: true
+    unit: misses
+    label: L3_TCM
+    about: Misses of level 3, of every kind
+  PAPI_L3_TCA:
+    unsupported: true
+    unit: accesses
+    label: L3_TCA
+    about: Requests to level 3, of every kind
+  PAPI_TLB_DM:
+    unsupported: true
+    unit: misses
+    label: TLB_DM
+    about: Data accesses that missed the TLB
+  PAPI_TLB_IM:
+    unsupported: true
+    unit: misses
+    label: TLB_IM
+    about: Instruction fetches that missed the TLB
+  PAPI_FP_OPS:
+    unsupported: true
+    unit: operations
+    label: FP_OPS
+    about: Floating-point operations
+
 verdicts:
   - label: memory-bound
     when: [cpu_pct > 10, ipc < 1, llc_mpki > 5]
+    about: The core mostly waits for memory; shrink the working set, or walk it in order
+  - label: memory-bound
+    when: [cpu_pct > 10, ipc < 1, dram_mpki > 5]
     about: The core mostly waits for memory; shrink the working set, or walk it in order
   - label: branch misses
     when: [cpu_pct > 10, branch_mpki > 10]
@@ -37,3 +107,18 @@ verdicts:
   - label: TLB misses
     when: [cpu_pct > 10, ipc < 1, dtlb_mpki > 5]
     about: Address translation stalls the core; try huge pages
+  - label: back-end bound
+    when: [cpu_pct > 10, backend_pct > 50]
+    about: Work waits for data or for execution units; the cache and tlb views tell which
+  - label: front-end bound
+    when: [cpu_pct > 10, frontend_pct > 35]
+    about: The core starves for instructions; the hot code is large or scattered, so try PGO
+  - label: bad speculation
+    when: [cpu_pct > 10, bad_spec_pct > 20]
+    about: Much work is thrown away, most often after mispredicted branches; see the branch view
+  - label: back-end bound
+    when: [cpu_pct > 10, stall_pct > 60]
+    about: Work waits for data or for execution units; the cache and tlb views tell which
+  - label: front-end bound
+    when: [cpu_pct > 10, empty_pct > 30]
+    about: The core starves for instructions, through fetch misses or mispredicted branches

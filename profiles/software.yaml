@@ -268,6 +268,11 @@ metrics:
     unit: per 1k instructions
     label: LL_MPKI
     about: Misses of the last-level cache per thousand instructions
+  dram_mpki:
+    unsupported: true
+    unit: per 1k instructions
+    label: MEM_PKI
+    about: Data fetched from memory, not from any cache, per thousand instructions
   llc_miss_pct:
     unsupported: true
     unit: "%"
@@ -290,6 +295,85 @@ metrics:
     label: ITLB_KI
     about: Instruction fetches that missed the TLB, per thousand instructions
 
+  retiring_pct:
+    unsupported: true
+    unit: "%"
+    label: RETIRE%
+    about: Pipeline slots that did useful work
+  bad_spec_pct:
+    unsupported: true
+    unit: "%"
+    label: BADSPC%
+    about: Pipeline slots lost to mispredicted branches and other flushes
+  frontend_pct:
+    unsupported: true
+    unit: "%"
+    label: FRONT%
+    about: Pipeline slots left empty because no instruction was fetched and decoded
+  backend_pct:
+    unsupported: true
+    unit: "%"
+    label: BACK%
+    about: Pipeline slots that waited for data or for an execution unit
+  stall_pct:
+    unsupported: true
+    unit: "%"
+    label: STALL%
+    about: Share of cycles in which instructions waited for data or for an execution unit
+  empty_pct:
+    unsupported: true
+    unit: "%"
+    label: EMPTY%
+    about: Share of cycles in which the core had no instruction to work on
+
+  flop_rate:
+    unsupported: true
+    unit: /s
+    label: FLOP/s
+    about: Floating-point operations in single and double precision; a fused multiply-add is two
+  flops_per_cycle:
+    unsupported: true
+    unit: per cycle
+    label: FLOP/c
+    about: Floating-point operations for each cycle
+  vector_pct:
+    unsupported: true
+    unit: "%"
+    label: VECTOR%
+    about: Share of floating-point operations done by vector instructions
+
+  # Memory controllers and idle states, for each package
+  mem_read_rate:
+    unsupported: it needs a processor profile that knows the memory controllers
+    unit: B/s
+    label: READ/s
+    about: Bytes read from memory
+  mem_write_rate:
+    unsupported: it needs a processor profile that knows the memory controllers
+    unit: B/s
+    label: WRITE/s
+    about: Bytes written to memory
+  mem_rate:
+    formula: mem_read_rate + mem_write_rate
+    unit: B/s
+    label: MEM/s
+    about: Bytes moved to and from memory
+  core_c6_pct:
+    unsupported: only Intel's cstate PMUs count it
+    unit: "%"
+    label: CORE_C6
+    about: Time that the package's cores were powered off
+  package_c2_pct:
+    unsupported: only Intel's cstate PMUs count it
+    unit: "%"
+    label: PKG_C2
+    about: Time in the lightest idle state of the whole package
+  package_c6_pct:
+    unsupported: only Intel's cstate PMUs count it
+    unit: "%"
+    label: PKG_C6
+    about: Time in the deep idle state of the whole package
+
 verdicts:
   - label: paging
     when: [major_fault_rate > 100]
@@ -309,3 +393,6 @@ verdicts:
   - label: I/O wait
     when: [iowait_pct > 30]
     about: This CPU is idle while its tasks wait for storage
+  - label: stalled
+    when: [cpu_pct > 25, ipc < 0.4]
+    about: The core completes little for the cycles that it spends; the topdown view says why

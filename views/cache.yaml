@@ -12,4 +12,5 @@ panes:
       - {metric: l2_mpki, warn: 10, crit: 40, priority: 5}
       - {metric: llc_mpki, style: bar, max: 30, warn: 5, crit: 20, priority: 8}
       - {metric: llc_miss_pct, priority: 3}
+      - {metric: dram_mpki, warn: 5, crit: 20, priority: 4}
   - {kind: task, sort: cpu_pct, columns: *columns}

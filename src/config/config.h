@@ -14,7 +14,8 @@
 struct config_host {
 	const struct processor *processor;
 	bool has_core_pmu;
-	/* As pmus_check_event(). */
+	bool has_smt; /* some core runs several CPUs */
+	/* As pmus_check_event(). `err` is NULL where no hint is worth the search. */
 	int (*check_event)(void *context, const char *spec, bool syntax_only, struct error *err);
 	void *context;
 };

@@ -36,6 +36,16 @@ struct definition *draft_add(struct draft *draft, const char *name, bool is_metr
 	return definition;
 }
 
+void draft_remove_event(struct draft *draft, struct definition *event)
+{
+	struct profile *profile = draft->profile;
+	struct profile_event *last = &profile->events[--profile->event_count];
+
+	draft_find(draft, last->name)->index = event->index;
+	profile->events[event->index] = *last;
+	HASH_DEL(draft->definitions, event);
+}
+
 int formula_from_node(const struct node *node, const struct formula_names *names,
 		      struct formula **out, struct error *err)
 {
@@ -79,7 +89,7 @@ static bool knows(void *context, const char *name)
 		scope->metric->built_in || (scope->metric->foreign && strpbrk(name, "/:"));
 
 	return draft_find(scope->draft, name) || builtin_find(name) != BUILTIN_NONE ||
-	       host->check_event(host->context, name, syntax_only, &(struct error){ 0 }) == 0;
+	       host->check_event(host->context, name, syntax_only, NULL) == 0;
 }
 
 static bool is_raw_code(const char *spec)

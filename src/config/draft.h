@@ -36,10 +36,15 @@ struct draft {
 	struct error *err;
 };
 
+/* Whether a formula could spell it. */
+bool draft_is_name(const char *name);
+
 struct definition *draft_find(const struct draft *draft, const char *name);
 
 /* The name must be new. Appends a blank event or metric of that name to the profile. */
 struct definition *draft_add(struct draft *draft, const char *name, bool is_metric);
+
+void draft_remove_event(struct draft *draft, struct definition *event);
 
 /* Syntax, names, cycles and size of every formula. */
 int draft_check_formulas(struct draft *draft);

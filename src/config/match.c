@@ -61,17 +61,21 @@ static int match_one(const struct node *match, const struct config_host *host, b
 {
 	const struct node *arch = NULL, *vendor = NULL, *family = NULL, *models = NULL;
 	const struct node *steppings = NULL, *pvr = NULL;
-	const char *event = NULL;
+	bool smt = host->has_smt;
 	const struct field fields[] = {
-		{ "arch", .any = &arch },	    { "vendor", .any = &vendor },
-		{ "family", .any = &family },	    { "models", .any = &models },
-		{ "steppings", .any = &steppings }, { "pvr", .any = &pvr },
-		{ "event", .text = &event },	    { 0 },
+		{ "arch", .any = &arch },
+		{ "vendor", .any = &vendor },
+		{ "family", .any = &family },
+		{ "models", .any = &models },
+		{ "steppings", .any = &steppings },
+		{ "pvr", .any = &pvr },
+		{ "smt", .flag = &smt },
+		{ 0 },
 	};
 	const struct processor *cpu = host->processor;
 	int status = node_read_fields(match, "a match", fields, err);
 
-	*fits = true;
+	*fits = smt == host->has_smt;
 	status = status ?: match_words(arch, cpu->arch, fits, err);
 	status = status ?: match_words(vendor, cpu->vendor, fits, err);
 	status = status ?: match_numbers(family, cpu->family, cpu->family, fits, err);
@@ -79,8 +83,6 @@ static int match_one(const struct node *match, const struct config_host *host, b
 	status = status ?: match_numbers(steppings, cpu->stepping, cpu->stepping, fits, err);
 	/* The upper half names the processor; an architected PVR needs all of its bits. */
 	status = status ?: match_numbers(pvr, cpu->pvr >> 16, cpu->pvr, fits, err);
-	if (!status && *fits && event)
-		*fits = host->check_event(host->context, event, false, &(struct error){ 0 }) == 0;
 	return status;
 }
 

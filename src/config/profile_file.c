@@ -20,7 +20,7 @@ struct pass {
 	const char *lacking; /* the reason behind `unsupported: true` */
 };
 
-static bool is_name(const char *name)
+bool draft_is_name(const char *name)
 {
 	if ((!isalpha((unsigned char)*name) && *name != '_') || strlen(name) > MAX_NAME_LENGTH)
 		return false;
@@ -38,7 +38,7 @@ static int define(const struct pass *pass, const struct node *key, bool is_metri
 	struct definition *definition = draft_find(pass->draft, key->text);
 	struct error *err = pass->draft->err;
 
-	if (!is_name(key->text))
+	if (!draft_is_name(key->text))
 		return node_fail(key, err,
 				 "'%.100s' is no name: use an ASCII letter, then up to %d letters, "
 				 "digits and _.:-",
@@ -169,8 +169,15 @@ static int read_layer(const struct pass *pass, const struct node *root)
 	};
 	int status = node_read_fields(root, "a profile", fields, pass->draft->err);
 
-	for (size_t i = 0; events && i < events->count && !status; i++)
-		status = read_event(pass, &events->items[i]);
+	for (size_t i = 0; events && i < events->count && !status; i++) {
+		const struct node_item *item = &events->items[i];
+		struct definition *inherited = draft_find(pass->draft, item->key->text);
+
+		if (item->value->kind == NODE_EMPTY && inherited && !inherited->is_metric)
+			draft_remove_event(pass->draft, inherited);
+		else
+			status = read_event(pass, item);
+	}
 	for (size_t i = 0; metrics && i < metrics->count && !status; i++)
 		status = read_metric(pass, &metrics->items[i]);
 	return status;
@@ -198,7 +205,7 @@ static int read_condition(struct draft *draft, const struct node *node,
 			 nearest_hint(&nearest));
 }
 
-/* A label among the first `overriding` verdicts hides this one; one without conditions only hides.
+/* A label among the first `overriding` verdicts hides this one. `when: []` only hides.
  */
 static int read_verdict(struct draft *draft, const struct node *node, size_t overriding)
 {

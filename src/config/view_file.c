@@ -36,7 +36,7 @@ static bool knows(void *context, const char *name)
 
 	return profile_find_event(scope->profile, name) ||
 	       profile_find_metric(scope->profile, name) || builtin_find(name) != BUILTIN_NONE ||
-	       host->check_event(host->context, name, false, &(struct error){ 0 }) == 0 ||
+	       host->check_event(host->context, name, false, NULL) == 0 ||
 	       scope->defined.knows(scope->defined.context, name);
 }
 

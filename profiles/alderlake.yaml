@@ -1,0 +1,90 @@
+# P and E cores have PMUs and codes of their own. In a row, the kind of core that took no part
+# counts 0, so each formula adds both kinds' terms.
+version: 1
+name: alderlake
+about: Intel Alder Lake and Raptor Lake, with P and E cores
+extends: intel
+match: {vendor: GenuineIntel, family: 6, models: [0x97, 0x9a, 0xb7, 0xba, 0xbf]}
+
+events:
+  P.CPU_CLK_UNHALTED.THREAD_P: cpu_core/config=0x3c/
+  P.MEM_LOAD_RETIRED.L1_MISS: cpu_core/config=0x8d1/
+  P.MEM_LOAD_RETIRED.L2_MISS: cpu_core/config=0x10d1/
+  P.DTLB_LOAD_MISSES.WALK_COMPLETED: cpu_core/config=0xe12/
+  P.DTLB_STORE_MISSES.WALK_COMPLETED: cpu_core/config=0xe13/
+  P.ITLB_MISSES.WALK_COMPLETED: cpu_core/config=0xe11/
+  P.TOPDOWN.SLOTS: &slots cpu_core/config=0x400/
+  P.PERF_METRICS.RETIRING: {event: cpu_core/config=0x8000/, companion: *slots}
+  P.PERF_METRICS.BAD_SPECULATION: {event: cpu_core/config=0x8100/, companion: *slots}
+  P.PERF_METRICS.FRONTEND_BOUND: {event: cpu_core/config=0x8200/, companion: *slots}
+  P.PERF_METRICS.BACKEND_BOUND: {event: cpu_core/config=0x8300/, companion: *slots}
+  P.INT_MISC.UOP_DROPPING: cpu_core/config=0x10ad/
+  P.FP_ARITH_INST_RETIRED.SCALAR: cpu_core/config=0x3c7/
+  P.FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE: cpu_core/config=0x4c7/
+  P.FP_ARITH_INST_RETIRED.4_FLOPS: cpu_core/config=0x18c7/
+  P.FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE: cpu_core/config=0x20c7/
+
+  E.CPU_CLK_UNHALTED.CORE_P: cpu_atom/config=0x3c/
+  E.MEM_LOAD_UOPS_RETIRED.L1_MISS: cpu_atom/config=0x8d1/
+  E.MEM_LOAD_UOPS_RETIRED.L2_MISS: cpu_atom/config=0x10d1/
+  E.DTLB_LOAD_MISSES.WALK_COMPLETED: cpu_atom/config=0xe08/
+  E.DTLB_STORE_MISSES.WALK_COMPLETED: cpu_atom/config=0xe49/
+  E.ITLB_MISSES.WALK_COMPLETED: cpu_atom/config=0xe85/
+  E.TOPDOWN_RETIRING.ALL: cpu_atom/config=0xc2/
+  E.TOPDOWN_FE_BOUND.ALL: cpu_atom/config=0x71/
+  E.TOPDOWN_BE_BOUND.ALL: cpu_atom/config=0x74/
+
+  UNC_MC_RDCAS_COUNT_FREERUN: {event: uncore_imc_free_running/config=0x20ff/, optional: true}
+  UNC_MC_WRCAS_COUNT_FREERUN: {event: uncore_imc_free_running/config=0x30ff/, optional: true}
+
+metrics:
+  l1d_mpki: 1000 * PAPI_L1_LDM / instructions
+  l2_mpki: 1000 * PAPI_L2_LDM / instructions
+  dtlb_mpki: 1000 * PAPI_TLB_DM / instructions
+  itlb_mpki: 1000 * PAPI_TLB_IM / instructions
+  PAPI_L1_LDM: P.MEM_LOAD_RETIRED.L1_MISS + E.MEM_LOAD_UOPS_RETIRED.L1_MISS
+  PAPI_L2_LDM: P.MEM_LOAD_RETIRED.L2_MISS + E.MEM_LOAD_UOPS_RETIRED.L2_MISS
+  PAPI_TLB_DM: >-
+    P.DTLB_LOAD_MISSES.WALK_COMPLETED + P.DTLB_STORE_MISSES.WALK_COMPLETED
+    + E.DTLB_LOAD_MISSES.WALK_COMPLETED + E.DTLB_STORE_MISSES.WALK_COMPLETED
+  PAPI_TLB_IM: P.ITLB_MISSES.WALK_COMPLETED + E.ITLB_MISSES.WALK_COMPLETED
+
+  p_core_slots:
+    formula: >-
+      P.PERF_METRICS.RETIRING + P.PERF_METRICS.BAD_SPECULATION + P.PERF_METRICS.FRONTEND_BOUND
+      + P.PERF_METRICS.BACKEND_BOUND
+    unit: slots
+    label: P_SLOTS
+    about: Chances to issue a micro-operation on P cores, as the sum of the four top-down shares
+  pipeline_slots:
+    formula: p_core_slots + 5 * E.CPU_CLK_UNHALTED.CORE_P
+    unit: slots
+    label: SLOTS
+    about: Chances to issue a micro-operation, on both kinds of core
+  retiring_pct: 100 * (P.PERF_METRICS.RETIRING + E.TOPDOWN_RETIRING.ALL) / pipeline_slots
+  bad_spec_pct: max(0, 100 - retiring_pct - frontend_pct - backend_pct)
+  frontend_pct: >-
+    100 * (P.PERF_METRICS.FRONTEND_BOUND + E.TOPDOWN_FE_BOUND.ALL
+    - p_core_slots * P.INT_MISC.UOP_DROPPING / max(1, P.TOPDOWN.SLOTS)) / pipeline_slots
+  backend_pct: 100 * (P.PERF_METRICS.BACKEND_BOUND + E.TOPDOWN_BE_BOUND.ALL) / pipeline_slots
+
+  # A total would silently leave out the work done on E cores.
+  flop_rate: &no_e_flops {unsupported: E cores cannot count FLOPs; p_core_flop_rate has the rest}
+  PAPI_FP_OPS: *no_e_flops
+  p_core_flop_rate:
+    formula: >-
+      (P.FP_ARITH_INST_RETIRED.SCALAR + 2 * P.FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE
+      + 4 * P.FP_ARITH_INST_RETIRED.4_FLOPS + 8 * P.FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE)
+      / seconds
+    unit: /s
+    label: FLOP/sP
+    about: Floating-point operations on P cores alone
+  flops_per_cycle:
+    formula: p_core_flop_rate * seconds / P.CPU_CLK_UNHALTED.THREAD_P
+    about: Floating-point operations for each cycle on a P core
+  vector_pct:
+    formula: 100 * (1 - P.FP_ARITH_INST_RETIRED.SCALAR / (p_core_flop_rate * seconds))
+    about: Share of the P cores' floating-point operations done by vector instructions
+
+  mem_read_rate: 64 * UNC_MC_RDCAS_COUNT_FREERUN / seconds
+  mem_write_rate: 64 * UNC_MC_WRCAS_COUNT_FREERUN / seconds
