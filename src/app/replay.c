@@ -27,6 +27,7 @@ struct replay {
 	struct snapshot *next; /* read, but not yet due */
 	bool setup_changed;    /* for that one */
 	bool chosen;	       /* on the screen: the profile and view outlast such changes */
+	bool paced; /* a screen has set the speed */
 	bool at_once, ended;
 	double speed;
 	uint64_t given_at_ns, index;
@@ -99,7 +100,7 @@ static bool woken(int fd, int data_fd, uint64_t deadline_ns)
 
 static uint64_t due_ns(const struct replay *replay)
 {
-	if (replay->at_once || replay->options.batch)
+	if (replay->at_once || !replay->paced)
 		return 0;
 	if (replay->speed <= 0)
 		return CLOCK_NEVER;
@@ -126,7 +127,7 @@ static int give(struct replay *replay, struct snapshot **snapshot, struct error 
 static int replay_wait(struct feed *feed, int fd, struct snapshot **snapshot, struct error *err)
 {
 	struct replay *replay = (struct replay *)feed;
-	bool on_screen = !replay->options.batch;
+	bool on_screen = replay->paced;
 
 	for (;;) {
 		bool surveying = on_screen && record_reader_survey(replay->reader);
@@ -199,6 +200,7 @@ static void replay_set_speed(struct feed *feed, double speed)
 	if (replay->speed <= 0)
 		replay->given_at_ns = clock_now_ns();
 	replay->speed = speed;
+	replay->paced = true;
 }
 
 /* A pipe can still step forward. */
@@ -292,7 +294,6 @@ int replay_open(struct app *app, const struct options *options, struct feed **ou
 		.fd = fd,
 		.reader = record_reader_new(fd),
 		.at_once = true,
-		.speed = 1,
 	};
 	result = check_input(replay, err);
 	if (!result)
