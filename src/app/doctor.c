@@ -9,6 +9,7 @@
 #include "pmu/libpfm.h"
 #include "pmu/probe.h"
 #include "pmu/tracefs.h"
+#include "sys/tracer.h"
 
 struct doctor {
 	struct app *app;
@@ -76,6 +77,19 @@ static struct plan_access check_proc(void)
 	return works(fs_exists(FS_PROC, "1/stat")
 			     ? "CPU time, faults and switches of every task"
 			     : "your own tasks only: /proc is mounted with hidepid");
+}
+
+static struct plan_access check_bpf(const struct doctor *doctor)
+{
+	struct error err;
+
+	if (doctor->access.cpus.state)
+		return (struct plan_access){ doctor->access.cpus.state,
+					     "it needs the counters of whole CPUs, above" };
+	if (tracer_probe(&err))
+		return (struct plan_access){ PMTOP_BPF ? VALUE_DENIED : VALUE_UNSUPPORTED,
+					     text_intern(err.text) };
+	return works("every task is counted, however short its life");
 }
 
 /* The families of one class, each once: "uncore_imc, power". NULL if there are none. */
@@ -168,6 +182,7 @@ static void run_checks(struct doctor *doctor)
 		  unless_refused(access->kernel, "counts include the kernel's work"));
 	add_check(doctor, "cpus", "Counting whole CPUs",
 		  unless_refused(access->cpus, "the cpu pane has counters"));
+	add_check(doctor, "bpf", "BPF", check_bpf(doctor));
 	add_check(doctor, "core_pmu", "Hardware counters", check_core(doctor));
 	add_check(doctor, "uncore", "Uncore and power", check_devices(doctor));
 	add_check(doctor, "frequency", "Frequency", check_frequency(doctor));

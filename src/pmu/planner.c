@@ -102,6 +102,7 @@ static void add_builtin(struct planner *planner, size_t event, enum builtin_id i
 		.scale = builtins[id].scale,
 		.unit = builtins[id].unit,
 	};
+	struct plan_counter *counter;
 
 	for (size_t i = 0; i < planner->plan->counter_count; i++) {
 		if (planner->plan->counters[i].builtin == id) {
@@ -109,7 +110,9 @@ static void add_builtin(struct planner *planner, size_t event, enum builtin_id i
 			return;
 		}
 	}
-	add_unopened(planner, event, &target, (struct plan_access){ VALUE_EXACT })->builtin = id;
+	counter = add_unopened(planner, event, &target, (struct plan_access){ VALUE_EXACT });
+	counter->name = builtins[id].name;
+	counter->builtin = id;
 }
 
 static void add_missing(struct planner *planner, size_t event, struct plan_access why)
