@@ -21,6 +21,7 @@
 /* Numbered as in proc(5). */
 enum stat_field {
 	STAT_FIRST_NUMBER = 4,
+	STAT_PARENT = 4,
 	STAT_MINOR_FAULTS = 10,
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER_TICKS = 14,
@@ -64,6 +65,7 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 	close += 3;
 	for (int field = STAT_FIRST_NUMBER; field <= STAT_LAST_CPU; field++)
 		fields[field] = strtoull(close, &close, 10);
+	stat->parent = (int)fields[STAT_PARENT];
 	stat->start_ticks = fields[STAT_START_TICKS];
 	stat->thread_count = (int)fields[STAT_THREADS];
 	stat->last_cpu = (int)fields[STAT_LAST_CPU];

@@ -28,6 +28,7 @@ struct task_usage {
 struct task_stat {
 	char comm[TASK_COMM_SIZE];
 	bool dead; /* a zombie */
+	int parent;
 	uint64_t start_ticks;
 	int thread_count;
 	int last_cpu;
