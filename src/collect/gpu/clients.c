@@ -85,7 +85,7 @@ static int compare_holders(const void *left, const void *right)
 static void add_holder(struct gpu_client *client, const struct gpu_scan *scan, int pid, int fd)
 {
 	struct gpu_holder *holder = find_holder(client, pid, fd);
-	struct gpu_process process = gpu_process_read(pid);
+	struct task_stat process = gpu_process_read(pid);
 	/* These open the device for a compositor, and keep a copy that they never use. */
 	bool keeper = text_equal(process.comm, "systemd") || text_equal(process.comm, "seatd") ||
 		      text_ends_with(process.comm, "logind");
@@ -96,7 +96,7 @@ static void add_holder(struct gpu_client *client, const struct gpu_scan *scan, i
 		.pid = pid,
 		.fd = fd,
 		.rank = keeper ? 2 : !gpu_process_in_scope(scan->scope, pid),
-		.born = process.born,
+		.born = process.start_ticks,
 		.pass = scan->passes,
 	};
 	qsort(client->holders, client->holder_count, sizeof(*holder), compare_holders);

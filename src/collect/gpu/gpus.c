@@ -181,7 +181,7 @@ static void add_notes(const struct gpus *gpus, struct snapshot *snapshot)
 		snapshot_add_note(snapshot, PANE_GPU_TASK, "Still looking for processes on a GPU");
 	if (clients->scan.some_denied && !gpus->scope->by_user && !gpus->scope->command)
 		snapshot_add_note(snapshot, PANE_GPU_TASK,
-				  "Other users' GPU use is hidden; root can see it");
+				  "Other users' GPU use is hidden: it needs root's CAP_SYS_PTRACE");
 	if (clients->overflowed)
 		snapshot_add_note(snapshot, PANE_GPU_TASK, "Only %d GPU clients are counted",
 				  GPU_MAX_CLIENTS);

@@ -43,7 +43,7 @@ static void add_row(const struct gpu *gpu, enum pane_kind kind, const struct gpu
 		    const struct plan *plan, struct snapshot *snapshot)
 {
 	struct row_key key = row_key_blank();
-	struct gpu_process process;
+	struct task_stat process;
 	struct snapshot_row *added;
 
 	key.gpu = gpu->number;
@@ -55,7 +55,7 @@ static void add_row(const struct gpu *gpu, enum pane_kind kind, const struct gpu
 		process = gpu_process_read(row->pid);
 		key.pid = row->pid;
 		key.comm = key.process_comm = process.comm;
-		key.process_born = process.born;
+		key.process_born = process.start_ticks;
 	}
 	added = snapshot_add_row(snapshot, kind, &key, gpu->gone ? 0 : gpu->span_ns);
 	for (size_t i = 0; i < plan->counter_count; i++)

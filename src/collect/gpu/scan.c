@@ -62,7 +62,7 @@ static void look_at_descriptor(struct gpu_scan *scan, int pid, int fd)
 
 bool gpu_scan_step(struct gpu_scan *scan, uint64_t now_ns)
 {
-	size_t budget = scan->pids ? STEPS_PER_REFRESH : FIRST_STEPS;
+	size_t budget = scan->in_pass || scan->passes ? STEPS_PER_REFRESH : FIRST_STEPS;
 	uint64_t pause_ns;
 
 	if (!scan->in_pass) {
