@@ -151,8 +151,9 @@ void traced_follow_hotplug(struct traced *traced)
 	for (size_t i = 0; i < traced->cpus->count; i++) {
 		const struct cpu_counters *item = &traced->cpus->items[i];
 
-		for (size_t j = 0;
-		     cpuset_has(&traced->cpus->fresh, item->cpu) && j < plan->counter_count; j++) {
+		if (!cpuset_has(&traced->cpus->fresh, item->cpu))
+			continue;
+		for (size_t j = 0; j < plan->counter_count; j++) {
 			size_t group = plan->counters[j].group;
 
 			if (traced->sources[j] >= 0 && item->groups[group].counter_count)
@@ -161,6 +162,7 @@ void traced_follow_hotplug(struct traced *traced)
 					item->groups[group]
 						.fds[j - plan->groups[group].first_counter]);
 		}
+		tracer_start_cpu(traced->tracer, item->cpu);
 	}
 }
 

@@ -150,7 +150,7 @@ static void rebuild_from_tasks(struct gathering *gathering)
 	for (size_t i = 0; i < tasks->row_count; i++) {
 		key.cpu = tasks->rows[i].key.cpu;
 		add_readings(gathering, tally_row(&sums, &key), &tasks->rows[i],
-			     tasks->rows[i].key.pid == ROW_PID_IDLE);
+			     tasks->rows[i].key.tid == 0);
 	}
 	for (size_t i = 0; i < cpus->row_count; i++) {
 		struct frame_row *row = &cpus->rows[i];

@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "model/view.h"
 
-#define ROW_PID_IDLE 0
+#define ROW_PID_IDLE 0		  /* its tid is 0, even as ROW_PID_OUTSIDE */
 #define ROW_PID_UNATTRIBUTED (-1) /* counts that belong to no known task */
 #define ROW_PID_FOLDED (-2)	  /* exited tasks of one name, in a total */
 #define ROW_PID_OUTSIDE (-3)	  /* snapshots only: a task beyond the scope, kept for CPU rows */

@@ -18,7 +18,8 @@ struct slice_key {
 	__u32 kernel_tid;
 	__u32 uid; /* 0 unless asked for */
 	__u32 cpu;
-	__u32 followed;
+	__u16 followed;
+	__u16 interval; /* numbered; a CPU back from being offline still has an old one */
 };
 
 struct slice_counts {

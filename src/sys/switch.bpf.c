@@ -15,8 +15,8 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 const volatile struct slice_settings settings = { 0 };
 
 struct cpu_state {
-	__u64 last_ns; /* 0 until the first flush */
-	__u32 side;    /* which table this interval fills */
+	__u64 last_ns;	/* 0 until it is started */
+	__u16 interval; /* odd ones fill one table, even ones the other */
 	__u16 overflowed;
 	volatile __u16 busy;
 	struct slice_counts last[SLICE_MAX_READS];
@@ -80,7 +80,7 @@ static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *tabl
 	slice = bpf_map_lookup_elem(table, key);
 	if (!slice) {
 		cpu->overflowed = 1;
-		index = 1 + 2 * key->cpu + cpu->side;
+		index = 1 + 2 * key->cpu + (key->interval & 1);
 		return bpf_map_lookup_elem(&pmtop_spare, &index);
 	}
 	slice->pid = ids.tgid;
@@ -97,8 +97,10 @@ static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *tabl
 
 static __always_inline struct slice *own_slice(struct cpu_state *cpu, __u32 cpu_id)
 {
-	struct slice_key key = { .kernel_tid = (__u32)bpf_get_current_pid_tgid(), .cpu = cpu_id };
-	void *table = cpu->side ? (void *)&pmtop_odd : (void *)&pmtop_even;
+	struct slice_key key = { .kernel_tid = (__u32)bpf_get_current_pid_tgid(),
+				 .cpu = cpu_id,
+				 .interval = cpu->interval };
+	void *table = key.interval & 1 ? (void *)&pmtop_odd : (void *)&pmtop_even;
 	const struct slice_lineage *lineage = key.kernel_tid ? own_lineage() : 0;
 	struct slice *slice;
 
@@ -126,8 +128,7 @@ static __always_inline void charge(struct cpu_state *cpu, __u64 switches)
 
 	if (!slice)
 		return;
-	if (cpu->last_ns)
-		slice->on_ns += now_ns - cpu->last_ns;
+	slice->on_ns += now_ns - cpu->last_ns;
 	slice->switches += switches;
 	slice->latest_ns = cpu->last_ns = now_ns;
 	for (__u32 i = 0; i < SLICE_MAX_READS && i < settings.read_count; i++) {
@@ -137,13 +138,9 @@ static __always_inline void charge(struct cpu_state *cpu, __u64 switches)
 		if (bpf_perf_event_read_value(&pmtop_counters, cpu_id * settings.read_count + i,
 					      &now, sizeof(now)))
 			continue;
-		/* A counter that was reopened after hotplug starts again from zero. */
-		if (now.counter >= last->count && now.enabled >= last->enabled_ns &&
-		    now.running >= last->running_ns) {
-			sum->count += now.counter - last->count;
-			sum->enabled_ns += now.enabled - last->enabled_ns;
-			sum->running_ns += now.running - last->running_ns;
-		}
+		sum->count += now.counter - last->count;
+		sum->enabled_ns += now.enabled - last->enabled_ns;
+		sum->running_ns += now.running - last->running_ns;
 		*last = (struct slice_counts){ now.counter, now.enabled, now.running };
 	}
 	bpf_get_current_comm(slice->comm, sizeof(slice->comm));
@@ -171,7 +168,7 @@ int pmtop_flush(struct bpf_raw_tracepoint_args *context)
 	charge(cpu, 0);
 	result = cpu->overflowed ? SLICE_OVERFLOWED : SLICE_FLUSHED;
 	cpu->overflowed = 0;
-	cpu->side = context->args[0] & 1;
+	cpu->interval = context->args[0];
 	return result;
 }
 
@@ -212,7 +209,7 @@ int pmtop_exec(void *context)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (!cpu || own_ids().tgid != settings.command_pid)
+	if (!cpu || !cpu->last_ns || own_ids().tgid != settings.command_pid)
 		return 0;
 	/* What came before the exec was pmtop's doing. Interrupts are on, hence the flag. */
 	cpu->busy = 1;

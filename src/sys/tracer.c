@@ -24,7 +24,7 @@ struct tracer {
 	struct bpf_link *links[ARRAY_SIZE(hooks)];
 	int flush_fd, counters_fd, spare_fd, table_fds[2];
 	size_t read_count, slice_bytes;
-	unsigned side;
+	__u16 interval;
 	/* The last batch. */
 	struct slice_key *keys;
 	char *values;
@@ -75,9 +75,9 @@ static int configure(const struct tracer *tracer, const struct tracer_config *co
 	return size_map(tracer, "pmtop_lineage", LINEAGE_MIN_TASKS + config->capacity / 2, 0);
 }
 
-static int flush(const struct tracer *tracer, int cpu, __u64 side)
+static int flush(const struct tracer *tracer, int cpu, __u64 interval)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &side, .ctx_size_in = sizeof(side),
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &interval, .ctx_size_in = sizeof(interval),
 		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (__u32)cpu);
 
 	for (int tries = 0; tries < FLUSH_TRIES; tries++) {
@@ -204,9 +204,9 @@ static struct slice *slice_at(const struct tracer *tracer, size_t index)
 	return (void *)(tracer->values + index * tracer->slice_bytes);
 }
 
-static void take_spare(struct tracer *tracer, int cpu)
+static void take_spare(struct tracer *tracer, int cpu, __u16 interval)
 {
-	__u32 index = 1 + 2 * (__u32)cpu + tracer->side;
+	__u32 index = 1 + 2 * (__u32)cpu + (interval & 1);
 	struct slice *slice, *blank;
 
 	make_room(tracer);
@@ -217,7 +217,8 @@ static void take_spare(struct tracer *tracer, int cpu)
 		return;
 	slice->pid = slice->tid = -1;
 	slice->flags = 0;
-	tracer->keys[tracer->count++] = (struct slice_key){ .cpu = (__u32)cpu };
+	tracer->keys[tracer->count++] =
+		(struct slice_key){ .cpu = (__u32)cpu, .interval = interval };
 }
 
 static void take_table(struct tracer *tracer)
@@ -230,10 +231,10 @@ static void take_table(struct tracer *tracer)
 
 		make_room(tracer);
 		count = (__u32)(tracer->room - tracer->count);
-		result = bpf_map_lookup_and_delete_batch(tracer->table_fds[tracer->side], from,
-							 &position, &tracer->keys[tracer->count],
-							 slice_at(tracer, tracer->count), &count,
-							 NULL);
+		result = bpf_map_lookup_and_delete_batch(
+			tracer->table_fds[tracer->interval & 1], from, &position,
+			&tracer->keys[tracer->count], slice_at(tracer, tracer->count), &count,
+			NULL);
 		if (!result || result == -ENOENT)
 			tracer->count += count;
 		from = &position;
@@ -246,19 +247,28 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	tracer->count = 0;
 	/* Each CPU turns to the other table as it is flushed, so this one is quiet afterwards. */
 	cpuset_for_each(cpu, cpus) {
-		int result = flush(tracer, cpu, !tracer->side);
+		int result = flush(tracer, cpu, tracer->interval + 1U);
 
 		if (result >= 0)
 			cpuset_add(&batch->flushed, cpu);
 		if (result == SLICE_OVERFLOWED) {
 			batch->overflowed = true;
-			take_spare(tracer, cpu);
+			take_spare(tracer, cpu, tracer->interval);
 		}
 	}
 	take_table(tracer);
-	tracer->side = !tracer->side;
-	for (size_t i = 0; i < tracer->count; i++)
-		tracer->slices[i] = (struct tracer_slice){ &tracer->keys[i], slice_at(tracer, i) };
 	batch->slices = tracer->slices;
-	batch->count = tracer->count;
+	for (size_t i = 0; i < tracer->count; i++)
+		if (tracer->keys[i].interval == tracer->interval)
+			batch->slices[batch->count++] =
+				(struct tracer_slice){ &tracer->keys[i], slice_at(tracer, i) };
+	tracer->interval++;
+}
+
+void tracer_start_cpu(struct tracer *tracer, int cpu)
+{
+	/* What the CPU holds is charged to an interval that no drain asks for. */
+	flush(tracer, cpu, tracer->interval - 1U);
+	if (flush(tracer, cpu, tracer->interval) == SLICE_OVERFLOWED)
+		take_spare(tracer, cpu, tracer->interval - 1U);
 }

@@ -41,7 +41,10 @@ void tracer_close(struct tracer *tracer);
 /* Makes a per-CPU perf descriptor the source of each slice's reads[index] on that CPU. */
 int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd);
 
-/* Ends the interval on `cpus` and takes its slices. A CPU is traced from its first drain on. */
+/* Traces a CPU from now on, once its counters are set. Only right after a drain, or before any. */
+void tracer_start_cpu(struct tracer *tracer, int cpu);
+
+/* Ends the interval on `cpus`, which have been started, and takes its slices. */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch);
 
 #endif

@@ -31,6 +31,12 @@ int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd)
 	return -ENOTSUP;
 }
 
+void tracer_start_cpu(struct tracer *tracer, int cpu)
+{
+	(void)tracer;
+	(void)cpu;
+}
+
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)
 {
 	(void)tracer;

@@ -1,0 +1,33 @@
+#ifndef PMTOP_COLLECT_ATTACHMENT_H
+#define PMTOP_COLLECT_ATTACHMENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "collect/group.h"
+#include "collect/pauses.h"
+
+/* The plan's groups, opened on one thread. Zeroed, it is closed. */
+struct attachment {
+	const struct plan *plan;
+	/* For each CPU that it is bound to, or just once: the plan's groups, then a clock. */
+	struct open_group *groups;
+	size_t set_count;
+	int *errors; /* for each group of the plan, why it did not open, or 0 */
+	bool bound;
+};
+
+/* `cpus` may be NULL. Fails, with nothing left open, when the task cannot be counted at all. */
+int attachment_open(struct attachment *attachment, const struct plan *plan, pid_t tid,
+		    enum group_inherit inherit, const struct cpuset *cpus);
+void attachment_close(struct attachment *attachment);
+
+/* Whether it supplies this counter's readings. */
+bool attachment_covers(const struct plan *plan, size_t counter);
+
+/* Ends the interval, and overwrites the readings that it supplies. Returns whether the task ran. */
+bool attachment_read(struct attachment *attachment, struct reading *readings, uint64_t *on_cpu_ns);
+
+void attachment_add_pauses(struct attachment *attachment, struct pauses *pauses);
+
+#endif

@@ -1,0 +1,285 @@
+#include "collect/collector.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "collect/cpus.h"
+#include "collect/family.h"
+#include "collect/gpu.h"
+#include "collect/pauses.h"
+#include "collect/sampler.h"
+#include "collect/scope.h"
+#include "collect/traced.h"
+#include "collect/uncore.h"
+#include "collect/watcher.h"
+#include "sys/clock.h"
+
+#define KIND(kind) (1U << (kind))
+#define TASK_KINDS (KIND(PANE_TASK) | KIND(PANE_CGROUP))
+#define GPU_KINDS (KIND(PANE_GPU) | KIND(PANE_ENGINE) | KIND(PANE_GPU_TASK))
+
+struct collector {
+	const struct scope *scope;
+	const struct setup *setup;
+	struct wants wants;
+	uint64_t began_ns, own_cpu_ns;
+	struct cpus *cpus;
+	/* At most one of the three task sources. */
+	struct traced *traced;
+	struct family *family;
+	struct watcher *watcher;
+	struct traced *retired; /* stopped, but it still knows the tasks' identities */
+	struct error no_bpf;	/* why the whole machine is not traced, or "" */
+	struct pauses pauses;
+	struct uncore *uncore;
+	struct gpus *gpus;
+	struct sampler *sampler;
+};
+
+struct collector *collector_new(const struct scope *scope)
+{
+	struct collector *collector = xcalloc(1, sizeof(*collector));
+
+	collector->scope = scope;
+	return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (!collector)
+		return;
+	collector_stop(collector);
+	traced_close(collector->retired);
+	pauses_free(&collector->pauses);
+	free(collector);
+}
+
+/*
+ * Descriptors cost other tasks nothing, so listed tasks get them. But they sum threads and children
+ * before those can be scaled or told apart, and would compete with a CPU pane for the counters.
+ */
+static bool prefers_bpf(const struct collector *collector)
+{
+	const struct plan *plan = collector->setup->plan;
+	const struct wants *wants = &collector->wants;
+
+	if (!scope_names_tasks(collector->scope) ||
+	    wants->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) || collector->scope->cgroup ||
+	    collector->scope->by_user ||
+	    (wants->threads && (collector->scope->pid_count || collector->scope->command)))
+		return true;
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan->groups[i].rotates)
+			return true;
+	return false;
+}
+
+static bool needs_perf(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan->groups[i].class != PMU_BUILTIN && plan->groups[i].class != PMU_DEVICE)
+			return true;
+	return false;
+}
+
+static void open_cpus(struct collector *collector)
+{
+	if (collector->cpus)
+		return;
+	collector->cpus = cpus_new(collector->setup->plan, collector->scope->cpus);
+	cpus_follow_hotplug(collector->cpus);
+}
+
+static void open_tasks(struct collector *collector)
+{
+	const struct plan *plan = collector->setup->plan;
+	const struct scope *scope = collector->scope;
+
+	if (prefers_bpf(collector) && (plan->cpus.state == VALUE_EXACT || !needs_perf(plan))) {
+		open_cpus(collector);
+		if (!traced_open(collector->cpus, scope, &collector->wants, collector->retired,
+				 &collector->traced, &collector->no_bpf)) {
+			traced_follow_hotplug(collector->traced);
+			return;
+		}
+		if (!(collector->wants.kinds & KIND(PANE_CPU))) {
+			cpus_free(collector->cpus);
+			collector->cpus = NULL;
+		}
+	}
+	if (scope->command)
+		collector->family = family_open(plan, scope);
+	else
+		collector->watcher = watcher_open(plan, scope, &collector->wants);
+}
+
+/* One line on how to get more. */
+static void advise(const struct collector *collector, struct snapshot *snapshot)
+{
+	const struct plan *plan = collector->setup->plan;
+	bool whole_machine = collector->watcher && !scope_names_tasks(collector->scope);
+
+	if (plan->tasks.state != VALUE_EXACT && (collector->watcher || collector->family))
+		snapshot_add_note(snapshot, -1, "From /proc only: %s", plan->tasks.reason);
+	else if (plan->cpus.state != VALUE_EXACT && whole_machine)
+		snapshot_add_note(snapshot, -1, "Counters for your own tasks only: %s",
+				  plan->cpus.reason);
+	else if (plan->cpus.state != VALUE_EXACT && needs_perf(plan) && collector->cpus)
+		snapshot_add_note(snapshot, PANE_CPU, "No CPU counters: %s", plan->cpus.reason);
+	else if (collector->no_bpf.text[0] && whole_machine)
+		snapshot_add_note(snapshot, PANE_TASK, "Short-lived tasks are missed: %s",
+				  collector->no_bpf.text);
+}
+
+static void resume_pauses(struct collector *collector)
+{
+	for (size_t i = 0; collector->cpus && i < collector->cpus->count; i++)
+		pauses_add(&collector->pauses, collector->cpus->items[i].groups,
+			   collector->setup->plan->group_count);
+	if (collector->family)
+		family_add_pauses(collector->family, &collector->pauses);
+	if (collector->watcher)
+		watcher_add_pauses(collector->watcher, &collector->pauses);
+}
+
+static struct snapshot *begin_snapshot(struct collector *collector)
+{
+	struct snapshot *snapshot = snapshot_new(collector->setup->plan->counter_count);
+	uint64_t now_ns = clock_now_ns(), own_cpu_ns = clock_own_cpu_ns();
+
+	snapshot->time_ns = clock_unix_ns();
+	snapshot->interval_ns = now_ns - collector->began_ns;
+	snapshot->own_cpu_ns = own_cpu_ns - collector->own_cpu_ns;
+	collector->began_ns = now_ns;
+	collector->own_cpu_ns = own_cpu_ns;
+	return snapshot;
+}
+
+/* Returns true when the BPF table must grow. */
+static bool read_counters(struct collector *collector, struct snapshot *snapshot)
+{
+	bool outgrown = false;
+
+	if (collector->traced)
+		outgrown = traced_read(collector->traced, collector->cpus, snapshot);
+	else if (collector->cpus)
+		cpus_read(collector->cpus, false, snapshot);
+	if (collector->uncore)
+		uncore_read(collector->uncore, snapshot);
+	if (collector->watcher)
+		watcher_read(collector->watcher, snapshot);
+	if (collector->cpus)
+		cpus_follow_hotplug(collector->cpus);
+	if (collector->traced)
+		traced_follow_hotplug(collector->traced);
+	return outgrown;
+}
+
+static void start_counters(struct collector *collector)
+{
+	unsigned kinds = collector->wants.kinds;
+	struct snapshot *baseline;
+
+	collector->no_bpf.text[0] = '\0';
+	/* CPUs come first, as tasks take whatever descriptors are left. */
+	if (kinds & KIND(PANE_UNCORE))
+		collector->uncore = uncore_open(collector->setup);
+	if (kinds & KIND(PANE_CPU))
+		open_cpus(collector);
+	if (kinds & TASK_KINDS)
+		open_tasks(collector);
+	traced_close(collector->retired);
+	collector->retired = NULL;
+	/* Opening took time; every source begins its interval together, here. */
+	baseline = begin_snapshot(collector);
+	read_counters(collector, baseline);
+	snapshot_free(baseline);
+}
+
+static void stop_counters(struct collector *collector)
+{
+	pauses_clear(&collector->pauses);
+	if (collector->traced)
+		collector->retired = collector->traced;
+	family_close(collector->family);
+	watcher_close(collector->watcher);
+	cpus_free(collector->cpus);
+	uncore_close(collector->uncore);
+	collector->traced = NULL;
+	collector->family = NULL;
+	collector->watcher = NULL;
+	collector->cpus = NULL;
+	collector->uncore = NULL;
+}
+
+void collector_start(struct collector *collector, const struct setup *setup,
+		     const struct wants *wants)
+{
+	collector_stop(collector);
+	collector->setup = setup;
+	collector->wants = *wants;
+	if (wants->sampling.columns)
+		collector->sampler = sampler_open(setup, collector->scope, &wants->sampling);
+	start_counters(collector);
+	if (collector->sampler) {
+		/* What it sampled while the others were being opened is before the interval. */
+		struct snapshot *early = snapshot_new(setup->plan->counter_count);
+
+		sampler_read(collector->sampler, early);
+		snapshot_free(early);
+	}
+	if (wants->kinds & GPU_KINDS)
+		collector->gpus = gpus_open(setup->plan, collector->scope, wants->kinds);
+	resume_pauses(collector);
+}
+
+void collector_stop(struct collector *collector)
+{
+	stop_counters(collector);
+	if (collector->sampler)
+		sampler_close(collector->sampler);
+	if (collector->gpus)
+		gpus_close(collector->gpus);
+	collector->sampler = NULL;
+	collector->gpus = NULL;
+}
+
+uint64_t collector_deadline_ns(const struct collector *collector)
+{
+	return pauses_deadline_ns(&collector->pauses);
+}
+
+int collector_fd(const struct collector *collector)
+{
+	return collector->sampler ? sampler_fd(collector->sampler) : -1;
+}
+
+void collector_service(struct collector *collector, bool readable)
+{
+	pauses_service(&collector->pauses);
+	if (readable && collector->sampler)
+		sampler_service(collector->sampler);
+}
+
+struct snapshot *collector_read(struct collector *collector)
+{
+	struct snapshot *snapshot;
+	bool outgrown;
+
+	pauses_clear(&collector->pauses);
+	snapshot = begin_snapshot(collector);
+	advise(collector, snapshot);
+	outgrown = read_counters(collector, snapshot);
+	if (collector->family)
+		family_read(collector->family, snapshot);
+	if (collector->gpus)
+		gpus_read(collector->gpus, snapshot);
+	if (collector->sampler)
+		sampler_read(collector->sampler, snapshot);
+	if (outgrown) {
+		stop_counters(collector);
+		start_counters(collector);
+	}
+	resume_pauses(collector);
+	return snapshot;
+}

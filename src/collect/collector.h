@@ -1,0 +1,35 @@
+#ifndef PMTOP_COLLECT_COLLECTOR_H
+#define PMTOP_COLLECT_COLLECTOR_H
+
+#include <stdint.h>
+
+#include "collect/wants.h"
+#include "model/setup.h"
+#include "model/snapshot.h"
+
+/* The sampling core: chooses the sources, and turns each interval into a snapshot. */
+struct collector;
+
+/* Borrows the scope. */
+struct collector *collector_new(const struct scope *scope);
+void collector_free(struct collector *collector);
+
+/*
+ * Opens what `wants` needs and begins an interval. Borrows the setup until collector_stop().
+ * It cannot fail: what is refused shows as states and notes.
+ */
+void collector_start(struct collector *collector, const struct setup *setup,
+		     const struct wants *wants);
+
+/* Closes every counter, so that the PMU is free for planning. */
+void collector_stop(struct collector *collector);
+
+/* Between reads, call collector_service() at this time, or when this descriptor is readable. */
+uint64_t collector_deadline_ns(const struct collector *collector);
+int collector_fd(const struct collector *collector);
+void collector_service(struct collector *collector, bool readable);
+
+/* Ends the interval and begins the next. */
+struct snapshot *collector_read(struct collector *collector);
+
+#endif
