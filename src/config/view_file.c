@@ -6,6 +6,7 @@
 #include "base/nearest.h"
 #include "config/draft.h"
 #include "model/builtin.h"
+#include "model/query.h"
 
 const char *const view_source_keys[] = {
 	[COLUMN_METRIC] = "metric",
@@ -24,17 +25,23 @@ const char *const view_style_names[] = {
 struct pass {
 	const struct view_scope *scope;
 	struct view *view;
-	bool built_in;	/* its names are checked by the tests */
-	unsigned kinds; /* of the panes seen in this file */
+	bool built_in;			  /* its names are checked by the tests */
+	unsigned kinds;			  /* of the panes seen in this file */
+	const struct view_pane *pane;	  /* while a formula is checked: its pane, */
+	const struct view_column *column; /* and its column */
 	struct error *err;
 };
 
 static bool knows(void *context, const char *name)
 {
-	const struct view_scope *scope = ((const struct pass *)context)->scope;
+	const struct pass *pass = context;
+	const struct view_scope *scope = pass->scope;
 	const struct config_host *host = scope->host;
+	const struct view_column *neighbour =
+		pass->column ? view_find_column(pass->pane, name) : NULL;
 
-	return profile_find_event(scope->profile, name) ||
+	return (neighbour && neighbour != pass->column) ||
+	       profile_find_event(scope->profile, name) ||
 	       profile_find_metric(scope->profile, name) || builtin_find(name) != BUILTIN_NONE ||
 	       host->check_event(host->context, name, false, NULL) == 0 ||
 	       scope->defined.knows(scope->defined.context, name);
@@ -62,10 +69,8 @@ static int check_source(struct pass *pass, const struct node *node, enum column_
 	const struct view_scope *scope = pass->scope;
 	struct error cause;
 
-	if (pass->built_in)
+	if (pass->built_in || source == COLUMN_FORMULA)
 		return 0;
-	if (source == COLUMN_FORMULA)
-		return check_formula(pass, node);
 	if (source == COLUMN_METRIC) {
 		if (!config_check_metric(scope->config, scope->profile, node->text, &cause))
 			return 0;
@@ -141,14 +146,6 @@ static int read_column_fields(const struct node *node, struct view_column *colum
 	return style ? read_style(node_get(node, "style"), &column->style, err) : 0;
 }
 
-static bool has_column(const struct view_pane *pane, const char *name)
-{
-	for (size_t i = 0; i < pane->column_count; i++)
-		if (strcmp(pane->columns[i].name, name) == 0)
-			return true;
-	return false;
-}
-
 static int read_column(struct pass *pass, struct view_pane *pane, const struct node *node)
 {
 	struct view_column column = view_column_default(COLUMN_METRIC, NULL, node->text);
@@ -162,11 +159,43 @@ static int read_column(struct pass *pass, struct view_pane *pane, const struct n
 	if (status || (status = check_source(pass, source, column.source)))
 		return status;
 	column.name = column.name && *column.name ? column.name : column.text;
-	if (has_column(pane, column.name))
+	if (view_find_column(pane, column.name))
 		return node_fail(node, pass->err, "a second column '%s'; give it another 'name'",
 				 column.name);
 	view_add_column(pass->view, pane, &column);
 	return 0;
+}
+
+/* Only once all the columns are there, since a formula can name any of them. */
+static int check_formulas(struct pass *pass, const struct view_pane *pane, const struct node *list,
+			  size_t first)
+{
+	int status = 0;
+
+	pass->pane = pane;
+	for (size_t i = 0; i < node_count(list) && !status; i++) {
+		const struct node *formula = node_get(node_at(list, i), "formula");
+
+		pass->column = &pane->columns[first + i];
+		status = formula ? check_formula(pass, formula) : 0;
+	}
+	pass->column = NULL;
+	return status;
+}
+
+/* A cycle among columns, or too many events, shows only once everything is written out. */
+static int check_pane(struct pass *pass, const struct view_pane *pane, const struct node *node)
+{
+	const struct node *more = node_get(node, "add_columns");
+	struct query *query = NULL;
+	struct error cause;
+	int status = check_formulas(pass, pane, node_get(node, "columns"), 0);
+
+	status = status ?: check_formulas(pass, pane, more, pane->column_count - node_count(more));
+	if (!status && query_build(pass->scope->profile, pass->view, NULL, &query, &cause))
+		return node_fail(node, pass->err, "%s", cause.text);
+	query_free(query);
+	return status;
 }
 
 static int read_kind(struct pass *pass, const struct node *node, enum pane_kind *kind)
@@ -191,7 +220,7 @@ static int read_sort(struct pass *pass, struct view_pane *pane, const struct nod
 	struct nearest nearest = { .typo = node->text };
 
 	pane->sort = arena_strdup(&pass->view->arena, node->text);
-	if (has_column(pane, node->text))
+	if (view_find_column(pane, node->text))
 		return 0;
 	for (size_t i = 0; i < pane->column_count; i++)
 		nearest_offer(&nearest, pane->columns[i].name);
@@ -231,6 +260,8 @@ static int read_pane(struct pass *pass, const struct node *node)
 		status = read_column(pass, pane, node_at(more, i));
 	if (!status && !pane->column_count)
 		return node_fail(node, pass->err, "a pane needs 'columns'");
+	if (!status && !pass->built_in)
+		status = check_pane(pass, pane, node);
 	return status || !sort ? status : read_sort(pass, pane, node_get(node, "sort"));
 }
 

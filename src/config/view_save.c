@@ -1,11 +1,11 @@
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "config/emitter.h"
 #include "config/view_file.h"
@@ -68,60 +68,46 @@ static int write_view(int fd, const struct view *view, const char *name)
 	return fclose(file) != 0 ? -errno : status;
 }
 
-/* Follows a link only if it is the user's own or root's. Returns a descriptor or -errno. */
-static int enter_folder(int parent, const char *name)
+/* A folder that cannot be made shows as an error when the file is created. */
+static void make_folders(char *path)
 {
-	struct stat link;
-	int fd;
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		struct file_place place;
 
-	if (mkdirat(parent, name, 0700) != 0 && faccessat(parent, name, F_OK, 0) != 0)
-		return errno == ENOENT ? -EACCES : -errno;
-	fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0 && !fstatat(parent, name, &link, AT_SYMLINK_NOFOLLOW) && S_ISLNK(link.st_mode)) {
-		if (link.st_uid != 0 && link.st_uid != geteuid())
-			return -ELOOP;
-		fd = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		*slash = '\0';
+		if (file_place_find(path, &place, NULL) == 0)
+			mkdirat(place.directory, place.name, 0700);
+		file_place_close(&place);
+		*slash = '/';
 	}
-	return fd < 0 ? -errno : fd;
 }
 
-static int make_folder(const char *folder, struct error *err)
+static int create(const struct file_place *place, const struct view *view, const char *name,
+		  struct error *err)
 {
-	char *copy = xstrdup(folder), *rest = NULL;
-	int fd = enter_folder(AT_FDCWD, *folder == '/' ? "/" : ".");
+	int fd = file_place_open(place, O_CREAT | O_EXCL, 0666, err);
+	int status = fd < 0 ? 0 : write_view(fd, view, name);
 
-	for (char *name = strtok_r(copy, "/", &rest); name && fd >= 0;
-	     name = strtok_r(NULL, "/", &rest)) {
-		int parent = fd;
-
-		fd = enter_folder(parent, name);
-		close(parent);
-	}
-	free(copy);
-	if (fd < 0)
-		error_format(err, "%s: %s", folder,
-			     fd == -ELOOP ? "leads through another user's link" : strerror(-fd));
-	return fd;
+	if (!status)
+		return fd < 0 ? fd : 0;
+	unlinkat(place->directory, place->name, 0);
+	return error_set(err, -status, "%s: %s", place->path, strerror(-status));
 }
 
 int view_save(const struct view *view, const char *folder, const char *name, char **path,
 	      struct error *err)
 {
-	int directory = make_folder(folder, err), fd, status;
-	char *file;
+	char *wanted = xasprintf("%s/%s.yaml", folder, name);
+	struct file_place place;
+	int status;
 
-	if (directory < 0)
-		return directory;
-	file = xasprintf("%s.yaml", name);
-	fd = openat(directory, file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	status = fd < 0 ? -errno : write_view(fd, view, name);
+	make_folders(wanted);
+	status = file_place_find(wanted, &place, err);
+	status = status ?: create(&place, view, name, err);
+	file_place_close(&place);
 	if (status)
-		error_format(err, "%s/%s: %s", folder, file, strerror(-status));
+		free(wanted);
 	else
-		*path = xasprintf("%s/%s", folder, file);
-	if (status && fd >= 0)
-		unlinkat(directory, file, 0);
-	free(file);
-	close(directory);
+		*path = wanted;
 	return status;
 }
