@@ -79,15 +79,15 @@ static void put_item(struct wire_buffer *buffer, const struct member *member, co
 void message_put(struct wire_buffer *buffer, const struct member *members, const void *object)
 {
 	for (const struct member *member = members; member->field; member++) {
-		const char *place = (const char *)object + member->offset;
+		const char *items = (const char *)object + member->offset;
 		size_t count = 1;
 
 		if (member->list) {
 			memcpy(&count, (const char *)object + member->count_offset, sizeof(count));
-			memcpy(&place, place, sizeof(place));
+			memcpy(&items, items, sizeof(const char *));
 		}
 		for (size_t i = 0; i < count; i++)
-			put_item(buffer, member, place + i * member->size);
+			put_item(buffer, member, items + i * member->size);
 	}
 }
 
@@ -159,13 +159,13 @@ static bool get_list(struct wire_span span, const struct member *member, char *o
 
 	if (total > MESSAGE_MAX_ITEMS || *count)
 		return false;
-	if (member->list == LIST_ARENA && total)
-		items = arena_alloc(arena, total, member->size);
 	while (*count < total && wire_next(&span, &item)) {
 		if (item.field != member->field)
 			continue;
 		if (member->list == LIST_HEAP)
 			items = array_grow(items, *count, member->size);
+		else if (!items)
+			items = arena_alloc(arena, total, member->size);
 		memcpy(object + member->offset, &items, sizeof(items));
 		if (!get_item(member, &item, items + (*count)++ * member->size, arena))
 			return false;

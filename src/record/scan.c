@@ -103,7 +103,7 @@ int scan_find(struct source *source, struct scan_cursor *cursor, struct record_h
 	if (bytes.size < sizeof(*head) &&
 	    (may_begin(bytes, RECORD_MARK) || may_begin(bytes, RECORD_MAGIC)))
 		return SCAN_CUT;
-	mark = memchr(bytes.data + 1, RECORD_MARK[0], bytes.size - 1);
+	mark = memchr(bytes.data + 1, (uint8_t)RECORD_MARK[0], bytes.size - 1);
 	cursor->offset += mark ? (size_t)(mark - bytes.data) : bytes.size;
 	return SCAN_SKIPPED;
 }

@@ -26,7 +26,7 @@ static char written[1 << 16];
 static int set_up(void **state)
 {
 	(void)state;
-	strcpy(path + strlen(path) - 6, "XXXXXX");
+	memset(path + strlen(path) - 6, 'X', 6);
 	setup = scene_setup();
 	snapshot = scene_snapshot();
 	output = NULL;
