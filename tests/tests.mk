@@ -13,14 +13,14 @@ WORKLOAD_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 20
 
-.PHONY: test test-programs workloads sanitized lab shell bench lint fuzz run-fuzzers
+.PHONY: test test-programs workloads sanitized screenshot lab shell bench lint fuzz run-fuzzers
 
 test:
 	@$(DEPS) install $(BUILD_NEEDS) test
 	@$(MAKE) $(JOBS) test-programs workloads sanitized
 	@$(PYTHON) tests/run.py $(BUILD) $(BUILD)/sanitized
 
-test-programs: $(BUILD)/pmtop $(SIM) $(UNITS)
+test-programs: $(BUILD)/pmtop $(BUILD)/record-scene $(SIM) $(UNITS)
 
 workloads: $(WORKLOADS)
 
@@ -38,6 +38,9 @@ $(BUILD)/unit/test_sim_%: $(BUILD)/obj/tests/unit/test_sim_%.o $(SIM_OBJECTS) \
 $(BUILD)/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/unit/libsupport.a $(ARCHIVE)
 	$(call say,LINK) $(LINK) -o $@ $^ -lcmocka $(LIBS)
 
+$(BUILD)/record-scene: $(call objects,tests/tools/record-scene.c tests/unit/scene.c) $(ARCHIVE)
+	$(call say,LINK) $(LINK) -o $@ $^ $(LIBS)
+
 # The scripted kernel comes before the archive, so the linker never takes what it replaces.
 $(BUILD)/pmtop-sim: $(MAIN) $(SIM_OBJECTS) $(ARCHIVE)
 	$(call say,LINK) $(LINK) -o $@ $^ $(LIBS)
@@ -47,6 +50,11 @@ $(BUILD)/workloads/lib%.so: tests/workloads/lib%.c $(wildcard tests/workloads/*.
 
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(call say,CC) $(WORKLOAD_COMPILE) $(LDFLAGS) -o $@ $< -ldl -lm
+
+screenshot:
+	@$(DEPS) install $(BUILD_NEEDS) test
+	@$(MAKE) $(JOBS) all
+	@$(PYTHON) tests/system/screenshot.py doc/screenshot.png
 
 lab:
 	@$(DEPS) install $(BUILD_NEEDS) test lab arm64 ppc64el

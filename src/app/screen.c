@@ -100,7 +100,7 @@ static void tell_needs(struct screen *screen)
 static void seek(struct screen *screen, uint64_t index)
 {
 	screen->feed->ops->seek(screen->feed, index);
-	screen->source.ended = false;
+	screen->source.ended &= !screen->source.can_seek;
 }
 
 static int choose(struct screen *screen, const struct profile *profile, const struct view *view,
@@ -297,13 +297,14 @@ static int receive(struct screen *screen, int fd, struct error *err)
 	if (event < 0)
 		return event;
 	follow_setup(screen);
+	follow_position(screen);
+	/* At its end a recording stays on the screen, to be explored or wound back. */
 	if (event == FEED_END) {
 		screen->source.ended = true;
 		screen->quit |= !screen->feed->setup->replay || screen->app->options->count;
 	}
 	if (event != FEED_SNAPSHOT)
 		return false;
-	follow_position(screen);
 	tui_show(screen->tui, snapshot, &screen->source);
 	screen->quit |= ++screen->shown_count == screen->app->options->count;
 	return true;
@@ -332,15 +333,6 @@ static int read_keys(struct screen *screen, struct error *err)
 	return 0;
 }
 
-/* At its end a recording stays on the screen, to be explored or wound back. */
-static void wait_for_keys(void)
-{
-	struct pollfd fds[] = { { terminal_fd(), POLLIN }, { signals_fd(), POLLIN } };
-
-	clock_wait(fds, ARRAY_SIZE(fds), CLOCK_NEVER);
-	signals_drain();
-}
-
 static bool is_racing(const struct screen *screen)
 {
 	const struct tui_source *source = &screen->source;
@@ -354,12 +346,8 @@ static int run(struct screen *screen, struct error *err)
 	tell_needs(screen);
 	paint(screen);
 	while (!screen->quit && !signals_ending()) {
-		int received = false, result;
+		int received = receive(screen, terminal_fd(), err), result;
 
-		if (screen->source.ended)
-			wait_for_keys();
-		else
-			received = receive(screen, terminal_fd(), err);
 		if (received < 0)
 			return received;
 		if (received && !screen->quit && is_racing(screen))

@@ -16,8 +16,8 @@ static const struct tui_request nothing;
 
 static struct tui_request seek_to(struct tui *tui, int64_t index)
 {
-	if (!tui->source.can_seek) {
-		tui_say(tui, "A pipe can be paused, but has no seeking.");
+	if (!tui->source.can_seek && index != (int64_t)tui->source.index + 1) {
+		tui_say(tui, "A pipe can only pause and step forward.");
 		return nothing;
 	}
 	if (tui->source.count)
@@ -32,7 +32,7 @@ static struct tui_request press_in_replay(struct tui *tui, int key)
 	switch (key) {
 	case ',':
 	case '.':
-		tui->paused |= tui->source.can_seek;
+		tui->paused |= tui->source.can_seek || key == '.';
 		return seek_to(tui, key == '.' ? index + 1 : index - 1);
 	case '[':
 	case ']':

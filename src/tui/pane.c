@@ -25,8 +25,7 @@ struct pane *pane_new(const struct material *material, enum pane_kind kind,
 
 static void drop_frame(struct frame **frame)
 {
-	if (*frame)
-		frame_free(*frame);
+	frame_free(*frame);
 	*frame = NULL;
 }
 
@@ -136,7 +135,7 @@ static void survey_columns(struct pane *pane)
 		for (size_t row = 0; row < table->row_count; row++) {
 			if (row == WATCHED_LINES && pane_is_list(pane))
 				break;
-			if (pane->kind != PANE_TASK || table->rows[row].key.pid != ROW_PID_IDLE)
+			if (!frame_row_is_idle(table, &table->rows[row]))
 				survey_value(column, &table->rows[row].values[i]);
 		}
 	}
@@ -195,8 +194,7 @@ static void rebuild(struct pane *pane)
 		return;
 	survey_columns(pane);
 	/* A frame comes in the view's order. */
-	if (pane->sort != pane->query->sort || pane->reverse || pane->mapped ||
-	    pane->kind != pane->columns_kind)
+	if (pane->sort != pane->query->sort || pane->reverse || pane->mapped)
 		sort_rows(pane);
 	lines_build(pane);
 
@@ -229,24 +227,12 @@ void pane_arrange(struct pane *pane)
 	lines_build(pane);
 }
 
-static int compare_ids(const void *a, const void *b, void *kind)
-{
-	return row_key_compare(*(enum pane_kind *)kind, &((const struct frame_row *)a)->key,
-			       &((const struct frame_row *)b)->key);
-}
-
 void pane_rebase(struct pane *pane)
 {
-	struct frame_pane *table;
-
 	drop_frame(&pane->baseline);
 	pane->baseline = derive(pane, pane->material->baseline);
-	if (!pane->baseline)
-		return;
-	table = &pane->baseline->panes[0];
-	if (table->row_count)
-		qsort_r(table->rows, table->row_count, sizeof(*table->rows), compare_ids,
-			&pane->kind);
+	if (pane->baseline)
+		frame_pane_sort(&pane->baseline->panes[0], -1, false);
 }
 
 const struct frame_row *pane_baseline_row(const struct pane *pane, const struct frame_row *row)
@@ -256,19 +242,22 @@ const struct frame_row *pane_baseline_row(const struct pane *pane, const struct 
 
 	if (row == &pane->frame->panes[0].total)
 		return table->row_count ? &table->total : NULL;
+	/* [idle] is last whatever its id. */
+	if (high && frame_row_is_idle(table, &table->rows[high - 1])) {
+		high--;
+		if (frame_row_is_idle(table, row))
+			return &table->rows[high];
+	}
 	while (low < high) {
 		size_t middle = (low + high) / 2;
+		int order = row_key_compare(pane->kind, &table->rows[middle].key, &row->key);
 
-		if (row_key_compare(pane->kind, &table->rows[middle].key, &row->key) < 0)
+		if (!order)
+			return &table->rows[middle];
+		if (order < 0)
 			low = middle + 1;
 		else
 			high = middle;
-	}
-	for (; low < table->row_count; low++) {
-		if (row_key_same(pane->kind, &table->rows[low].key, &row->key))
-			return &table->rows[low];
-		if (row_key_compare(pane->kind, &table->rows[low].key, &row->key))
-			break;
 	}
 	return NULL;
 }

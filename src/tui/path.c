@@ -5,20 +5,6 @@
 
 #include "base/alloc.h"
 
-static bool is_in_group(enum rollup rollup, const struct cpu_place *cpu, const char *group)
-{
-	const char *digits = group + strcspn(group, "-0123456789");
-	char number[16];
-
-	if (rollup == ROLLUP_KIND)
-		return !cpu->kind[0] || strcmp(cpu->kind, group) == 0;
-	snprintf(number, sizeof(number), "%d",
-		 rollup == ROLLUP_CORE	    ? cpu->core
-		 : rollup == ROLLUP_PACKAGE ? cpu->package
-					    : cpu->node);
-	return strcmp(digits, number) == 0;
-}
-
 static void narrow_to_cpus(struct place *place, const struct pane *from, const struct row_key *key)
 {
 	const struct machine *machine = from->material->setup->machine;
@@ -27,7 +13,7 @@ static void narrow_to_cpus(struct place *place, const struct pane *from, const s
 	if (!key->place)
 		cpuset_add(&place->cpus, key->cpu);
 	for (size_t i = 0; key->place && i < machine->cpu_count; i++)
-		if (is_in_group(from->rollup, &machine->cpus[i], key->place))
+		if (rollup_holds(machine, from->rollup, key->place, machine->cpus[i].cpu))
 			cpuset_add(&place->cpus, machine->cpus[i].cpu);
 }
 

@@ -1,34 +1,21 @@
 #ifndef PMTOP_TESTS_SCENE_H
 #define PMTOP_TESTS_SCENE_H
 
-#include "model/frame.h"
+#include "model/setup.h"
+#include "model/snapshot.h"
 
-/* A made-up machine with a pane of every kind, for tests of outputs and recordings. */
+#define SCENE_INTERVALS 12
 
-#define SCENE_TIME_NS INT64_C(1767607201000000000) /* 2026-01-05T10:00:01Z */
-#define SCENE_SECOND_NS UINT64_C(1000000000)
-
-enum scene_counter {
-	SCENE_CYCLES,
-	SCENE_INSTRUCTIONS,
-	SCENE_CLOCK,
-	SCENE_MEMORY,
-	SCENE_COUNTER_COUNT,
+/* An invented server, for tests of the screen. scene.c tells what happens on it. */
+struct scene {
+	int cpu_count; /* at least 4 */
+	int gpu_count;
+	int worker_count; /* further tasks that run in every interval */
 };
 
-/* Core panes show `ipc`, `cycles` and the unsupported `llc`; the others `clock` and `memory`. */
-struct setup *scene_setup(void);
+/* Its view has a pane for each of `kinds`, a list such as "cpu,task". */
+struct setup *scene_setup(const struct scene *scene, const char *kinds);
 
-/* One second with no rows. */
-struct snapshot *scene_snapshot(void);
-
-/* A row with exact counts: 1000 cycles, 1500 instructions, 0.25 s of clock and 4096 bytes. */
-struct snapshot_row *scene_add_row(struct snapshot *snapshot, enum pane_kind kind,
-				   const struct row_key *key);
-struct snapshot_row *scene_add_task(struct snapshot *snapshot, int pid, const char *comm);
-
-/* One pane; samples take the function pane's columns. */
-struct frame *scene_frame(const struct setup *setup, const struct snapshot *snapshot,
-			  enum pane_kind kind);
+struct snapshot *scene_snapshot(const struct scene *scene, const struct setup *setup, int interval);
 
 #endif

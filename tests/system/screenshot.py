@@ -1,0 +1,97 @@
+"""Run pmtop beside a real workload and save its screen as a picture: `make screenshot`."""
+
+import argparse
+import contextlib
+import glob
+import shlex
+import tempfile
+import time
+
+import pyte
+from PIL import Image, ImageDraw, ImageFont
+
+import harness
+from terminal import Terminal
+
+CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 9, 19, 15, 10
+THEMES = {"dark": ("#d8dee4", "#0f1216"), "light": ("#1f2328", "#ffffff")}
+BASIC = {"black": "000000", "red": "cd3131", "green": "0dbc79", "brown": "c4a000", "blue": "2472c8",
+         "magenta": "bc3fbc", "cyan": "11a8cd", "white": "e5e5e5"}
+BLOCKS = "▁▂▃▄▅▆▇█"
+# Which sides of its cell a line touches. Terminals draw these themselves, so that they join.
+LINES = {"─": "lr", "━": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu"}
+
+# Each pauses now and then, so that the charts have something to tell.
+JOBS = [
+    "while :; do timeout 5 xz -6 </dev/urandom >/dev/null; sleep 2; done",
+    "while :; do timeout 2 perf bench sched pipe -l 9999999 >/dev/null; sleep 3; done",
+    f"while :; do cd {shlex.quote(str(harness.ROOT))}; for f in src/model/*.c; do "
+    "cc -O2 -D_GNU_SOURCE -Isrc -S -o /dev/null $f; sleep 0.2; done; done",
+    "while :; do timeout 4 /usr/bin/python3 -c 'while True: bytearray(1 << 26)'; sleep 4; done",
+]
+
+
+def font(name):
+    return ImageFont.truetype(glob.glob(f"/usr/share/fonts/*/*/{name}.ttf")[0], FONT_SIZE)
+
+
+def draw_character(draw, x, y, character, colour, face):
+    right, bottom = x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1
+    middle = (x + CELL_WIDTH // 2, y + CELL_HEIGHT // 2)
+    if character in BLOCKS:
+        top = bottom + 1 - CELL_HEIGHT * (BLOCKS.index(character) + 1) // 8
+        draw.rectangle((x, top, right, bottom), colour)
+    elif character in LINES:
+        ends = {"l": (x, middle[1]), "r": (right, middle[1]),
+                "u": (middle[0], y), "d": (middle[0], bottom)}
+        for side in LINES[character]:
+            draw.line((middle, ends[side]), colour, 3 if character == "━" else 1)
+    else:
+        draw.text((x, y), character, colour, face)
+
+
+def render(terminal, theme="dark"):
+    """What a Terminal shows now, as an image."""
+    width, height = int(terminal.variable("pane_width")), int(terminal.variable("pane_height"))
+    screen = pyte.Screen(width, height)
+    captured = terminal.tmux("capture-pane", "-p", "-e", "-N")
+    pyte.Stream(screen).feed("\r\n".join(captured.split("\n")[:height]))
+    own_text, own_paper = THEMES[theme]
+    size = (width * CELL_WIDTH + 2 * MARGIN, height * CELL_HEIGHT + 2 * MARGIN)
+    image = Image.new("RGB", size, own_paper)
+    draw = ImageDraw.Draw(image)
+    faces = [font("DejaVuSansMono"), font("DejaVuSansMono-Bold")]
+    for row in range(height):
+        for column in range(width):
+            cell = screen.buffer[row][column]
+            text, paper = (own if name == "default" else "#" + BASIC.get(name, name)
+                           for name, own in ((cell.fg, own_text), (cell.bg, own_paper)))
+            if cell.reverse:
+                text, paper = paper, text
+            x, y = MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT
+            draw.rectangle((x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1), paper)
+            if cell.data.strip():
+                draw_character(draw, x, y, cell.data, text, faces[cell.bold])
+    return image
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("picture")
+    parser.add_argument("--size", default="132x38")
+    parser.add_argument("--seconds", type=float, default=45)
+    parser.add_argument("--theme", choices=THEMES, default="dark")
+    options = parser.parse_args()
+    width, height = map(int, options.size.split("x"))
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        for job in JOBS:
+            stack.enter_context(harness.started("sh", "-c", job, cwd=folder))
+        terminal = stack.enter_context(Terminal(harness.command(), width, height))
+        terminal.wait_for("all")
+        time.sleep(options.seconds)
+        render(terminal, options.theme).save(options.picture, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
