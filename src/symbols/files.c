@@ -1,0 +1,51 @@
+#include "symbols/files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "sys/clock.h"
+#include "sys/fs.h"
+
+int file_open_regular(int directory_fd, const char *path, int flags, struct stat *status)
+{
+	int handle = openat(directory_fd, path, O_PATH | O_CLOEXEC | flags);
+	char link[32];
+	int fd = -1;
+
+	if (handle < 0)
+		return -1;
+	if (fstat(handle, status) == 0 && S_ISREG(status->st_mode)) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+		/* Its owner could make a blocking open wait, by holding a lease. */
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	}
+	close(handle);
+	return fd;
+}
+
+int file_open_root(int pid)
+{
+	char *path = fs_path(FS_PROC, "%d/root", pid);
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
+void file_close(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+int64_t file_time_ns(struct timespec time)
+{
+	int64_t ns;
+
+	if (__builtin_mul_overflow(time.tv_sec, NS_PER_S, &ns) ||
+	    __builtin_add_overflow(ns, time.tv_nsec, &ns))
+		return time.tv_sec < 0 ? INT64_MIN : INT64_MAX;
+	return ns;
+}

@@ -1,0 +1,130 @@
+#include "symbols/loader.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/alloc.h"
+#include "symbols/files.h"
+
+/* More than one, so that a huge or stalled file does not hold up the others. */
+#define MAX_THREADS 3
+
+struct load {
+	symbol_reader *read;
+	struct symbol_source source;
+	struct symtab table;
+	bool done, abandoned;
+	struct load *prev, *next;
+};
+
+/* Static, because a thread may outlive whoever asked for its load. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+static struct load *queue;
+static unsigned thread_count;
+
+static void load_free(struct load *load)
+{
+	symtab_clear(&load->table);
+	free(load);
+}
+
+static void perform(struct load *load, bool wanted)
+{
+	if (wanted) {
+		load->read(&load->source, &load->table);
+		symtab_finish(&load->table);
+	}
+	file_close(load->source.fd);
+	file_close(load->source.root_fd);
+	free(load->source.path);
+}
+
+static void *work(void *unused)
+{
+	pthread_mutex_lock(&lock);
+	while (queue) {
+		struct load *load = queue;
+		bool wanted = !load->abandoned;
+
+		DL_DELETE(queue, load);
+		pthread_mutex_unlock(&lock);
+		perform(load, wanted);
+		pthread_mutex_lock(&lock);
+		load->done = true;
+		if (load->abandoned)
+			load_free(load);
+		pthread_cond_broadcast(&progress);
+	}
+	thread_count--;
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+/* With every signal blocked, so that they all reach the main thread. */
+static bool start_thread(void)
+{
+	sigset_t all, before;
+	pthread_t thread;
+	bool started;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	started = pthread_create(&thread, NULL, work, NULL) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (started)
+		pthread_detach(thread);
+	return started;
+}
+
+struct load *load_start(symbol_reader *read, struct symbol_source source)
+{
+	struct load *load = xcalloc(1, sizeof(*load));
+	bool queued;
+
+	load->read = read;
+	load->source = source;
+	pthread_mutex_lock(&lock);
+	if (thread_count < MAX_THREADS && start_thread())
+		thread_count++;
+	queued = thread_count > 0;
+	if (queued)
+		DL_APPEND(queue, load);
+	pthread_mutex_unlock(&lock);
+	if (!queued) {
+		perform(load, true);
+		load->done = true;
+	}
+	return load;
+}
+
+bool load_finish(struct load *load, const struct timespec *deadline, struct symtab *table)
+{
+	bool done;
+
+	pthread_mutex_lock(&lock);
+	while (!load->done && deadline &&
+	       pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, deadline) == 0)
+		;
+	done = load->done;
+	pthread_mutex_unlock(&lock);
+	if (done) {
+		symtab_clear(table);
+		*table = load->table;
+		free(load);
+	}
+	return done;
+}
+
+void load_abandon(struct load *load)
+{
+	if (!load)
+		return;
+	pthread_mutex_lock(&lock);
+	load->abandoned = true;
+	if (load->done)
+		load_free(load);
+	pthread_mutex_unlock(&lock);
+}

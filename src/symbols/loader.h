@@ -1,0 +1,23 @@
+#ifndef PMTOP_SYMBOLS_LOADER_H
+#define PMTOP_SYMBOLS_LOADER_H
+
+#include <time.h>
+
+#include "symbols/readers.h"
+
+/* One table being read by a background thread. */
+struct load;
+
+/* Takes over the source's descriptors and path. */
+struct load *load_start(symbol_reader *read, struct symbol_source source);
+
+/*
+ * If the load is over by `deadline` (CLOCK_MONOTONIC; NULL for now), replaces `table` with its
+ * result, frees the load and returns true.
+ */
+bool load_finish(struct load *load, const struct timespec *deadline, struct symtab *table);
+
+/* Never waits. Ignores NULL. */
+void load_abandon(struct load *load);
+
+#endif

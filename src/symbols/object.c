@@ -1,0 +1,305 @@
+#include "symbols/object.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
+#include "symbols/files.h"
+#include "symbols/jit.h"
+#include "symbols/loader.h"
+#include "sys/clock.h"
+#include "sys/fs.h"
+
+/* Beyond what the latest interval used. */
+#define CACHE_MAX_BYTES ((size_t)64 << 20)
+#define CACHE_MAX_OBJECTS 512
+/* A JIT's object holds a descriptor, so it goes sooner. */
+#define JIT_MAX_IDLE_ROUNDS 8
+
+#define DELETED " (deleted)"
+
+static uint64_t hash_name(const char *name)
+{
+	unsigned hash;
+
+	HASH_VALUE(name, strlen(name), hash);
+	return hash;
+}
+
+struct object *objects_find(struct objects *objects, const struct object_key *key)
+{
+	struct object *object;
+
+	HASH_FIND(hh, objects->by_key, key, sizeof(*key), object);
+	if (object)
+		object->used_round = objects->round;
+	return object;
+}
+
+static struct object *add(struct objects *objects, const struct object_key *key, const char *name)
+{
+	struct object *object = xcalloc(1, sizeof(*object));
+
+	object->key = *key;
+	object->name = xstrdup(name);
+	object->used_round = objects->round;
+	HASH_ADD(hh, objects->by_key, key, sizeof(object->key), object);
+	return object;
+}
+
+static void drop(struct objects *objects, struct object *object)
+{
+	HASH_DEL(objects->by_key, object);
+	load_abandon(object->load);
+	jit_map_free(object->jit);
+	symtab_clear(&object->table);
+	free(object->name);
+	free(object);
+}
+
+static void start_load(struct object *object, symbol_reader *read, int fd, int root_fd)
+{
+	struct symbol_source source = { fd, root_fd, xstrdup(object->name) };
+
+	object->load = load_start(read, source);
+}
+
+static void finish_load(struct object *object, const struct timespec *deadline)
+{
+	if (object->load && load_finish(object->load, deadline, &object->table))
+		object->load = NULL;
+}
+
+struct object *objects_get_bare(struct objects *objects, const char *name)
+{
+	struct object_key key = { .size = strlen(name), .name_hash = hash_name(name) };
+	struct object *object = objects_find(objects, &key);
+
+	return object ? object : add(objects, &key, name);
+}
+
+struct object *objects_get_kernel(struct objects *objects)
+{
+	static const struct object_key key = { .modified_ns = 1 };
+	struct object *object = objects_find(objects, &key);
+
+	if (!object) {
+		char *path = fs_path(FS_PROC, "kallsyms");
+		struct stat status;
+
+		object = add(objects, &key, SYMBOL_KERNEL);
+		start_load(object, symbols_read_kallsyms,
+			   file_open_regular(AT_FDCWD, path, 0, &status), -1);
+		free(path);
+	}
+	return object;
+}
+
+struct object *objects_get_vdso(struct objects *objects)
+{
+	static const struct object_key key = { .modified_ns = 2 };
+	struct object *object = objects_find(objects, &key);
+
+	if (!object) {
+		object = add(objects, &key, OBJECT_VDSO);
+		start_load(object, symbols_read_vdso, -1, -1);
+	}
+	return object;
+}
+
+static void reload_jit(struct object *object)
+{
+	int fd = object->load ? -1 : jit_map_open_changed(object->jit);
+
+	if (fd >= 0)
+		start_load(object, symbols_read_jit_map, fd, -1);
+}
+
+struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial)
+{
+	struct object_key key = { .inode = serial };
+	struct object *object = objects_find(objects, &key);
+
+	if (!object) {
+		object = add(objects, &key, "[anon]");
+		object->jit = jit_map_new(pid);
+		reload_jit(object);
+	}
+	return object;
+}
+
+/*
+ * Whatever is at a path now may not be what was mapped. Devices are not compared, nor the top of
+ * the inode number, since overlayfs and btrfs report others to stat() than to perf.
+ */
+static int open_if_mapped(int directory_fd, const char *path, const struct region *region,
+			  struct stat *status)
+{
+	int fd = file_open_regular(directory_fd, path, 0, status);
+
+	if (fd < 0)
+		return -1;
+	if ((uint32_t)status->st_ino == (uint32_t)region->inode &&
+	    (!region->mapped_ns || file_time_ns(status->st_mtim) <= region->mapped_ns ||
+	     file_time_ns(status->st_ctim) <= region->mapped_ns ||
+	     file_time_ns(status->st_mtim) > clock_unix_ns()))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int open_mapped(const struct region *region, const char *name, int tid, int root_fd,
+		       struct stat *status)
+{
+	/* These reach a deleted file too, but the first needs privilege. */
+	char *links[] = {
+		fs_path(FS_PROC, "%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
+			region->end),
+		fs_path(FS_PROC, "%d/exe", tid),
+	};
+	int fd = -1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		if (fd < 0)
+			fd = open_if_mapped(AT_FDCWD, links[i], region, status);
+		free(links[i]);
+	}
+	if (fd < 0)
+		fd = open_if_mapped(root_fd, name + 1, region, status);
+	return fd < 0 ? open_if_mapped(AT_FDCWD, name, region, status) : fd;
+}
+
+static bool is_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+/* Takes over both descriptors. */
+static struct object *get_opened(struct objects *objects, const char *name, int fd, int root_fd,
+				 const struct stat *status)
+{
+	struct object_key key = { status->st_dev, status->st_ino, status->st_size,
+				  file_time_ns(status->st_mtim), hash_name(name) };
+	struct object *object = objects_find(objects, &key);
+
+	if (object) {
+		close(fd);
+		file_close(root_fd);
+		return object;
+	}
+	object = add(objects, &key, name);
+	start_load(object, symbols_read_elf, fd, root_fd);
+	return object;
+}
+
+struct object *objects_get_file(struct objects *objects, const struct region *region, int tid,
+				int relative)
+{
+	size_t cut = text_ends_with(region->path, DELETED) ? strlen(DELETED) : 0;
+	char *name = xstrndup(region->path, strlen(region->path) - cut);
+	bool in_memory = text_starts_with(name, "/memfd:");
+	int root_fd = file_open_root(tid);
+	struct object *object;
+	struct stat status;
+	int fd;
+
+	if (root_fd < 0)
+		root_fd = file_open_root(relative);
+	fd = open_mapped(region, name, tid, root_fd, &status);
+	if (fd >= 0 && (!in_memory || is_elf(fd))) {
+		object = get_opened(objects, name, fd, root_fd, &status);
+	} else {
+		file_close(fd);
+		file_close(root_fd);
+		object = in_memory ? NULL : objects_get_bare(objects, name);
+	}
+	free(name);
+	return object;
+}
+
+void objects_wait(struct objects *objects, unsigned timeout_ms)
+{
+	struct timespec deadline;
+	uint64_t ns;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	ns = deadline.tv_nsec + timeout_ms * NS_PER_MS;
+	deadline = (struct timespec){ deadline.tv_sec + ns / NS_PER_S, ns % NS_PER_S };
+	for (struct object *object = objects->by_key; object; object = object->hh.next) {
+		if (object->used_round != objects->round)
+			continue;
+		finish_load(object, &deadline);
+		if (object->jit) {
+			reload_jit(object);
+			finish_load(object, &deadline);
+		}
+	}
+}
+
+static int latest_first(const struct object *a, const struct object *b)
+{
+	return (a->used_round < b->used_round) - (a->used_round > b->used_round);
+}
+
+void objects_trim(struct objects *objects)
+{
+	struct object *object, *next;
+	size_t bytes = 0, count = 0;
+
+	HASH_SORT(objects->by_key, latest_first);
+	HASH_ITER(hh, objects->by_key, object, next) {
+		uint64_t idle_rounds = objects->round - object->used_round;
+
+		finish_load(object, NULL);
+		if (idle_rounds == 0)
+			continue;
+		bytes += symtab_bytes(&object->table);
+		if (++count > CACHE_MAX_OBJECTS || bytes > CACHE_MAX_BYTES ||
+		    (object->jit && idle_rounds > JIT_MAX_IDLE_ROUNDS))
+			drop(objects, object);
+	}
+	objects->round++;
+}
+
+void objects_clear(struct objects *objects)
+{
+	struct object *object, *next;
+
+	HASH_ITER(hh, objects->by_key, object, next)
+		drop(objects, object);
+}
+
+struct location object_locate(struct object *object, uint64_t offset)
+{
+	const struct symbol *symbol;
+
+	/* A JIT's list may yet catch up with its code. */
+	if (object->jit)
+		return (struct location){ object, offset };
+	finish_load(object, NULL);
+	symbol = symtab_find(&object->table, offset);
+	return (struct location){ object, symbol ? symbol->start : offset };
+}
+
+const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE])
+{
+	const struct object *object = location.object;
+	const struct symbol *found = symtab_find(&object->table, location.offset);
+	const char *slash = strrchr(object->name, '/');
+
+	if (found)
+		symbol_demangle(object->table.names + found->name, symbol);
+	else if (object->load)
+		snprintf(symbol, SYMBOL_NAME_SIZE, "[loading]");
+	else
+		snprintf(symbol, SYMBOL_NAME_SIZE, "%.255s+0x%" PRIx64,
+			 slash ? slash + 1 : object->name, location.offset);
+	return found && object->jit ? object->jit->name : object->name;
+}

@@ -1,0 +1,59 @@
+#ifndef PMTOP_SYMBOLS_OBJECT_H
+#define PMTOP_SYMBOLS_OBJECT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uthash.h>
+
+#include "symbols/symbols.h"
+#include "symbols/table.h"
+
+#define OBJECT_VDSO "[vdso]"
+
+/* One version of one file under one name, or one process's generated code. */
+struct object_key {
+	uint64_t device, inode, size, modified_ns;
+	uint64_t name_hash;
+};
+
+/* Something that holds code. */
+struct object {
+	struct object_key key;
+	char *name;
+	struct symtab table;
+	struct load *load; /* while the table, or a newer one, is being read */
+	struct jit_map *jit;
+	uint64_t used_round;
+	UT_hash_handle hh;
+};
+
+/* The cache. Zeroed, it is empty. Whatever it returns lasts until the next trim. */
+struct objects {
+	struct object *by_key;
+	uint64_t round;
+};
+
+struct object *objects_find(struct objects *objects, const struct object_key *key);
+
+/* One that has a name but no symbols. */
+struct object *objects_get_bare(struct objects *objects, const char *name);
+struct object *objects_get_kernel(struct objects *objects);
+struct object *objects_get_vdso(struct objects *objects);
+
+/* `serial` tells apart the users of one pid, and the programs that each runs. */
+struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial);
+
+/*
+ * The file behind a region of the thread `tid`, or NULL if it is memory without an ELF header.
+ * Should the thread be gone, the file is looked for as `relative` sees the file system.
+ */
+struct object *objects_get_file(struct objects *objects, const struct region *region, int tid,
+				int relative);
+
+void objects_wait(struct objects *objects, unsigned timeout_ms);
+void objects_trim(struct objects *objects);
+void objects_clear(struct objects *objects);
+
+struct location object_locate(struct object *object, uint64_t offset);
+
+#endif

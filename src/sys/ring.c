@@ -1,0 +1,73 @@
+#include "sys/ring.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+int ring_map(struct ring *ring, int fd, size_t size)
+{
+	size_t page = getpagesize();
+	void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return -errno;
+	*ring = (struct ring){ .control = memory, .data = (char *)memory + page, .size = size };
+	return 0;
+}
+
+void ring_unmap(struct ring *ring)
+{
+	munmap(ring->control, getpagesize() + ring->size);
+	free(ring->joined);
+}
+
+void ring_refresh(struct ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+const struct perf_event_header *ring_peek(struct ring *ring)
+{
+	size_t start = ring->tail & (ring->size - 1);
+	size_t before_end = ring->size - start;
+	/* Records are multiples of eight bytes, so a header never wraps. */
+	const struct perf_event_header *record = (const void *)(ring->data + start);
+
+	if (ring->tail == ring->head)
+		return NULL;
+	if (record->size <= before_end)
+		return record;
+	ring->joined = xreallocarray(ring->joined, record->size, 1);
+	memcpy(ring->joined, record, before_end);
+	memcpy((char *)ring->joined + before_end, ring->data, record->size - before_end);
+	return ring->joined;
+}
+
+void ring_consume(struct ring *ring, const struct perf_event_header *record)
+{
+	ring->tail += record->size;
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+int ring_redirect(int fd, int ring_fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? -errno : 0;
+}
+
+int ring_event_id(int fd, uint64_t *id)
+{
+	return ioctl(fd, PERF_EVENT_IOC_ID, id) < 0 ? -errno : 0;
+}
+
+bool ring_event_ended(int fd)
+{
+	struct pollfd event = { .fd = fd };
+
+	return poll(&event, 1, 0) > 0 && (event.revents & POLLHUP);
+}
