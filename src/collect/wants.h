@@ -30,6 +30,7 @@ struct sampling_wants {
 	uint64_t frequency_hz; /* -F, or 0 */
 	uint64_t period;       /* -c, or 0 */
 	bool keep_samples;     /* fill the sample table too */
+	bool impatient;	       /* keys are waiting: show "[loading]" rather than wait for symbols */
 	/* A drill-down narrows the scope. */
 	int pid, tid;		   /* when above 0 */
 	const struct cpuset *cpus; /* may be NULL; copied */

@@ -76,8 +76,8 @@ int jit_map_open_changed(struct jit_map *map)
 		return -1;
 	modified_ns = file_time_ns(status.st_mtim);
 	/* Anyone can write to /tmp, and an earlier user of the pid may have left its own file. */
-	planted = status.st_nlink > 1 || (status.st_uid != map->owner && status.st_uid != 0 &&
-					  status.st_uid != geteuid());
+	planted = status.st_nlink > 1 ||
+		  (status.st_uid != map->owner && status.st_uid != 0 && status.st_uid != geteuid());
 	if (planted || modified_ns < map->born_ns ||
 	    (status.st_size == map->size_read && modified_ns == map->modified_read_ns)) {
 		close(fd);

@@ -316,8 +316,9 @@ struct location symbols_locate(struct symbols *symbols, int pid, int tid, uint64
 		return object_locate(object, address);
 	address -= mapping->region.start;
 	/* The offset of a mapping that has no file means nothing. */
-	return object_locate(object, mapping->region.path[0] == '/' ? address + mapping->region.offset
-								    : address);
+	return object_locate(object, mapping->region.path[0] == '/'
+					     ? address + mapping->region.offset
+					     : address);
 }
 
 struct location symbols_locate_kernel(struct symbols *symbols, uint64_t address)

@@ -17,11 +17,13 @@
 #include "sys/fs.h"
 
 #define CMDLINE_MAX_BYTES 1024
+#define PF_FORKNOEXEC 0x40
 
 /* Numbered as in proc(5). */
 enum stat_field {
 	STAT_FIRST_NUMBER = 4,
 	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
 	STAT_MAJOR_FAULTS = 12,
 	STAT_USER_TICKS = 14,
@@ -62,10 +64,12 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 		return -EINVAL;
 	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(close - open - 1), open + 1);
 	stat->dead = close[2] == 'Z' || close[2] == 'X';
+	stat->running = close[2] == 'R';
 	close += 3;
 	for (int field = STAT_FIRST_NUMBER; field <= STAT_LAST_CPU; field++)
 		fields[field] = strtoull(close, &close, 10);
 	stat->parent = (int)fields[STAT_PARENT];
+	stat->before_exec = fields[STAT_FLAGS] & PF_FORKNOEXEC;
 	stat->start_ticks = fields[STAT_START_TICKS];
 	stat->thread_count = (int)fields[STAT_THREADS];
 	stat->last_cpu = (int)fields[STAT_LAST_CPU];

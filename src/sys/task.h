@@ -29,6 +29,8 @@ struct task_stat {
 	char comm[TASK_COMM_SIZE];
 	bool dead; /* a zombie */
 	int parent;
+	bool running;
+	bool before_exec; /* it has been forked, and still runs its parent's program */
 	uint64_t start_ticks;
 	int thread_count;
 	int last_cpu;
