@@ -213,7 +213,7 @@ const char *pen_words(struct pen *pen, unsigned style, const char *text)
 	char line[LINE_SIZE];
 	size_t length = 0, last_space = 0;
 
-	for (int width = 0; text[length] && length < sizeof(line) - 8;) {
+	for (int width = 0; length < sizeof(line) - 8 && text[length];) {
 		uint32_t code;
 		size_t size = text_decode(text + length, &code);
 

@@ -17,7 +17,7 @@ static int rank_of(const struct pane *pane, int column)
 	for (int i = 0; i < pane->column_count; i++)
 		rank += !pane->columns[i].left_out &&
 			(columns[i].look->priority > priority ||
-			 (columns[i].look->priority == priority && i < column));
+			 (i < column && columns[i].look->priority == priority));
 	return rank;
 }
 

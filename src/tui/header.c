@@ -94,13 +94,13 @@ static void paint_summary(struct pen pen, const struct tui *tui)
 {
 	const struct setup *setup = tui->material.setup;
 	const struct snapshot *snapshot = tui->material.snapshot;
-	bool has_tasks = snapshot && snapshot->task_source != TASKS_NONE;
+	enum task_source source = snapshot ? snapshot->task_source : TASKS_NONE;
 	char interval[64], own[32] = "", time[TIME_SIZE];
 	const struct fact facts[] = {
 		{ "", setup->machine->host },
 		{ "view ", setup->view->name ? setup->view->name : "" },
 		{ "profile ", setup->profile->name },
-		{ "source ", has_tasks ? task_source_name(snapshot->task_source) : "" },
+		{ "source ", source == TASKS_NONE ? "" : task_source_name(source) },
 		{ "interval ", interval },
 		{ "", own },
 	};

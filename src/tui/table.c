@@ -59,7 +59,8 @@ static void paint_stack_legend(struct pen *pen, const struct pane *pane, const s
 
 		if (pane->columns[i].left_out || shows_value(pane, i))
 			continue;
-		part = pen_take(pen, MIN(pen_room(pen) / count--, (int)strlen(label) + 2));
+		part = pen_take(pen, MIN(pen_room(pen) / count, (int)strlen(label) + 2));
+		count--;
 		paint_part_key(&part, pane, i);
 		pen_printf(&part, INK_DIM, "%.*s", MAX(pen_room(&part) - 1, 1), label);
 	}
