@@ -14,6 +14,8 @@ events:
   core_c6: {event: cstate_core/c6-residency/, optional: true, about: TSC ticks of a core in C6}
   package_c2: {event: cstate_pkg/c2-residency/, optional: true, about: TSC ticks of a package in C2}
   package_c6: {event: cstate_pkg/c6-residency/, optional: true, about: TSC ticks of a package in C6}
+  core_tsc: {event: msr/tsc/, optional: true, about: TSC ticks read beside each core's residency}
+  package_tsc: {event: msr/tsc/, optional: true, about: TSC ticks read beside each package's}
 
 metrics:
   llc_mpki: 1000 * LONGEST_LAT_CACHE.MISS / instructions
@@ -24,6 +26,6 @@ metrics:
 
   mem_read_rate: 1048576 * imc_reads / seconds
   mem_write_rate: 1048576 * imc_writes / seconds
-  core_c6_pct: 100 * core_c6 / msr_tsc
-  package_c2_pct: 100 * package_c2 / msr_tsc
-  package_c6_pct: 100 * package_c6 / msr_tsc
+  core_c6_pct: 100 * core_c6 / core_tsc
+  package_c2_pct: 100 * package_c2 / package_tsc
+  package_c6_pct: 100 * package_c6 / package_tsc

@@ -142,6 +142,21 @@ static void settle_other_core_kind(const struct plan *plan, const struct bound_c
 	}
 }
 
+/* Of a sum over several PMU families, such as POWER9's memory controllers, a row shows its part. */
+static void settle_other_families(const struct bound_column *bound)
+{
+	size_t count = bound->column->event_count;
+	bool has_part = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_part |= value_has_number(&bound->values[i]);
+	if (!has_part || !formula_is_sum(bound->column->formula))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (bound->values[i].absent)
+			bound->values[i] = value_exact(0);
+}
+
 /* Whether two of the operands took turns on one PMU. */
 static bool operands_took_turns(const struct plan *plan, const struct bound_column *bound,
 				const struct frame_row *row)
@@ -183,6 +198,8 @@ static struct value column_value(const struct frame *frame, const struct frame_p
 	}
 	if (any_absent && pane->row_count && pane_kind_is_core(pane->kind))
 		settle_other_core_kind(frame->setup->plan, bound, pane->kind == PANE_CPU);
+	if (any_absent && pane->kind == PANE_UNCORE)
+		settle_other_families(bound);
 	value = formula_evaluate(column->formula, bound->values, row->times);
 	if (value.state == VALUE_SCALED && operands_took_turns(frame->setup->plan, bound, row)) {
 		value.state = VALUE_ESTIMATED;

@@ -266,6 +266,32 @@ void formula_free(struct formula *formula)
 	free(formula);
 }
 
+/* Follows each value's degree in the operands: 0 without any, 1 for a weighted sum. */
+bool formula_is_sum(const struct formula *formula)
+{
+	bool degrees[FORMULA_MAX_STEPS];
+	size_t depth = 0;
+
+	for (size_t i = 0; i < formula->step_count; i++) {
+		enum formula_op op = formula->steps[i].op;
+		bool left, right;
+
+		if (op < FORMULA_NEGATE)
+			degrees[depth++] = op == FORMULA_OPERAND;
+		if (op <= FORMULA_NEGATE || depth < 2)
+			continue;
+		right = degrees[--depth];
+		left = degrees[depth - 1];
+		if (op <= FORMULA_SUBTRACT   ? left != right
+		    : op == FORMULA_MULTIPLY ? left && right
+		    : op == FORMULA_DIVIDE   ? right
+					     : left || right)
+			return false;
+		degrees[depth - 1] = left || right;
+	}
+	return true;
+}
+
 /* NAN stands for a division by zero, and must survive min and max. */
 static double apply(enum formula_op op, double a, double b)
 {

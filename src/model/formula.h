@@ -67,6 +67,9 @@ void formula_free(struct formula *formula);
 /* True for `seconds`, `min` and the other words that no event or metric can be called. */
 bool formula_reserves(const char *name);
 
+/* True if it is a weighted sum of its operands, so that the results of parts add up. */
+bool formula_is_sum(const struct formula *formula);
+
 /* `operands` has one value for each of the formula's, in order. */
 struct value formula_evaluate(const struct formula *formula, const struct value *operands,
 			      const double times[FORMULA_TIME_COUNT]);

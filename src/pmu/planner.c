@@ -153,6 +153,31 @@ static struct pmu *written_pmu(struct planner *planner, int written, struct pmu 
 	return pmus_find_type(planner->pmus, PERF_TYPE_SOFTWARE);
 }
 
+/*
+ * An uncore row has only its device's groups. So a yardstick such as msr/tsc/, which nothing but
+ * the uncore pane uses, joins the device event that comes before it in a formula.
+ */
+static struct pmu *measured_device(const struct planner *planner, size_t event)
+{
+	const struct query_pane *pane = query_find_pane(planner->query, PANE_UNCORE);
+
+	if (planner->resolved[event].class != PMU_SOFTWARE ||
+	    planner->query->events[event].kinds != 1U << PANE_UNCORE)
+		return NULL;
+	for (size_t i = 0; i < pane->column_count; i++) {
+		const size_t *events = pane->columns[i].events;
+
+		for (size_t j = 1; j < pane->columns[i].event_count; j++) {
+			const struct resolved *first = &planner->resolved[events[0]];
+
+			if (events[j] == event && events[0] < event && first->class == PMU_DEVICE &&
+			    first->target_count == 1 && !first->missing.state)
+				return first->targets[0].pmu;
+		}
+	}
+	return NULL;
+}
+
 static int pick_cpu(const struct planner *planner, const struct pmu *pmu)
 {
 	struct cpuset cpus;
@@ -273,7 +298,10 @@ static void claim_target(struct planner *planner, size_t event, struct target ta
 	}
 	written = written_group(planner, event, &target);
 	claim.limit = why.reason;
-	claim.packing = find_packing(planner, written_pmu(planner, written, target.pmu), written);
+	claim.packing = find_packing(planner,
+				     measured_device(planner, event)
+					     ?: written_pmu(planner, written, target.pmu),
+				     written);
 	claim.item = find_item(&planner->packings[claim.packing], def->name, &target, true);
 	add_helpers(planner, def, &planner->packings[claim.packing], claim.item);
 	*ARRAY_PUSH(planner->claims, planner->claim_count) = claim;
