@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "collect/cgroups.h"
 #include "collect/scope.h"
 #include "sys/fs.h"
@@ -51,7 +52,7 @@ static bool passes_filters(const struct search *search, int pid)
 		return true;
 	cgroup = task_read_cgroup(pid);
 	passes = (!scope->cgroup || cgroups_within(cgroup, scope->cgroup)) &&
-		 (!drilled || cgroups_within(cgroup, drilled));
+		 (!drilled || text_equal(cgroup, drilled));
 	free(cgroup);
 	return passes;
 }
