@@ -65,6 +65,11 @@ struct options {
 int options_parse(int argc, char **argv, struct options *options, struct error *err);
 void options_free(struct options *options);
 
+bool options_name_pane(const struct options *options, enum pane_kind kind);
+
+/* Whether -p, -t or a command narrows the run to some tasks. */
+bool options_name_tasks(const struct options *options);
+
 /* Seconds as people type them for -d: "0.5". */
 int options_parse_seconds(const char *text, uint64_t *interval_ns, struct error *err);
 
