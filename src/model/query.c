@@ -1,6 +1,7 @@
 #include "model/query.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -46,6 +47,30 @@ static bool knows_name(void *context, const char *name)
 	       (events && events->knows(events->context, name));
 }
 
+/* The number in r26080:u or cpu/event=0x26080/, or 0. */
+static uint64_t spelled_code(const char *text)
+{
+	const char *value = strchr(text, '=');
+
+	if (text_starts_with(text, "cpu/"))
+		text += strlen("cpu/");
+	if (text_starts_with(text, "event=") || text_starts_with(text, "config="))
+		return strtoull(value + 1, NULL, 0);
+	return *text == 'r' ? strtoull(text + 1, NULL, 16) : 0;
+}
+
+/* A loose likeness will do, since the planner asks the kernel whether a companion helps. */
+static bool resembles(const struct profile_event *event, const char *text)
+{
+	size_t length = strlen(event->name);
+	uint64_t code = spelled_code(text);
+
+	if (text_starts_with(text, "cpu/"))
+		text += strlen("cpu/");
+	return (code && code == spelled_code(event->spec)) ||
+	       (strncasecmp(text, event->name, length) == 0 && strchr(":/", text[length]));
+}
+
 static struct profile_event define_event(const struct profile *profile, const char *text)
 {
 	const struct profile_event *named = profile_find_event(profile, text);
@@ -63,6 +88,8 @@ static struct profile_event define_event(const struct profile *profile, const ch
 			typed.about = event->about;
 			break;
 		}
+		if (!event->foreign && event->companion && resembles(event, text))
+			typed.companion = event->companion;
 	}
 	return typed;
 }
