@@ -70,6 +70,7 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 	if (needs->leader >= 0 || needs->sampled != wants.sampling.columns)
 		wants.sampling.leader = needs->leader;
 	wants.sampling.columns = needs->sampled;
+	wants.sampling.impatient = true;
 	wants.sampling.pid = needs->pid;
 	wants.sampling.tid = needs->tid;
 	wants.sampling.cpus = needs->cpus;

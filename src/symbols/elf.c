@@ -16,7 +16,7 @@
 #define MAX_SECTION_BYTES ((size_t)256 << 20)
 #define MAX_NOTE_BYTES 4096
 #define MAX_NOTE_SECTIONS 64
-#define MAX_SEGMENTS 16
+#define MAX_SEGMENTS 64
 #define MAX_BUILD_ID_BYTES 64
 #define BUILD_ID_SIZE (2 * MAX_BUILD_ID_BYTES + 1)
 
@@ -71,16 +71,15 @@ static void read_layout(Elf *elf, struct layout *layout)
 
 	layout->count = 0;
 	for (int i = 0; layout->count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-			layout->segments[layout->count++] = segment;
+		layout->segments[layout->count++] = segment;
 }
 
-static bool place_in_file(const struct layout *layout, uint64_t address, uint64_t *offset)
+bool symbols_file_offset(const Elf64_Phdr *segments, size_t count, uint64_t address,
+			 uint64_t *offset)
 {
-	for (size_t i = 0; i < layout->count; i++) {
-		const GElf_Phdr *segment = &layout->segments[i];
-
-		if (address - segment->p_vaddr < segment->p_filesz) {
+	for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    address - segment->p_vaddr < segment->p_filesz) {
 			*offset = address - segment->p_vaddr + segment->p_offset;
 			return true;
 		}
@@ -107,7 +106,8 @@ static bool describe_function(Elf *elf, const GElf_Sym *entry, const struct layo
 	if (symbol->open)
 		size = section.sh_addr + section.sh_size - entry->st_value;
 	symbol->size = size;
-	return size <= UINT32_MAX && place_in_file(layout, entry->st_value, &symbol->start);
+	return size <= UINT32_MAX && symbols_file_offset(layout->segments, layout->count,
+							 entry->st_value, &symbol->start);
 }
 
 /* True if the section gave any function. */
@@ -123,7 +123,7 @@ static bool add_functions(Elf *elf, GElf_Word type, const struct layout *layout,
 
 	for (int i = 0; names && gelf_getsym(entries, i, &entry); i++) {
 		struct symbol symbol;
-		const char *name;
+		const char *name, *version;
 		size_t length;
 
 		if (entry.st_name >= names->d_size ||
@@ -133,8 +133,9 @@ static bool add_functions(Elf *elf, GElf_Word type, const struct layout *layout,
 		length = names->d_size - entry.st_name;
 		length = strnlen(name, length < SYMBOL_NAME_SIZE ? length : SYMBOL_NAME_SIZE);
 		/* A version, as in memcpy@@GLIBC_2.14, is no part of the name. */
-		if (memchr(name, '@', length))
-			length = strcspn(name, "@");
+		version = memchr(name, '@', length);
+		if (version)
+			length = version - name;
 		if (length == 0)
 			continue;
 		symbol.rank += 2 * (name[0] != '_');
@@ -217,6 +218,58 @@ static bool add_debug_functions(Elf *elf, const struct symbol_source *source,
 	return added;
 }
 
+static Elf_Data *read_unwind_table(Elf *elf, uint64_t *address)
+{
+	static const char wanted[] = ".eh_frame";
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *names;
+	size_t index;
+
+	if (elf_getshdrstrndx(elf, &index) < 0 ||
+	    !(names = read_section(elf_getscn(elf, index), MAX_SECTION_BYTES)))
+		return NULL;
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		if (header.sh_name + sizeof(wanted) <= names->d_size &&
+		    memcmp((char *)names->d_buf + header.sh_name, wanted, sizeof(wanted)) == 0) {
+			*address = header.sh_addr;
+			return read_section(section, MAX_SECTION_BYTES);
+		}
+	}
+	return NULL;
+}
+
+/*
+ * A stripped file still says where its functions start and end, for unwinding. Compilers write
+ * these as 32 bits, the start relative to itself; any other form lands outside the code.
+ */
+static void add_nameless_functions(Elf *elf, const struct layout *layout, struct symtab *table)
+{
+	struct {
+		uint32_t length, common_entry;
+		int32_t start;
+		uint32_t size;
+	} entry;
+	uint64_t address;
+	const Elf_Data *data = read_unwind_table(elf, &address);
+
+	for (size_t at = 0; data && at + sizeof(entry) <= data->d_size;
+	     at += sizeof(entry.length) + entry.length) {
+		struct symbol symbol = { .open = true };
+		uint64_t start;
+
+		memcpy(&entry, (const char *)data->d_buf + at, sizeof(entry));
+		start = address + at + 2 * sizeof(uint32_t) + (int64_t)entry.start;
+		symbol.size = entry.size;
+		if (entry.length == 0)
+			break;
+		if (entry.common_entry &&
+		    symbols_file_offset(layout->segments, layout->count, start, &symbol.start) &&
+		    !symtab_add(table, symbol, "", 0))
+			break;
+	}
+}
+
 static void add_best_functions(Elf *elf, const struct symbol_source *source, struct symtab *table)
 {
 	struct layout layout;
@@ -225,8 +278,10 @@ static void add_best_functions(Elf *elf, const struct symbol_source *source, str
 		return;
 	read_layout(elf, &layout);
 	if (!add_functions(elf, SHT_SYMTAB, &layout, table) &&
-	    !add_debug_functions(elf, source, &layout, table))
+	    !add_debug_functions(elf, source, &layout, table)) {
+		add_nameless_functions(elf, &layout, table);
 		add_functions(elf, SHT_DYNSYM, &layout, table);
+	}
 	elf_end(elf);
 }
 

@@ -31,6 +31,21 @@ static uint64_t hash_name(const char *name)
 	return hash;
 }
 
+bool region_parse(const char *line, struct region *region)
+{
+	char access[5] = "";
+	int path = 0;
+
+	*region = (struct region){ 0 };
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+		   &region->start, &region->end, access, &region->offset, &region->inode,
+		   &path) != 5)
+		return false;
+	region->executable = access[2] == 'x';
+	region->path = line + path;
+	return true;
+}
+
 struct object *objects_find(struct objects *objects, const struct object_key *key)
 {
 	struct object *object;
@@ -199,6 +214,40 @@ static struct object *get_opened(struct objects *objects, const char *name, int 
 	return object;
 }
 
+/* Where the process has mapped the start of the region's file, or 0. */
+static uint64_t find_base(int tid, const struct region *region)
+{
+	char *maps = fs_read_all(FS_PROC, "%d/maps", tid);
+	char *rest = maps, *line;
+	uint64_t base = 0;
+	struct region other;
+
+	while ((line = strsep(&rest, "\n")))
+		if (region_parse(line, &other) && other.inode == region->inode &&
+		    other.offset == 0 && other.start <= region->start)
+			base = other.start;
+	free(maps);
+	return base;
+}
+
+/* For a file that cannot be opened. What is read is not shared with other processes. */
+static struct object *get_from_memory(struct objects *objects, const char *name,
+				      const struct region *region, int tid)
+{
+	struct symbol_source source = { -1, -1, .base = find_base(tid, region) };
+	struct object_key key = { tid, region->inode, source.base, region->mapped_ns,
+				  hash_name(name) };
+	struct object *object = objects_find(objects, &key);
+	char *path = fs_path(FS_PROC, "%d/mem", tid);
+
+	if (!object && source.base && (source.fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0) {
+		object = add(objects, &key, name);
+		object->load = load_start(symbols_read_memory, source);
+	}
+	free(path);
+	return object ? object : objects_get_bare(objects, name);
+}
+
 struct object *objects_get_file(struct objects *objects, const struct region *region, int tid,
 				int relative)
 {
@@ -218,7 +267,7 @@ struct object *objects_get_file(struct objects *objects, const struct region *re
 	} else {
 		file_close(fd);
 		file_close(root_fd);
-		object = in_memory ? NULL : objects_get_bare(objects, name);
+		object = in_memory ? NULL : get_from_memory(objects, name, region, tid);
 	}
 	free(name);
 	return object;
@@ -294,12 +343,12 @@ const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE]
 	const struct symbol *found = symtab_find(&object->table, location.offset);
 	const char *slash = strrchr(object->name, '/');
 
-	if (found)
+	if (found && object->table.names[found->name])
 		symbol_demangle(object->table.names + found->name, symbol);
 	else if (object->load)
 		snprintf(symbol, SYMBOL_NAME_SIZE, "[loading]");
 	else
 		snprintf(symbol, SYMBOL_NAME_SIZE, "%.255s+0x%" PRIx64,
-			 slash ? slash + 1 : object->name, location.offset);
+			 slash ? slash + 1 : object->name, found ? found->start : location.offset);
 	return found && object->jit ? object->jit->name : object->name;
 }

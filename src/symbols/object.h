@@ -33,6 +33,9 @@ struct objects {
 	uint64_t round;
 };
 
+/* One line of /proc/PID/maps, which the path then points into. */
+bool region_parse(const char *line, struct region *region);
+
 struct object *objects_find(struct objects *objects, const struct object_key *key);
 
 /* One that has a name but no symbols. */

@@ -1,6 +1,8 @@
 #ifndef PMTOP_SYMBOLS_READERS_H
 #define PMTOP_SYMBOLS_READERS_H
 
+#include <elf.h>
+
 #include "symbols/table.h"
 
 /* What a reader is given. A descriptor that does not apply is -1. */
@@ -8,6 +10,7 @@ struct symbol_source {
 	int fd;
 	int root_fd; /* the root directory of the process that mapped the file */
 	char *path;
+	uint64_t base; /* where the object starts, when `fd` is a process's memory */
 };
 
 /*
@@ -19,9 +22,14 @@ typedef void symbol_reader(const struct symbol_source *source, struct symtab *ta
 /* Addresses are offsets in the file. */
 symbol_reader symbols_read_elf;
 symbol_reader symbols_read_vdso;
+symbol_reader symbols_read_memory;
 
 /* Addresses are virtual. */
 symbol_reader symbols_read_kallsyms;
 symbol_reader symbols_read_jit_map;
+
+/* Where in its file an address of an ELF object lies; false unless that is code. */
+bool symbols_file_offset(const Elf64_Phdr *segments, size_t count, uint64_t address,
+			 uint64_t *offset);
 
 #endif

@@ -1,9 +1,6 @@
 /* Follows what each process has mapped, and so which object an address lies in. */
 #include "symbols/symbols.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 #include "symbols/object.h"
@@ -162,16 +159,11 @@ static void complete_from_proc(struct process *process, int tid)
 
 	process->complete = true;
 	while ((line = strsep(&rest, "\n")) && process->mapping_count < MAX_MAPPINGS) {
-		struct region region = { 0 };
-		const char *access = strchr(line, ' ');
+		struct region region;
 		size_t index;
-		int path = 0;
 
-		if (!access || strnlen(access, 4) < 4 || access[3] != 'x' ||
-		    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &region.start, &region.end, &region.offset, &region.inode, &path) != 4)
+		if (!region_parse(line, &region) || !region.executable)
 			continue;
-		region.path = line + path;
 		index = search(process, region.start);
 		if (!starts_below(process, index, region.end))
 			insert_at(process, index, (struct mapping){ .region = region });
@@ -221,7 +213,7 @@ void symbols_mapped(struct symbols *symbols, int pid, const struct region *regio
 	/* Most of so many have been unmapped since. */
 	if (process->mapping_count >= 2 * MAX_MAPPINGS)
 		distrust(process);
-	if (region->start < region->end)
+	if (region->executable && region->start < region->end)
 		add_mapping(process, region);
 }
 

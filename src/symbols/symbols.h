@@ -16,12 +16,13 @@ struct location {
 	uint64_t offset;
 };
 
-/* Executable memory, as the kernel describes it. */
+/* Mapped memory, as the kernel describes it. */
 struct region {
 	uint64_t start, end, offset;
 	uint64_t inode;
 	int64_t mapped_ns; /* since the Unix epoch, or 0 when unknown */
 	const char *path;
+	bool executable;
 };
 
 struct symbols *symbols_new(void);

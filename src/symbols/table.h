@@ -11,7 +11,7 @@
 struct symbol {
 	uint64_t start;
 	uint32_t size;
-	uint32_t name : 28; /* an offset in the table's names */
+	uint32_t name : 28; /* an offset in the table's names; it may be empty */
 	uint32_t rank : 3;  /* of several names for one address, the highest wins */
 	uint32_t open : 1;  /* `size` is only a limit: it ends where the next one starts */
 };

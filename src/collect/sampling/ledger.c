@@ -271,6 +271,7 @@ static void take_mmap(struct ledger *ledger, const struct mmap_record *record, u
 		.inode = record->inode,
 		.mapped_ns = clock_unix_ns() - (int64_t)(clock_now_ns() - time_ns),
 		.path = record->path,
+		.executable = !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA),
 	};
 
 	if (record->pid > 0)
