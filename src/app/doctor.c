@@ -6,6 +6,9 @@
 #include "app/app.h"
 #include "app/report.h"
 #include "base/text.h"
+#include "collect/gpu/discover.h"
+#include "collect/gpu/nvml.h"
+#include "collect/sampling/trial.h"
 #include "pmu/libpfm.h"
 #include "pmu/probe.h"
 #include "pmu/tracefs.h"
@@ -153,6 +156,66 @@ static struct plan_access check_tracepoints(const struct doctor *doctor)
 			     : unless_refused(doctor->access.kernel, "such as sched:sched_switch");
 }
 
+/* Whether samples led by this event really arrive. */
+static bool can_lead(struct doctor *doctor, const char *spec)
+{
+	struct recipe recipe = { .pmu = "", .member_count = 1, .switches = -1 };
+	struct resolved resolved;
+	bool permitted;
+
+	resolve_event(doctor->app->pmus, spec, &resolved, NULL);
+	permitted = !access_fit(&doctor->access, &resolved.targets[0]).state;
+	recipe.members[0].encoding = resolved.targets[0].encoding;
+	if (pmu_is_hybrid(doctor->app->pmus, resolved.targets[0].pmu)) {
+		recipe.pmu = resolved.targets[0].pmu->name;
+		pmu_read_cpus(resolved.targets[0].pmu, &recipe.cpus);
+	}
+	resolved_free(&resolved);
+	return permitted && trial_overflows(&recipe);
+}
+
+static struct plan_access check_sampling(struct doctor *doctor)
+{
+	if (doctor->access.tasks.state)
+		return (struct plan_access){ doctor->access.tasks.state,
+					     "it needs the counters of your own tasks, above" };
+	if (can_lead(doctor, "cycles"))
+		return works("cycles lead");
+	if (can_lead(doctor, "cpu-clock"))
+		return works("cpu-clock leads, as cycles cannot");
+	return lacks("the kernel delivers no samples, even from cpu-clock");
+}
+
+static struct plan_access check_gpu(const struct doctor *doctor, const struct gpu *gpu)
+{
+	const char *name = text_internf("%s at %s", gpu->driver, gpu->address), *reason;
+
+	if (gpu->backend == &gpu_nvidia && !nvml_load(&reason))
+		return lacks(text_internf("%s: %s", name, reason));
+	if (gpu->pmu[0] && doctor->access.cpus.state)
+		return (struct plan_access){
+			doctor->access.cpus.state,
+			text_internf("%s: only your own processes' use shows; for its PMU, %s",
+				     name, doctor->access.cpus.reason),
+		};
+	return works(name);
+}
+
+static void check_gpus(struct doctor *doctor)
+{
+	struct gpu_list list = { 0 };
+	const char *reason;
+
+	gpu_discover(&list);
+	for (size_t i = 0; i < list.count; i++)
+		add_check(doctor, "gpu", "GPU", check_gpu(doctor, list.gpus[i]));
+	if (!list.count)
+		add_check(doctor, "gpu", "GPU",
+			  nvml_load(&reason) ? works("none in sysfs, but NVIDIA's library is here")
+					     : lacks("none found"));
+	gpu_list_free(&list);
+}
+
 static struct plan_access check_names(void)
 {
 	const char *table = libpfm_core_table();
@@ -187,6 +250,8 @@ static void run_checks(struct doctor *doctor)
 	add_check(doctor, "uncore", "Uncore and power", check_devices(doctor));
 	add_check(doctor, "frequency", "Frequency", check_frequency(doctor));
 	add_check(doctor, "tracepoints", "Tracepoints", check_tracepoints(doctor));
+	add_check(doctor, "sampling", "Sampling functions", check_sampling(doctor));
+	check_gpus(doctor);
 	add_check(doctor, "event_names", "Vendors' event names", check_names());
 	add_check(doctor, "descriptors", "File descriptors", check_descriptors());
 }

@@ -210,13 +210,18 @@ static void pack_written(struct packing *packing)
 	judge_items(packing);
 	for (size_t i = 0; i < packing->item_count; i++) {
 		struct item *item = &packing->items[i];
+		int rc;
 
 		if (!item->wanted || item->verdict < 0)
 			continue;
 		set = kept.members;
-		item->left_out = !item_set_add(&set, i) || try_set(packing, &set, &group) < 0;
-		if (!item->left_out)
+		rc = item_set_add(&set, i) ? try_set(packing, &set, &group) : -E2BIG;
+		if (rc >= 0)
 			kept = group;
+		else if (rc == -EMFILE || rc == -ENFILE)
+			item->verdict = rc;
+		else
+			item->left_out = true;
 	}
 	add_group(packing, &kept);
 }
