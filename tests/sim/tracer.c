@@ -135,7 +135,7 @@ static bool drain_cpu(struct tracer *tracer, int cpu, size_t *room)
 	const struct sim_place *place = &sim.cpus[cpu];
 	struct sim_stint idle = { 0, cpu, "swapper", 1 - place->share, sim.idle_speed };
 	struct sim_stint spilled = { -1, cpu, "", 0, 0 };
-	struct increases increases;
+	struct increases increases = { 0 };
 
 	read_increases(tracer, cpu, &increases);
 	if (!increases.span_ns)

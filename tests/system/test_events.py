@@ -195,8 +195,8 @@ def with_tracefs(mounted):
     if "tracefs" not in Path("/proc/filesystems").read_text():
         pytest.skip("this kernel has no tracefs")
     mount = f"mount -t {'tracefs' if mounted else 'tmpfs'} none {TRACEFS}"
-    return ["unshare", "--mount", "sh", "-c",
-            f'umount -q {TRACEFS}; mount -t tmpfs none /sys/kernel/debug; {mount} && exec "$@"', "-"]
+    hide = f"umount -q {TRACEFS}; mount -t tmpfs none /sys/kernel/debug"
+    return ["unshare", "--mount", "sh", "-c", f'{hide}; {mount} && exec "$@"', "-"]
 
 
 def test_a_tracepoint_counts_each_pass():

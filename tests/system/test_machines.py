@@ -284,7 +284,8 @@ def add_topdown(machine, pmu):
 
 
 def topdown(row):
-    return [row["values"][f"{name}_pct"] for name in ("retiring", "bad_spec", "frontend", "backend")]
+    shares = "retiring", "bad_spec", "frontend", "backend"
+    return [row["values"][f"{name}_pct"] for name in shares]
 
 
 @SOURCES
@@ -329,7 +330,7 @@ def test_top_down_on_both_kinds_of_core(tmp_path, bpf):
 
 
 def add_msr(machine):
-    names = {f"events/{name}": f"event={code}" for code, name in enumerate(("tsc", "aperf", "mperf"))}
+    names = {"events/tsc": "event=0", "events/aperf": "event=1", "events/mperf": "event=2"}
     machine.pmu("msr", files={"format/event": "config:0-63", **names}, modeless=1)
 
 
@@ -376,7 +377,7 @@ def test_a_task_has_the_frequency_of_its_own_time(tmp_path, bpf):
 @pytest.mark.parametrize("paranoid, tasks, kernel, capability", [
     (1, "ok", "ok", "CAP_PERFMON"), (2, "ok", "denied", "CAP_PERFMON"),
     (3, "denied", "denied", "CAP_SYS_ADMIN"), (4, "denied", "denied", "CAP_SYS_ADMIN")])
-def test_each_paranoid_level_names_its_smallest_remedy(tmp_path, paranoid, tasks, kernel, capability):
+def test_a_paranoid_level_has_its_own_remedy(tmp_path, paranoid, tasks, kernel, capability):
     machine = Machine(tmp_path, paranoid=paranoid, privileged=0)
     machine.core()
     checks = {check["name"]: check for check in machine.report("--doctor")["checks"]}

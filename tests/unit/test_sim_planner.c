@@ -149,10 +149,11 @@ static void make_world(struct world *world, int seed)
 static void make_plan(struct world *world, const char *extra_rules)
 {
 	struct pmus *pmus = pmus_discover();
-	struct error err;
+	struct plan *plan;
 
 	load_kernel(world, extra_rules);
-	assert_int_equal(planner_plan(pmus, &world->query, NULL, &world->plan, &err), 0);
+	assert_int_equal(planner_plan(pmus, &world->query, NULL, &plan, NULL), 0);
+	world->plan = plan;
 	assert_int_equal(sim.open_count, 0);
 	pmus_free(pmus);
 }
