@@ -16,7 +16,7 @@ struct source {
 
 struct tracer {
 	struct tracer_config config;
-	uint64_t *drained_ns;	/* for each CPU; 0 before its first drain */
+	uint64_t *drained_ns;	/* for each CPU; 0 until it is started */
 	struct source *sources; /* read_count for each CPU */
 	struct tracer_slice *slices;
 	size_t slice_count;
@@ -97,6 +97,14 @@ static void read_increases(struct tracer *tracer, int cpu, struct increases *inc
 						       now.running_ns - last->running_ns };
 		*last = now;
 	}
+}
+
+void tracer_start_cpu(struct tracer *tracer, int cpu)
+{
+	struct increases before;
+
+	if (cpu < tracer->config.cpu_limit)
+		read_increases(tracer, cpu, &before);
 }
 
 static void add_slice(struct tracer *tracer, const struct sim_stint *stint,
