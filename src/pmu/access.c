@@ -127,6 +127,7 @@ struct plan_access access_fit(const struct access *access, struct target *target
 		return REFUSAL(access->kernel.state, "it counts in kernel mode, and %s",
 			       access->kernel.reason);
 	target->encoding.flags |= ENCODING_USER_ONLY;
+	target->limited = true;
 	if (encoding_is_clock(&target->encoding))
 		return permitted;
 	return REFUSAL(VALUE_EXACT, "user mode only, as %s", access->kernel.reason);

@@ -77,5 +77,7 @@ int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum
 		return 0;
 	if (rc == -ENOENT && err)
 		suggest(pmus, parsed.name, err);
+	else if (rc)
+		error_prefix(err, "event '%s'", spec);
 	return rc;
 }

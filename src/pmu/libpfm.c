@@ -25,11 +25,11 @@ static uint32_t flags_of(const struct perf_event_attr *attr, const char *name)
 {
 	/* libpfm excludes guests unasked, which most PMUs outside the core refuse. */
 	bool names_side = strcasestr(name, ":mg") || strcasestr(name, ":mh");
-	bool names_mode = attr->exclude_user || attr->exclude_kernel;
+	bool without_hv = attr->exclude_kernel || (attr->exclude_user && attr->exclude_hv);
 
 	return (attr->exclude_user ? ENCODING_EXCLUDE_USER : 0) |
 	       (attr->exclude_kernel ? ENCODING_EXCLUDE_KERNEL : 0) |
-	       (names_mode && attr->exclude_hv ? ENCODING_EXCLUDE_HV : 0) |
+	       (without_hv ? ENCODING_EXCLUDE_HV : 0) |
 	       (names_side && attr->exclude_host ? ENCODING_EXCLUDE_HOST : 0) |
 	       (names_side && attr->exclude_guest ? ENCODING_EXCLUDE_GUEST : 0) |
 	       (attr->pinned ? ENCODING_PINNED : 0) | (attr->exclusive ? ENCODING_EXCLUSIVE : 0);

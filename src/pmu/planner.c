@@ -35,29 +35,34 @@ static struct pmu *written_pmu(struct planner *planner, int written, struct pmu 
 	return pmus_find_type(planner->pmus, PERF_TYPE_SOFTWARE);
 }
 
+static struct pmu *device_among(const struct planner *planner, const struct query_column *column)
+{
+	for (size_t i = 0; i < column->event_count; i++) {
+		const struct resolved *operand = &planner->resolved[column->events[i]];
+
+		if (operand->class == PMU_DEVICE && operand->target_count)
+			return operand->targets[0].pmu;
+	}
+	return NULL;
+}
+
 /*
  * An uncore row has only its device's groups. So a yardstick such as msr/tsc/, which nothing but
- * the uncore pane uses, joins the device event that comes before it in a formula.
+ * the uncore pane uses, joins the device that it shares a formula with.
  */
 static struct pmu *measured_device(const struct planner *planner, size_t event)
 {
 	const struct query_pane *pane = query_find_pane(planner->query, PANE_UNCORE);
+	struct pmu *device = NULL;
 
 	if (planner->resolved[event].class != PMU_SOFTWARE ||
 	    planner->query->events[event].kinds != 1U << PANE_UNCORE)
 		return NULL;
-	for (size_t i = 0; i < pane->column_count; i++) {
-		const size_t *events = pane->columns[i].events;
-
-		for (size_t j = 1; j < pane->columns[i].event_count; j++) {
-			const struct resolved *first = &planner->resolved[events[0]];
-
-			if (events[j] == event && events[0] < event && first->class == PMU_DEVICE &&
-			    first->target_count == 1 && !first->missing.state)
-				return first->targets[0].pmu;
-		}
-	}
-	return NULL;
+	for (size_t i = 0; !device && i < pane->column_count; i++)
+		for (size_t j = 0; j < pane->columns[i].event_count; j++)
+			if (pane->columns[i].events[j] == event)
+				device = device_among(planner, &pane->columns[i]);
+	return device;
 }
 
 static int pick_cpu(const struct planner *planner, const struct pmu *pmu)
@@ -84,7 +89,8 @@ static size_t find_packing(struct planner *planner, struct pmu *pmu, int written
 static bool same_target(const struct target *a, const struct target *b)
 {
 	return encoding_equal(&a->encoding, &b->encoding) && a->scale == b->scale &&
-	       a->unit == b->unit && a->kind == b->kind && a->per_package == b->per_package;
+	       a->unit == b->unit && a->kind == b->kind && a->per_package == b->per_package &&
+	       a->limited == b->limited;
 }
 
 /* Equal targets share an item, but a {} group keeps its repeats. */
@@ -125,6 +131,7 @@ static bool resolve_beside(struct planner *planner, const char *spec, const stru
 	if (found) {
 		*target = *found;
 		target->encoding.flags = event->encoding.flags;
+		target->limited = event->limited;
 	}
 	resolved_free(&resolved);
 	return found != NULL;
@@ -167,6 +174,7 @@ static void claim_target(struct planner *planner, size_t event, struct target ta
 {
 	const struct profile_event *def = &planner->query->events[event].def;
 	struct plan_access why = { VALUE_UNSUPPORTED, text_intern(def->foreign) };
+	struct pmu *pmu = measured_device(planner, event);
 	struct claim claim = { .event = event };
 	int written;
 
@@ -179,11 +187,10 @@ static void claim_target(struct planner *planner, size_t event, struct target ta
 		return;
 	}
 	written = written_group(planner, event, &target);
+	if (!pmu)
+		pmu = written_pmu(planner, written, target.pmu);
 	claim.limit = why.reason;
-	claim.packing = find_packing(planner,
-				     measured_device(planner, event)
-					     ?: written_pmu(planner, written, target.pmu),
-				     written);
+	claim.packing = find_packing(planner, pmu, written);
 	claim.item = find_item(&planner->packings[claim.packing], def->name, &target, true);
 	add_helpers(planner, def, &planner->packings[claim.packing], claim.item);
 	*ARRAY_PUSH(planner->claims, planner->claim_count) = claim;
@@ -220,6 +227,15 @@ static void claim_event(struct planner *planner, size_t event)
 		emit_missing(planner, event, resolved->missing);
 }
 
+/* Yardsticks come last, so that a device's own event leads its group. */
+static void claim_all(struct planner *planner)
+{
+	for (int yardsticks = 0; yardsticks <= 1; yardsticks++)
+		for (size_t i = 0; i < planner->query->event_count; i++)
+			if ((measured_device(planner, i) != NULL) == yardsticks)
+				claim_event(planner, i);
+}
+
 static int resolve_all(struct planner *planner, struct error *err)
 {
 	for (size_t i = 0; i < planner->query->event_count; i++) {
@@ -231,9 +247,12 @@ static int resolve_all(struct planner *planner, struct error *err)
 
 		if (rc)
 			return rc;
-		if (resolve_event(planner->pmus, text, resolved, &why))
-			resolved->missing =
-				(struct plan_access){ VALUE_UNSUPPORTED, text_intern(why.text) };
+		if (!resolve_event(planner->pmus, text, resolved, &why))
+			continue;
+		/* What follows the semicolon helps with a typo, but these were checked already. */
+		why.text[strcspn(why.text, ";")] = '\0';
+		resolved->missing =
+			(struct plan_access){ VALUE_UNSUPPORTED, text_intern(why.text) };
 	}
 	return 0;
 }
@@ -348,8 +367,7 @@ int planner_plan(struct pmus *pmus, const struct query *query,
 		access_probe(&planner.access);
 		planner.plan->cpus = planner.access.cpus;
 		planner.plan->tasks = planner.access.tasks;
-		for (size_t i = 0; i < query->event_count; i++)
-			claim_event(&planner, i);
+		claim_all(&planner);
 		add_wishes(&planner);
 		pack_all(&planner);
 		emit_events(&planner);

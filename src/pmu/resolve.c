@@ -251,8 +251,9 @@ static int resolve_name_form(struct pmus *pmus, struct spec *spec, struct resolv
 		resolved->class = PMU_SOFTWARE;
 		resolved->missing = tracefs_access();
 	}
-	return resolved->missing.state ? 0
-				       : error_set(err, ENOENT, "no such event on this machine");
+	return resolved->missing.state
+		       ? 0
+		       : error_set(err, ENOENT, "this machine has no event '%s'", spec->name);
 }
 
 int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved, struct error *err)
@@ -270,7 +271,6 @@ int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved
 		      : resolve_name_form(pmus, &spec, resolved, err);
 	if (rc) {
 		resolved_free(resolved);
-		error_prefix(err, "event '%s'", text);
 		return rc;
 	}
 	resolved->weak = spec.modifiers.weak;

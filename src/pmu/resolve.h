@@ -12,6 +12,7 @@ struct target {
 	double scale;
 	const char *unit; /* interned */
 	bool per_package;
+	bool limited; /* to user mode for lack of privilege, rather than by its spelling */
 	bool vouched; /* the kernel gave this very encoding, so it needs no probe */
 };
 

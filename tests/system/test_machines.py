@@ -106,7 +106,8 @@ def test_a_written_group_that_never_runs_blames_the_watchdog(tmp_path):
     record, = machine.records("-n", 1, "--pane", "cpu", "-e", "{r1,r2,r3,r4},cpu-clock")
     row = rows(record, "cpu")[0]
     assert (row["values"]["r1"], state(row, "r1")) == (None, "not_counted")
-    assert "nmi_watchdog=0" in reason(row, "r1")
+    assert "watchdog" in reason(row, "r1")
+    assert "nmi_watchdog=0" in machine.run("--explain", "-e", "{r1,r2,r3,r4}").stdout
     assert row["values"]["cpu-clock"] == near(1e9)
 
 
@@ -208,8 +209,8 @@ def test_a_device_event_on_a_task_is_refused_with_the_way_out(tmp_path):
     machine = memory_controllers(tmp_path, 2, counters=4)
     machine.task(100, cpu=0)
     done = machine.run("-jn1", "-p", 100, "--pane", "task", "-e", "uncore_imc/cas_count_read/",
-                       status=None)
-    assert "uncore pane" in done.stdout + done.stderr
+                       status=2)
+    assert "--pane uncore" in done.stderr
     assert not [call for call in machine.opens() if "imc" in call["pmu"] and call["tid"] >= 0]
 
 
