@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "app/feed.h"
 #include "app/signals.h"
@@ -77,6 +78,9 @@ static int write_interval(struct batch *batch, const struct feed *feed,
 		result = write_samples(batch, feed->setup, snapshot, &focus, err);
 	frame = frame_derive(feed->setup, snapshot, requests,
 			     frame_requests_of_view(feed->setup, &focus, requests));
+	if (!batch->count && !output_shows_notes(batch->output))
+		for (size_t i = 0; i < frame->note_count; i++)
+			app_warn(frame->notes[i].text);
 	if (options->total)
 		add_to_total(batch, feed, frame);
 	if (!options->samples && !is_silent(batch))
@@ -115,13 +119,32 @@ static int run(struct batch *batch, struct feed *feed, struct error *err)
 	return write_total(batch, err);
 }
 
+static bool is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return first && second && stat(first, &a) == 0 && stat(second, &b) == 0 &&
+	       S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static int open_output(struct batch *batch, struct error *err)
+{
+	const struct options *options = batch->options;
+	const char *replay = text_equal(options->replay, "-") ? "/dev/stdin" : options->replay;
+	const char *path = options->output.path;
+
+	if (is_same_file(path, replay) || is_same_file(path, options->record))
+		return error_set(err, EINVAL, "-o %s would overwrite the recording", path);
+	if (text_equal(options->record, "-") && (!path || text_equal(path, "-")))
+		return 0;
+	return output_open(&options->output, &batch->output, err);
+}
+
 int batch_run(struct app *app, struct feed *feed, struct error *err)
 {
 	struct batch batch = { .options = app->options };
-	int result = 0, closed = 0;
+	int result = open_output(&batch, err), closed = 0;
 
-	if (!text_equal(batch.options->record, "-") || batch.options->output.path)
-		result = output_open(&batch.options->output, &batch.output, err);
 	if (result) {
 		feed->exit_status = EXIT_BAD_INPUT;
 		return result;

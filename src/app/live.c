@@ -61,7 +61,7 @@ static int record(struct live *live, const struct snapshot *snapshot, struct err
 	if (live->recorded_serial != live->feed.setup_serial) {
 		const struct options *options = live->app->options;
 		struct record_run run = { live->wants.threads, options->samples,
-					  options->command != NULL, options->cpus };
+					  options->command != NULL };
 
 		record_writer_set_run(live->writer, &run);
 		result = record_write_setup(live->writer, live->feed.setup, err);
@@ -174,15 +174,11 @@ static void live_set_interval(struct feed *feed, uint64_t interval_ns)
 static int live_close(struct feed *feed, struct error *err)
 {
 	struct live *live = (struct live *)feed;
-	const char *path = live->app->options->record;
 	int result = 0;
 
 	collector_free(live->collector);
 	if (live->writer)
 		result = record_writer_close(live->writer, err);
-	/* A recording of nothing would only be in the way of the next try. */
-	if (live->writer && !live->recorded_serial && !text_equal(path, "-"))
-		unlink(path);
 	command_finish(&live->command);
 	setup_free(feed->setup);
 	free(live->sampled_cgroup);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/choice.h"
@@ -27,7 +26,7 @@ struct replay {
 	struct snapshot *next; /* read, but not yet due */
 	bool setup_changed;    /* for that one */
 	bool chosen;	       /* on the screen: the profile and view outlast such changes */
-	bool paced; /* a screen has set the speed */
+	bool paced;	       /* a screen has set the speed */
 	bool at_once, ended;
 	double speed;
 	uint64_t given_at_ns, index;
@@ -78,6 +77,10 @@ static int follow_recording(struct replay *replay, struct error *err)
 	else
 		view = view_copy(recorded->view);
 	if (!result) {
+		/* As a live run of a few tasks would. */
+		if (!options->pane_count && !view_find_pane(recorded->view, PANE_CPU) &&
+		    view_find_pane(view, PANE_TASK))
+			view_remove_pane(view, PANE_CPU);
 		result = choice_apply_options(replay->app, profile, view, err);
 		if (!result)
 			result = use(replay, profile, view, recorded, err);
@@ -236,23 +239,12 @@ static const struct feed_ops replay_ops = {
 	.position = replay_position,
 };
 
-static int check_input(const struct replay *replay, struct error *err)
-{
-	const char *output = replay->options.output.path;
-	struct stat in, out;
-
-	if (isatty(replay->fd))
-		return error_set(err, EINVAL, "a terminal, not a pmtop recording");
-	if (output && fstat(replay->fd, &in) == 0 && S_ISREG(in.st_mode) &&
-	    stat(output, &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-		return error_set(err, EINVAL, "-o would overwrite this recording");
-	return 0;
-}
-
 static int read_first_setup(struct replay *replay, struct error *err)
 {
 	int event;
 
+	if (isatty(replay->fd))
+		return error_set(err, EINVAL, "a terminal, not a pmtop recording");
 	while ((event = record_reader_next(replay->reader, &replay->next, err)) == RECORD_AGAIN)
 		if (woken(-1, replay->fd, CLOCK_NEVER) && signals_ending())
 			return error_set(err, EINTR, "interrupted before the recording began");
@@ -266,10 +258,6 @@ static void adopt_run(struct options *options, const struct record_run *run)
 	options->threads |= run->threads;
 	options->samples |= run->samples && !reshaped;
 	options->total |= run->command;
-	if (!options->scope.cpus && cpuset_count(&run->cpus)) {
-		options->cpus = run->cpus;
-		options->scope.cpus = &options->cpus;
-	}
 }
 
 int replay_open(struct app *app, const struct options *options, struct feed **out, int *status,
@@ -295,9 +283,7 @@ int replay_open(struct app *app, const struct options *options, struct feed **ou
 		.reader = record_reader_new(fd),
 		.at_once = true,
 	};
-	result = check_input(replay, err);
-	if (!result)
-		result = read_first_setup(replay, err);
+	result = read_first_setup(replay, err);
 	if (result) {
 		error_prefix(err, "%s", replay->name);
 	} else {

@@ -17,6 +17,7 @@ struct format_ops {
 	const char *name;
 	/* Each frame is the whole state: it replaces a file, and a run's total adds nothing. */
 	bool cumulative;
+	bool shows_notes;
 	void (*write)(struct printer *printer, const struct frame *frame);
 	void (*free_state)(void *state); /* optional */
 };

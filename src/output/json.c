@@ -294,4 +294,4 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	fputs("}}\n", printer->file);
 }
 
-const struct format_ops json_format = { .name = "json", .write = write_frame };
+const struct format_ops json_format = { .name = "json", .shows_notes = true, .write = write_frame };

@@ -75,6 +75,11 @@ int output_write(struct output *output, const struct frame *frame, struct error 
 	return sink_flush(output->sink, err);
 }
 
+bool output_shows_notes(const struct output *output)
+{
+	return output->format->shows_notes;
+}
+
 int output_close(struct output *output, struct error *err)
 {
 	int result;

@@ -27,6 +27,9 @@ int output_open(const struct output_options *options, struct output **out, struc
 /* Writes and flushes one frame; a sample pane becomes one record a row. -EPIPE: the reader left. */
 int output_write(struct output *output, const struct frame *frame, struct error *err);
 
+/* False when the format has no place for a frame's notes. */
+bool output_shows_notes(const struct output *output);
+
 /* Frees it in any case. */
 int output_close(struct output *output, struct error *err);
 

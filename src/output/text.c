@@ -410,6 +410,7 @@ static void free_said(void *state)
 
 const struct format_ops text_format = {
 	.name = "text",
+	.shows_notes = true,
 	.write = write_frame,
 	.free_state = free_said,
 };

@@ -89,8 +89,11 @@ static int take_setup(struct record_reader *reader, const struct record_head *he
 	struct wire_span span = { reader->contents.data, reader->contents.size };
 	struct record_run run;
 	struct setup *setup;
-	int result = codec_get_setup(span, &setup, &run, err);
+	int result;
 
+	if (reader->setup && head->stored_crc == reader->setup_crc)
+		return KEEP_READING;
+	result = codec_get_setup(span, &setup, &run, err);
 	if (result)
 		return result;
 	if (reader->setup)
@@ -144,7 +147,7 @@ static int reload_setup(struct record_reader *reader, struct error *err)
 
 	reader->setup_due = false;
 	if (scan_find(&reader->source, &cursor, &head, err) != SCAN_RECORD ||
-	    head.type != RECORD_TYPE_SETUP || head.stored_crc == reader->setup_crc)
+	    head.type != RECORD_TYPE_SETUP)
 		return KEEP_READING;
 	return take_record(reader, cursor.offset, &head, NULL, err);
 }

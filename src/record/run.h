@@ -3,14 +3,11 @@
 
 #include <stdbool.h>
 
-#include "base/cpuset.h"
-
 /* The options that shaped a live run's records and that its setup does not hold. */
 struct record_run {
 	bool threads;
 	bool samples;
-	bool command;	    /* it launched one, and so ended with a total */
-	struct cpuset cpus; /* empty: all */
+	bool command; /* it launched one, and so ended with a total */
 };
 
 #endif

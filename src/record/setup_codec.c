@@ -182,7 +182,6 @@ static const struct member run_members[] = {
 	{ MEMBER(1, BOOL, record_run, threads) },
 	{ MEMBER(2, BOOL, record_run, samples) },
 	{ MEMBER(3, BOOL, record_run, command) },
-	{ MEMBER(4, CPUSET, record_run, cpus) },
 	{ 0 },
 };
 

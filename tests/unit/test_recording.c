@@ -133,7 +133,7 @@ static void same_plan(const struct plan *a, const struct plan *b)
 
 static void every_field_of_a_setup_comes_back(void **state)
 {
-	struct record_run run = { true, true, true, { { 5 } } }, run_back;
+	struct record_run run = { true, true, true }, run_back;
 	struct setup *a = scene_setup(), *b;
 	struct wire_buffer buffer = { 0 };
 
@@ -176,7 +176,6 @@ static void every_field_of_a_setup_comes_back(void **state)
 		same_pane(&a->view->panes[i], &b->view->panes[i]);
 	same_plan(a->plan, b->plan);
 	assert_true(run_back.threads && run_back.samples && run_back.command);
-	assert_true(cpuset_equal(&run.cpus, &run_back.cpus));
 	setup_free(a);
 	setup_free(b);
 	free(buffer.data);
