@@ -1,6 +1,7 @@
 #include "model/evaluate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -183,10 +184,26 @@ static bool operands_took_turns(const struct plan *plan, const struct bound_colu
 	return false;
 }
 
+/* A mean over GPUs or engines is over those that have a figure, not thinned by the others. */
+static double measured_capacity(const struct plan *plan, const struct bound_column *bound,
+				const struct frame_row *row)
+{
+	for (size_t i = 0; i < bound->column->event_count; i++) {
+		for (size_t j = 0; j < bound->operands[i].counter_count; j++) {
+			size_t at = bound->operands[i].counters[j];
+
+			if (row->counts[at].partial && plan->counters[at].kind == COUNTER_INCREASE)
+				return (double)row->counts[at].enabled_ns / 1e9;
+		}
+	}
+	return row->times[FORMULA_CAPACITY_SECONDS];
+}
+
 static struct value column_value(const struct frame *frame, const struct frame_pane *pane,
 				 const struct frame_row *row, const struct bound_column *bound)
 {
 	const struct query_column *column = bound->column;
+	double times[FORMULA_TIME_COUNT];
 	bool any_absent = false;
 	struct value value;
 
@@ -200,7 +217,10 @@ static struct value column_value(const struct frame *frame, const struct frame_p
 		settle_other_core_kind(frame->setup->plan, bound, pane->kind == PANE_CPU);
 	if (any_absent && pane->kind == PANE_UNCORE)
 		settle_other_families(bound);
-	value = formula_evaluate(column->formula, bound->values, row->times);
+	memcpy(times, row->times, sizeof(times));
+	if (pane->kind == PANE_GPU || pane->kind == PANE_ENGINE)
+		times[FORMULA_CAPACITY_SECONDS] = measured_capacity(frame->setup->plan, bound, row);
+	value = formula_evaluate(column->formula, bound->values, times);
 	if (value.state == VALUE_SCALED && operands_took_turns(frame->setup->plan, bound, row)) {
 		value.state = VALUE_ESTIMATED;
 		value.reason = split_operands;
