@@ -3,12 +3,6 @@ name: gpu
 about: GPUs, their engines and their users, beside the CPUs and tasks that feed them
 order: 85
 panes:
-  - kind: cpu
-    columns:
-      - {metric: cpu_pct, style: bar, max: 100, priority: 9}
-      - {metric: user_pct, priority: 5}
-      - {metric: system_pct, warn: 30, crit: 60, priority: 5}
-      - {metric: irq_pct, warn: 10, crit: 25, priority: 3}
   - kind: gpu
     columns:
       - {metric: gpu_busy_pct, style: bar, max: 100, priority: 9}
@@ -32,6 +26,12 @@ panes:
     columns:
       - {metric: engine_busy_pct, style: spark, max: 100, priority: 9}
       - {metric: gpu_mem_bytes, priority: 8}
+  - kind: cpu
+    columns:
+      - {metric: cpu_pct, style: bar, max: 100, priority: 9}
+      - {metric: user_pct, priority: 5}
+      - {metric: system_pct, warn: 30, crit: 60, priority: 5}
+      - {metric: irq_pct, warn: 10, crit: 25, priority: 3}
   - kind: task
     sort: cpu_pct
     columns:

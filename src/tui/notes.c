@@ -14,10 +14,16 @@ static bool is_optional(const struct tui *tui, const struct pane *pane)
 
 bool notes_pane_is_shown(const struct tui *tui, const struct pane *pane)
 {
+	const struct pane *gpus = tui_find_pane(tui, PANE_GPU);
+
 	if (pane == tui_current(tui))
 		return true;
 	if (tui->pane_count > tui->view_pane_count)
 		return pane->kind == PANE_CPU;
+	/* Without a GPU, the one line of the GPUs' pane says it all. */
+	if ((pane->kind == PANE_ENGINE || pane->kind == PANE_GPU_TASK) && gpus && gpus->frame &&
+	    !gpus->frame->panes[0].row_count && !is_optional(tui, gpus))
+		return false;
 	return pane->line_count || !is_optional(tui, pane);
 }
 

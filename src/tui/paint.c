@@ -92,7 +92,7 @@ static int deal(struct layout *layout, int lines, bool to_lists)
 /* The current pane always shows, the others as far as they fit. Lists get what tables leave. */
 static void divide(struct layout *layout, const struct pane *current, int room)
 {
-	int left = room, reserve = 0;
+	int left = room, reserve = 0, of_lists = 0;
 
 	for (int turn = 0; turn < 2; turn++) {
 		for (int i = 0; i < layout->count; i++) {
@@ -103,10 +103,11 @@ static void divide(struct layout *layout, const struct pane *current, int room)
 				continue;
 			share->height = MIN(share->least, left);
 			left -= share->height;
-			if (is_open_ended(share))
-				reserve = MAX(room * (pane_is_list(current) ? 2 : 1) / 5 -
-						      share->height,
+			if (is_open_ended(share)) {
+				of_lists += share->height;
+				reserve = MAX(room * (pane_is_list(current) ? 2 : 1) / 5 - of_lists,
 					      0);
+			}
 		}
 	}
 	reserve = MIN(reserve, left);
