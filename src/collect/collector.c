@@ -220,7 +220,11 @@ void collector_start(struct collector *collector, const struct setup *setup,
 	collector->wants = *wants;
 	if (wants->sampling.columns)
 		collector->sampler = sampler_open(setup, collector->scope, &wants->sampling);
+	if (wants->kinds & GPU_KINDS)
+		collector->gpus = gpus_open(setup->plan, collector->scope, wants->kinds);
 	start_counters(collector);
+	if (collector->gpus)
+		gpus_begin(collector->gpus);
 	if (collector->sampler) {
 		/* What it sampled while the others were being opened is before the interval. */
 		struct snapshot *early = snapshot_new(setup->plan->counter_count);
@@ -228,8 +232,6 @@ void collector_start(struct collector *collector, const struct setup *setup,
 		sampler_read(collector->sampler, early);
 		snapshot_free(early);
 	}
-	if (wants->kinds & GPU_KINDS)
-		collector->gpus = gpus_open(setup->plan, collector->scope, wants->kinds);
 	resume_pauses(collector);
 }
 

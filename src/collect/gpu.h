@@ -13,8 +13,11 @@ struct gpus;
 /* Cheap, and wakes no device: decides whether a view's optional GPU panes stay. */
 bool gpus_present(void);
 
-/* Takes the first readings. Borrows the plan and scope. Troubles become states and notes. */
+/* May be slow. Borrows the plan and scope. Troubles become states and notes. */
 struct gpus *gpus_open(const struct plan *plan, const struct scope *scope, unsigned kinds);
+
+/* Takes the first readings: the first interval starts here. */
+void gpus_begin(struct gpus *gpus);
 
 /* Adds rows for the time since the last call. */
 void gpus_read(struct gpus *gpus, struct snapshot *snapshot);

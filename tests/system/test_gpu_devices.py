@@ -37,10 +37,13 @@ def gpu_state(record, metric):
     return state(row(record, "gpu"), metric)
 
 
-def test_no_gpu_is_one_calm_line(machine):
+def test_no_gpu_is_one_calm_line(machine, screen):
     machine.card(0, "ast", "0000:02:00.0", renders=False)
     assert machine.text().count("No GPU found") == 1
     assert [pane["rows"] for pane in machine.once()["panes"].values()] == [[], [], []]
+    terminal = screen("--sysfs", machine.sys, "--view", "gpu", env=machine.env)
+    terminal.wait_for("No GPU found")
+    assert "GPU engines" not in terminal.capture()
 
 
 def test_the_overview_has_a_gpu_line_only_with_a_gpu(machine):
@@ -130,6 +133,14 @@ def test_two_cards_give_two_sets_of_rows(machine):
     assert column(record, "engine", "gpu", "engine_busy_pct") == near({0: 25, 1: 75})
     assert column(record, "gpu", "gpu", "gpu_busy_pct") == near({0: 25, 1: 75})
     assert record["panes"]["gpu"]["total"]["values"]["gpu_busy_pct"] == near(50)
+
+
+def test_a_total_is_the_mean_of_what_was_measured(machine):
+    harness.need_cpu_perf()
+    machine.i915(rcs0_busy=1, rcs0_wait=0.4, bcs0_busy=1, bcs0_wait=0.2, vcs0_busy=1)
+    total = machine.once()["panes"]["engine"]["total"]
+    assert total["values"]["engine_wait_pct"] == near(30)
+    assert state(total, "engine_wait_pct") == "estimated"
 
 
 def test_gpu_names(machine):

@@ -58,6 +58,11 @@ def test_processes(machine):
     assert second["values"]["engine_busy_pct"] == 0
 
 
+def test_a_slow_start_is_not_part_of_the_first_interval(machine):
+    found = row(once(machine, "slow", "-d", "0.3"), "gpu_task", gpu=0, pid=5000)
+    assert found["values"]["engine_busy_pct"] == approx(40, rel=0.2)
+
+
 def test_a_list_that_grows_between_calls(machine):
     assert len(harness.rows(once(machine, "growing"), "gpu_task", gpu=0)) == 100
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -89,6 +90,8 @@ static int health(const unsigned *device, bool optional)
 int nvmlInit_v2(void)
 {
 	log_call("init");
+	if (told("slow"))
+		sleep(1);
 	return told("no-driver") ? NO_DRIVER : told("mismatch") ? MISMATCH : OK;
 }
 

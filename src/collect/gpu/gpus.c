@@ -128,7 +128,7 @@ static void read_gpu(struct gpus *gpus, struct gpu *gpu, uint64_t now_ns)
 		gpu_power_rest(gpu);
 }
 
-static void read_all(struct gpus *gpus)
+static void discover(struct gpus *gpus)
 {
 	uint64_t now_ns = clock_now_ns();
 
@@ -137,11 +137,12 @@ static void read_all(struct gpus *gpus)
 		gpus->next_discovery_ns = now_ns + DISCOVERY_PERIOD_NS;
 	}
 	nvidia_discover(&gpus->nvidia, &gpus->list);
-	/* The first search is the long one, and must not fall into the first interval. */
-	if (!gpus->read_ns && reads_clients(gpus))
-		gpu_clients_look(&gpus->clients, now_ns);
+}
 
-	now_ns = clock_now_ns();
+static void read_all(struct gpus *gpus)
+{
+	uint64_t now_ns = clock_now_ns();
+
 	for (size_t i = 0; i < gpus->list.count; i++)
 		read_gpu(gpus, gpus->list.gpus[i], now_ns);
 	gpus->read_ns = now_ns;
@@ -161,9 +162,18 @@ struct gpus *gpus_open(const struct plan *plan, const struct scope *scope, unsig
 		gpus->wants.counters[plan->counters[i].builtin] = true;
 	gpus->list.wants = &gpus->wants;
 	gpu_clients_init(&gpus->clients, &gpus->list, scope);
-	if (gpus->wants.gpus || !gpu_wants_glance(&gpus->wants))
-		read_all(gpus);
+	discover(gpus);
+	if (reads_clients(gpus))
+		gpu_clients_look(&gpus->clients, clock_now_ns());
+	/* This opens the counters. */
+	read_all(gpus);
 	return gpus;
+}
+
+void gpus_begin(struct gpus *gpus)
+{
+	gpus->read_ns = 0;
+	read_all(gpus);
 }
 
 static void add_notes(const struct gpus *gpus, struct snapshot *snapshot)
@@ -189,13 +199,12 @@ static void add_notes(const struct gpus *gpus, struct snapshot *snapshot)
 
 void gpus_read(struct gpus *gpus, struct snapshot *snapshot)
 {
-	if (!gpus->read_ns)
-		return;
 	read_all(gpus);
 	for (size_t i = 0; i < gpus->list.count; i++)
 		gpu_report(gpus->list.gpus[i], gpus->plan, gpus->scope, snapshot);
 	add_notes(gpus, snapshot);
-	/* After the readings, so that it cannot come between them and their time. */
+	/* These come last, so that they cannot delay the readings. */
+	discover(gpus);
 	if (reads_clients(gpus))
 		gpu_clients_look(&gpus->clients, gpus->read_ns);
 }
