@@ -95,7 +95,8 @@ struct value count_value(const struct count *count)
 		value.absent = true;
 		return value;
 	}
-	if (!count->has_number)
+	/* The zeros of parts that did not run are no estimate of the parts that did. */
+	if (!count->has_number || (count->partial && !count->enabled_ns && !count->raw))
 		return value_missing(count->missing_state, count->missing_reason);
 	if (count->running_ns < count->enabled_ns) {
 		value.coverage = (double)count->running_ns / (double)count->enabled_ns;
