@@ -337,9 +337,10 @@ static const char *find_conflict(const struct options *options)
 		return "use either -F or -c";
 	if (listed && options->whole_machine)
 		return "-a is the whole machine, so it cannot go with -p or -t";
-	if (options->replay && (listed || scope->by_user || scope->cgroup || options->command))
-		return "a recording keeps its scope: --replay cannot go with -p, -t, -u, -G or a "
-		       "command";
+	if (options->replay &&
+	    (listed || scope->by_user || scope->cpus || scope->cgroup || options->command))
+		return "a recording keeps its scope: --replay cannot go with -p, -t, -u, -C, -G "
+		       "or a command";
 	if (options->replay && options->record)
 		return "use either --record or --replay";
 	if (options->record && !records_to_stdout &&
@@ -364,6 +365,7 @@ static void add_implied(struct options *options)
 			  options->samples || !isatty(STDOUT_FILENO);
 	options->output.task_series = options_name_tasks(options) ||
 				      options_name_pane(options, PANE_TASK) ||
+				      options_name_pane(options, PANE_FUNCTION) ||
 				      options_name_pane(options, PANE_GPU_TASK);
 	if (!options->output.format)
 		options->output.format = "text";
