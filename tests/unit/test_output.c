@@ -12,7 +12,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "output/output.h"
-#include "unit/scene.h"
+#include "unit/specimen.h"
 
 #define TIME "2026-01-05T10:00:01.000Z"
 #define CSV_HEADER "time,kind,pane,id,name,metric,value,state,coverage\n"
@@ -27,8 +27,8 @@ static int set_up(void **state)
 {
 	(void)state;
 	memset(path + strlen(path) - 6, 'X', 6);
-	setup = scene_setup();
-	snapshot = scene_snapshot();
+	setup = specimen_setup();
+	snapshot = specimen_snapshot();
 	output = NULL;
 	return close(mkstemp(path));
 }
@@ -51,7 +51,7 @@ static void begin(struct output_options options)
 /* Writes one pane of the snapshot, and reads the whole file back. */
 static void emit(enum pane_kind kind)
 {
-	struct frame *frame = scene_frame(setup, snapshot, kind);
+	struct frame *frame = specimen_frame(setup, snapshot, kind);
 	FILE *file;
 
 	assert_int_equal(output_write(output, frame, NULL), 0);
@@ -65,7 +65,7 @@ static void emit(enum pane_kind kind)
 static void next_interval(void)
 {
 	snapshot_free(snapshot);
-	snapshot = scene_snapshot();
+	snapshot = specimen_snapshot();
 }
 
 static void assert_occurs(size_t times, const char *text)
@@ -83,15 +83,15 @@ static struct snapshot_row *add_cpu(int cpu)
 	struct row_key key = row_key_blank();
 
 	key.cpu = cpu;
-	return scene_add_row(snapshot, PANE_CPU, &key);
+	return specimen_add_row(snapshot, PANE_CPU, &key);
 }
 
 static void add_half_counted_cpu(void)
 {
 	struct snapshot_row *row = add_cpu(0);
 
-	row->readings[SCENE_CYCLES].running_ns /= 2;
-	row->readings[SCENE_INSTRUCTIONS].running_ns /= 2;
+	row->readings[SPECIMEN_CYCLES].running_ns /= 2;
+	row->readings[SPECIMEN_INSTRUCTIONS].running_ns /= 2;
 }
 
 static void json_has_the_promised_shape(void **state)
@@ -166,7 +166,7 @@ static void every_pane_has_its_keys(void **state)
 				     .object = "[kernel]",
 				     .samples = 9,
 				     .ip = UINT64_C(0xffffffff81000001),
-				     .time_ns = SCENE_TIME_NS - 1,
+				     .time_ns = SPECIMEN_TIME_NS - 1,
 				     .pmu = "imc",
 				     .package = 1,
 				     .gpu = 2,
@@ -177,7 +177,7 @@ static void every_pane_has_its_keys(void **state)
 	(void)state;
 	for (enum pane_kind kind = 0; kind < PANE_KIND_COUNT; kind++)
 		if (kind != PANE_CGROUP)
-			scene_add_row(snapshot, kind, &key);
+			specimen_add_row(snapshot, kind, &key);
 	for (enum pane_kind kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		begin((struct output_options){ "json" });
 		emit(kind);
@@ -201,13 +201,13 @@ static void counts_keep_every_digit(void **state)
 	static const char *const formats[] = { "text", "csv", "json", "prometheus" };
 
 	(void)state;
-	add_cpu(0)->readings[SCENE_CYCLES].count = (UINT64_C(1) << 53) - 1;
+	add_cpu(0)->readings[SPECIMEN_CYCLES].count = (UINT64_C(1) << 53) - 1;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		begin((struct output_options){ formats[i] });
 		emit(PANE_CPU);
 		assert_non_null(strstr(written, "9007199254740991"));
 	}
-	snapshot->tables[PANE_CPU].rows[0].readings[SCENE_CYCLES].count = UINT64_MAX;
+	snapshot->tables[PANE_CPU].rows[0].readings[SPECIMEN_CYCLES].count = UINT64_MAX;
 	begin((struct output_options){ "json", .raw = true });
 	emit(PANE_CPU);
 	assert_occurs(2, "\"cycles\":{\"count\":18446744073709551615,\"enabled_ns\":1000000000,");
@@ -218,7 +218,7 @@ static void what_was_not_measured_is_never_zero(void **state)
 	struct snapshot_row *row = add_cpu(0);
 
 	(void)state;
-	row->readings[SCENE_CYCLES] = reading_missing(VALUE_DENIED, text_intern("ask root"));
+	row->readings[SPECIMEN_CYCLES] = reading_missing(VALUE_DENIED, text_intern("ask root"));
 	begin((struct output_options){ "json", .raw = true });
 	emit(PANE_CPU);
 	assert_occurs(2, "\"cycles\":null");
@@ -238,7 +238,7 @@ static void what_was_not_measured_is_never_zero(void **state)
 static void an_exact_value_keeps_its_reason(void **state)
 {
 	(void)state;
-	add_cpu(0)->readings[SCENE_CYCLES].reason = text_intern("user mode only");
+	add_cpu(0)->readings[SPECIMEN_CYCLES].reason = text_intern("user mode only");
 	begin((struct output_options){ "json" });
 	emit(PANE_CPU);
 	assert_occurs(2, "\"cycles\":{\"state\":\"exact\",\"reason\":\"user mode only\"}");
@@ -273,8 +273,8 @@ static void text_explains_its_marks_and_its_gaps(void **state)
 static void top_cuts_ranked_rows_and_not_totals(void **state)
 {
 	(void)state;
-	scene_add_task(snapshot, 1, "slow");
-	scene_add_task(snapshot, 2, "quick")->readings[SCENE_INSTRUCTIONS].count = 3000;
+	specimen_add_task(snapshot, 1, "slow");
+	specimen_add_task(snapshot, 2, "quick")->readings[SPECIMEN_INSTRUCTIONS].count = 3000;
 	add_cpu(0);
 	add_cpu(1500);
 	begin((struct output_options){ "json", .top = 1 });
@@ -293,7 +293,7 @@ static void prometheus_sums_intervals_in_base_units(void **state)
 	(void)state;
 	key.pmu = "imc";
 	key.package = 0;
-	scene_add_row(snapshot, PANE_UNCORE, &key);
+	specimen_add_row(snapshot, PANE_UNCORE, &key);
 	begin((struct output_options){ "prometheus" });
 	for (int i = 0; i < 3; i++)
 		emit(PANE_UNCORE);
@@ -312,7 +312,7 @@ static void prometheus_pauses_a_counter_that_is_not_measured(void **state)
 
 	(void)state;
 	add_half_counted_cpu();
-	cycles = &snapshot->tables[PANE_CPU].rows[0].readings[SCENE_CYCLES];
+	cycles = &snapshot->tables[PANE_CPU].rows[0].readings[SPECIMEN_CYCLES];
 	counted = *cycles;
 	begin((struct output_options){ "prometheus" });
 	emit(PANE_CPU);
@@ -332,8 +332,8 @@ static void prometheus_names_tasks_when_asked_and_forgets_them(void **state)
 
 	(void)state;
 	/* A reused pid must not make the same series twice. */
-	scene_add_task(snapshot, 1, "a\"\\\n");
-	scene_add_task(snapshot, 1, "a\"\\\n")->key.process_born = 2;
+	specimen_add_task(snapshot, 1, "a\"\\\n");
+	specimen_add_task(snapshot, 1, "a\"\\\n")->key.process_born = 2;
 	begin((struct output_options){ "prometheus" });
 	emit(PANE_TASK);
 	assert_occurs(0, "pid=");
@@ -343,7 +343,7 @@ static void prometheus_names_tasks_when_asked_and_forgets_them(void **state)
 	assert_occurs(1, series);
 	assert_occurs(1, "pmtop_task_metric{");
 	next_interval();
-	snapshot->interval_ns = 200 * SCENE_SECOND_NS;
+	snapshot->interval_ns = 200 * SPECIMEN_SECOND_NS;
 	emit(PANE_TASK);
 	assert_occurs(1, series);
 	assert_occurs(0, "pmtop_task_metric{");

@@ -16,7 +16,7 @@
 #include "record/codec.h"
 #include "record/reader.h"
 #include "record/writer.h"
-#include "unit/scene.h"
+#include "unit/specimen.h"
 
 #define SAME(member) assert_memory_equal(&a->member, &b->member, sizeof(a->member))
 #define SAME_TEXT(member) assert_true(text_equal(a->member, b->member))
@@ -134,7 +134,7 @@ static void same_plan(const struct plan *a, const struct plan *b)
 static void every_field_of_a_setup_comes_back(void **state)
 {
 	struct record_run run = { true, true, true }, run_back;
-	struct setup *a = scene_setup(), *b;
+	struct setup *a = specimen_setup(), *b;
 	struct wire_buffer buffer = { 0 };
 
 	(void)state;
@@ -207,7 +207,7 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME_TEXT(key.driver);
 	SAME_TEXT(key.device);
 	SAME_TEXT(key.engine);
-	for (size_t i = 0; i < SCENE_COUNTER_COUNT; i++) {
+	for (size_t i = 0; i < SPECIMEN_COUNTER_COUNT; i++) {
 		SAME(readings[i].present);
 		SAME(readings[i].count);
 		SAME(readings[i].enabled_ns);
@@ -229,7 +229,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 		"g",	   0,	       4,
 		"h",	   "i",	       "j",
 	};
-	struct snapshot *a = scene_snapshot(), *b;
+	struct snapshot *a = specimen_snapshot(), *b;
 	struct wire_buffer buffer = { 0 };
 
 	(void)state;
@@ -254,7 +254,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 	wire_put_text(&buffer, 1000, "new");
 	wire_put_fixed64(&buffer, 1001, 1);
 	assert_int_equal(codec_get_snapshot((struct wire_span){ buffer.data, buffer.size },
-					    SCENE_COUNTER_COUNT, &b, NULL),
+					    SPECIMEN_COUNTER_COUNT, &b, NULL),
 			 0);
 	SAME(time_ns);
 	SAME(interval_ns);
@@ -289,14 +289,14 @@ static struct tape record(size_t count)
 {
 	char folder[] = "/tmp/pmtop-recording-XXXXXX", *path = xasprintf("%s/r", mkdtemp(folder));
 	struct tape tape = { .ends = xcalloc(count + 1, sizeof(size_t)) };
-	struct snapshot *snapshot = scene_snapshot();
-	struct setup *setup = scene_setup();
+	struct snapshot *snapshot = specimen_snapshot();
+	struct setup *setup = specimen_setup();
 	struct record_writer *writer;
 
 	assert_int_equal(record_writer_open(path, &writer, NULL), 0);
 	tape.fd = open(path, O_RDWR | O_CLOEXEC);
 	assert_int_equal(unlink(path) | rmdir(folder), 0);
-	scene_add_task(snapshot, 1, "init");
+	specimen_add_task(snapshot, 1, "init");
 	for (size_t i = 0; i < count; i++) {
 		setup->view->name = text_internf("%zu", i - i % SETUP_EVERY);
 		if (i % SETUP_EVERY == 0)
@@ -453,8 +453,8 @@ static void a_seek_finds_its_snapshot_and_its_setup(void **state)
 
 static void indices_that_lead_nowhere_are_refused(void **state)
 {
-	struct snapshot *snapshot = scene_snapshot(), *snapshot_back;
-	struct setup *setup = scene_setup(), *setup_back;
+	struct snapshot *snapshot = specimen_snapshot(), *snapshot_back;
+	struct setup *setup = specimen_setup(), *setup_back;
 	struct wire_buffer buffer = { 0 };
 	struct record_run run = { 0 };
 	struct wire_span span;
@@ -464,11 +464,11 @@ static void indices_that_lead_nowhere_are_refused(void **state)
 	codec_put_setup(&buffer, setup, &run);
 	span = (struct wire_span){ buffer.data, buffer.size };
 	assert_int_equal(codec_get_setup(span, &setup_back, &run, NULL), -EBADMSG);
-	scene_add_task(snapshot, 1, "init");
+	specimen_add_task(snapshot, 1, "init");
 	buffer.size = 0;
 	assert_int_equal(codec_put_snapshot(&buffer, snapshot, NULL), 0);
 	span = (struct wire_span){ buffer.data, buffer.size };
-	assert_int_equal(codec_get_snapshot(span, SCENE_COUNTER_COUNT - 1, &snapshot_back, NULL),
+	assert_int_equal(codec_get_snapshot(span, SPECIMEN_COUNTER_COUNT - 1, &snapshot_back, NULL),
 			 -EBADMSG);
 	assert_int_equal(codec_get_snapshot(span, CODEC_MAX_READINGS + 1, &snapshot_back, NULL),
 			 -EFBIG);
