@@ -12,7 +12,8 @@ int figure_of_counter(const struct plan_counter *counter)
 
 	if (counter->builtin == BUILTIN_OS_CPU_NS)
 		return TASK_CPU_NS;
-	if (counter->class != PMU_SOFTWARE || encoding->type != PERF_TYPE_SOFTWARE)
+	if (counter->foreign || counter->class != PMU_SOFTWARE ||
+	    encoding->type != PERF_TYPE_SOFTWARE)
 		return -1;
 	switch (encoding->config[0]) {
 	case PERF_COUNT_SW_CPU_CLOCK:

@@ -16,7 +16,8 @@
 
 #define MAX_FIELDS 64
 #define MAX_ENTRIES 2000 /* presets, and events */
-#define MAX_NAME 150
+#define MAX_NAME 100
+#define MAX_EVENT 400
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct native {
@@ -85,8 +86,8 @@ static bool names_event(const struct import *import, const char *name)
 /* A formula cannot spell `c=1`, and no event may share a metric's name. */
 static const char *invent_name(struct import *import, const char *text, const char *preset)
 {
-	char *stem = arena_printf(&import->arena, "%s%s", isalpha((unsigned char)*text) ? "" : "_",
-				  text);
+	char *stem = arena_printf(&import->arena, "%s%.*s",
+				  isalpha((unsigned char)*text) ? "" : "_", MAX_NAME, text);
 	const char *name = stem;
 
 	for (char *each = stem; *each; each++)
@@ -109,7 +110,7 @@ static int read_operand(struct import *import, const char *text, const char *use
 		return 0;
 	if (strncasecmp(text, "PAPI_", strlen("PAPI_")) == 0)
 		return error_set(err, EINVAL, "%.60s is not defined above", text);
-	if (text[strspn(text, WORD ".:=-")] || !strchr(WORD, *text) || strlen(text) > MAX_NAME ||
+	if (text[strspn(text, WORD ".:=-")] || !strchr(WORD, *text) || strlen(text) > MAX_EVENT ||
 	    !strchr(WORD, text[strlen(text) - 1]))
 		return error_set(err, EINVAL, "'%.60s' is no event's name", text);
 	while (at < import->native_count && strcmp(import->natives[at].text, text) != 0)

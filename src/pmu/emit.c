@@ -57,6 +57,7 @@ struct plan_counter *emit_unopened(struct planner *planner, size_t event,
 	counter = add_counter(planner, planner->query->events[event].def.name, target);
 	counter->state = why.state;
 	counter->reason = why.reason;
+	counter->foreign = planner->query->events[event].def.foreign != NULL;
 	link_counter(planner, event, planner->plan->counter_count - 1);
 	return counter;
 }

@@ -155,6 +155,7 @@ static void every_field_of_a_setup_comes_back(void **state)
 		COUNTER_LEVEL_MEAN,
 		6.1e-5,
 		"MiB",
+		false,
 		true,
 		VALUE_DENIED,
 		text_intern("no"),

@@ -1,0 +1,78 @@
+"""The power9 and arm64 profiles on the real drivers. Emulation proves scheduling, not meaning."""
+
+import json
+import re
+
+import pytest
+
+import guest
+import harness
+
+PROFILE = (harness.ROOT / "profiles/power9.yaml").read_text()
+PRESETS = re.findall(r"^  (PAPI_\w+):", PROFILE, re.M)
+BUS_CODES = re.findall(r"event: r(\w+), companion", PROFILE)
+BUS_LISTS = [[f"r{code}" for code in BUS_CODES[i:i + 16]] for i in range(0, len(BUS_CODES), 16)]
+BUS_LISTS.append(["PM_L2_LD_MISS:u", "r26880:u", "cpu/event=0x160a4/", "r0x16082"])
+VIEWS = "overview topdown cache branch tlb flops memory power papi containers".split()
+
+
+@pytest.fixture(scope="module")
+def power9():
+    runs = {"loop": "-M PAPI_TOT_INS,ipc -e PM_RUN_INST_CMPL -- user_loop 200"}
+    runs.update({name: f"-M {name} -- user_loop 20" for name in PRESETS})
+    runs.update({name: f"--view {name} -a -- user_loop 200" for name in VIEWS})
+    runs.update({f"bus{i}": f"-e {','.join(events)} -- user_loop 200"
+                 for i, events in enumerate(BUS_LISTS)})
+    return guest.run("ppc64el", "\n".join(
+        [f"pmtop -j -d 60 --raw {options} >{name}" for name, options in runs.items()]
+        + ["pmtop --explain -j >explained"]))
+
+
+def loop_row(result, name):
+    row, = harness.rows(result.records(name)[-1], "task", comm="user_loop")
+    return row
+
+
+def test_power9_is_picked_and_counts_a_known_loop(power9):
+    assert power9.records("loop")[-1]["profile"] == "power9"
+    values = loop_row(power9, "loop")["values"]
+    assert values["PAPI_TOT_INS"] == pytest.approx(200e6, rel=0.01)
+    assert values["PM_RUN_INST_CMPL"] == pytest.approx(200e6, rel=0.01)
+    assert values["ipc"] == pytest.approx(1, rel=0.01)  # the emulator's clock counts instructions
+
+
+def test_every_preset_is_scheduled(power9):
+    assert len(PRESETS) >= 43
+    for name in PRESETS:
+        row = loop_row(power9, name)
+        assert row["values"][name] is not None, row
+        assert all(raw["running_ns"] > 0 for raw in row["raw"].values()), row
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_is_scheduled(power9, view):
+    row = loop_row(power9, view)
+    counted = {name: raw for name, raw in row["raw"].items() if name.startswith("PM_")}
+    assert counted and all(raw["running_ns"] > 0 for raw in counted.values()), row
+    assert "not_counted" not in (quality["state"] for quality in row["quality"].values()), row
+
+
+def test_the_driver_refuses_no_event_of_any_metric(power9):
+    events = [event for group in json.loads(power9.text("explained"))["groups"]
+              for event in group["events"] if event["name"].startswith("PM_")]
+    assert len(events) > 45 and [event for event in events if "refused" in event] == []
+
+
+def test_cache_bus_events_count_when_typed_raw(power9):
+    assert len(BUS_CODES) == 127
+    for i, events in enumerate(BUS_LISTS):
+        row = loop_row(power9, f"bus{i}")
+        assert all(row["values"][event] is not None for event in events), row
+
+
+def test_arm64_is_picked_and_invents_no_zero():
+    result = guest.run("arm64", "pmtop -j -d 60 -M ipc,llc_mpki,dtlb_mpki -- user_loop 100 >loop")
+    row = loop_row(result, "loop")
+    assert result.records("loop")[-1]["profile"] == "arm64"
+    assert row["values"]["ipc"] == pytest.approx(1, rel=0.01)
+    assert harness.state(row, "llc_mpki") == harness.state(row, "dtlb_mpki") == "unsupported"
