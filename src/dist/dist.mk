@@ -21,3 +21,40 @@ static:
 		CPPFLAGS='-DPMTOP_STATIC -isystem $(SYSROOT)/usr/include' \
 		LDFLAGS='-static -L$(SYSROOT)/usr/lib/$(TRIPLET)' \
 		$(BUILD)/$(ARCH)/pmtop $(WITH:%=$(BUILD)/$(ARCH)/workloads/%)
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DOCDIR ?= $(DATADIR)/doc/pmtop
+MANPAGE = $(DATADIR)/man/man1/pmtop.1
+COMPLETION = $(DATADIR)/bash-completion/completions/pmtop
+# Profiles and views are built in; these copies are there to be read and copied.
+DOCUMENTS := README.md LICENSE $(wildcard doc/* profiles/*.yaml views/*.yaml)
+
+.PHONY: install uninstall deb
+
+install: $(BUILD)/pmtop
+	install -D -m 755 $< '$(DESTDIR)$(BINDIR)/pmtop'
+	sed 's/@VERSION@/$(VERSION)/' src/dist/pmtop.1 | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(MANPAGE)'
+	install -D -m 644 src/dist/completion.bash '$(DESTDIR)$(COMPLETION)'
+	sed 's|^ExecStart=[^ ]*|ExecStart="$(BINDIR)/pmtop"|' src/dist/pmtop.service | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/pmtop.service'
+	@set -e; for file in $(DOCUMENTS); do \
+		install -D -m 644 $$file '$(DESTDIR)$(DOCDIR)'/$$file; \
+	done
+
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/pmtop' '$(DESTDIR)$(MANPAGE)' '$(DESTDIR)$(COMPLETION)' \
+		'$(DESTDIR)$(UNITDIR)/pmtop.service'
+	@for file in $(DOCUMENTS); do rm -f '$(DESTDIR)$(DOCDIR)'/$$file; done
+	@for folder in $(sort $(filter-out ./,$(dir $(DOCUMENTS)))) ''; do \
+		rmdir '$(DESTDIR)$(DOCDIR)'/$$folder 2>/dev/null || true; \
+	done
+
+deb:
+	@$(DEPS) install $(BUILD_NEEDS) deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s $(JOBS) install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
+	@src/dist/deb.sh $(BUILD)/deb $(VERSION)
