@@ -40,8 +40,7 @@ static void paint_chart(struct canvas *canvas, struct rect rect, const struct pa
 	value_format(value, unit, number);
 	if (pen_room(&title) > VALUE_TEXT_WIDTH + 1)
 		pen_printf(&title, ink | TEXT_BOLD, "%s%s", number, value_state_mark(value->state));
-	top = value_exact(picture_history(pen_at(canvas, inside, 0), inside.height, pane, total,
-					  column, ink));
+	top = value_exact(picture_chart(canvas, inside, pane, column, ink));
 	snprintf(text, sizeof(text), " ↑%s ", value_format(&top, unit, number));
 	if (top.number > 0 && pen_room(&title) > VALUE_TEXT_WIDTH + 3)
 		pen_right(&title, INK_DIM, text);
@@ -50,7 +49,7 @@ static void paint_chart(struct canvas *canvas, struct rect rect, const struct pa
 void charts_paint(struct canvas *canvas, struct rect rect, const struct pane *pane)
 {
 	static const unsigned inks[MAX_CHARTS] = { INK_SERIES, INK_SERIES + 2, INK_SERIES + 4,
-						   INK_SERIES + 5, INK_HEAT };
+						   INK_SERIES + 5, INK_SERIES };
 	int available = 0, count, drawn = 0;
 
 	for (int i = 0; i < pane->column_count; i++)

@@ -12,6 +12,7 @@
 #define VALUE_MAX_WIDTH 24
 #define PICTURE_MIN_WIDTH 9
 #define VERDICT_MAX_WIDTH 22
+#define LONG_HISTORY_ROOM 32
 
 /* So many columns of numbers are worth more than the first picture and the verdict. */
 #define ESSENTIAL_VALUES 4
@@ -108,7 +109,7 @@ static void add_verdict(struct slots *slots, const struct pane *pane, const stru
 	for (size_t i = 0; i < pane->query->verdict_count; i++)
 		width = MAX(width, canvas_measure(canvas, pane->query->verdicts[i].rule->label));
 	if (width)
-		add(slots, SLOT_VERDICT, -1, MIN(MAX(width, 7) + 1, VERDICT_MAX_WIDTH));
+		add(slots, SLOT_VERDICT, -1, MIN(MAX(width, 7) + 2, VERDICT_MAX_WIDTH));
 }
 
 static int total_width(const struct slots *slots)
@@ -227,21 +228,39 @@ static int widest(const struct pane *pane, const struct slot *slot, int table_wi
 			  (pane->kind == PANE_TASK && pane->material->cmdlines);
 
 	if (is_picture(slot->kind))
-		return slot->kind == SLOT_BAR ? 31 : slot->kind == SLOT_STACK ? 51 : 61;
+		return slot->kind == SLOT_BAR	  ? 25
+		       : slot->kind == SLOT_STACK ? 51
+						  : HISTORY_LENGTH + 1;
 	if (slot->kind == SLOT_NAME && pane->kind != PANE_CPU)
 		return long_names ? table_width * 2 / 5 : pane->kind == PANE_GPU ? 36 : 26;
 	return slot->kind == SLOT_OBJECT ? 22 : slot->kind == SLOT_VALUE ? VALUE_WIDTH + 2 : 0;
 }
 
+/*
+ * A long history goes to the right edge, so that it does not part the numbers: the first
+ * sparkline, which leaves a bar in its place, or else that of the first column.
+ */
+static void add_long_history(struct slots *slots, const struct pane *pane)
+{
+	int column = pane_next_column(pane, -1, 1);
+
+	for (size_t i = 0; i < slots->count; i++) {
+		if (slots->items[i].kind == SLOT_SPARK) {
+			slots->items[i].kind = SLOT_BAR;
+			column = slots->items[i].column;
+			break;
+		}
+	}
+	add(slots, SLOT_SPARK, column, 2 * PICTURE_MIN_WIDTH);
+}
+
 static void grow(struct slots *slots, const struct pane *pane, int width)
 {
-	int spare = width - total_width(slots), before = 0;
+	int spare, before = 0;
 
-	/* Room for it: the history of the view's first column. */
-	if (spare >= 36 && !count_kind(slots, SLOT_SPARK) && pane->column_count) {
-		add(slots, SLOT_SPARK, pane_next_column(pane, -1, 1), PICTURE_MIN_WIDTH);
-		spare -= PICTURE_MIN_WIDTH;
-	}
+	if (width - total_width(slots) >= LONG_HISTORY_ROOM && pane->column_count)
+		add_long_history(slots, pane);
+	spare = width - total_width(slots);
 	while (spare > 0 && spare != before) {
 		before = spare;
 		for (size_t i = 0; i < slots->count && spare > 0; i++) {

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/text.h"
 
 #define DIALOG_MAX_WIDTH 100
 #define LIST_MAX_LINES 24
@@ -275,7 +276,8 @@ static void paint_choice(const struct dialog *dialog, struct canvas *canvas, int
 	name = pen_take(&pen, margin);
 	name.end--;
 	pen_text(&name, TEXT_BOLD, entry->name);
-	pen_right(&pen, INK_DIM, entry->tag);
+	if (!text_starts_with(entry->name, entry->tag))
+		pen_right(&pen, INK_DIM, entry->tag);
 	pen.end--;
 	pen_text(&pen, INK_PLAIN, entry->text);
 }
@@ -301,8 +303,13 @@ static void paint_list(struct dialog *dialog, struct canvas *canvas, struct rect
 
 	pen = pen_at(canvas, inside, lines + 1);
 	pen_repeat(&pen, INK_RULE, L'─', inside.width);
-	if (dialog->match_count)
-		about = dialog->entries[dialog->matches[dialog->selected]].text;
+	if (dialog->match_count) {
+		const struct entry *entry = &dialog->entries[dialog->matches[dialog->selected]];
+
+		pen = pen_at(canvas, rect_inset(inside, 1, 0), lines + 1);
+		pen_printf(&pen, TEXT_BOLD, " %s ", entry->name);
+		about = entry->text;
+	}
 	for (int line = lines + 2; line < inside.height; line++) {
 		pen = pen_at(canvas, inside, line);
 		about = pen_words(&pen, INK_PLAIN, about);

@@ -40,6 +40,30 @@ int heat_height(const struct pane *pane, int width, int room)
 	return TABLE_LINES + fit_grid(pane->line_count, width, room - TABLE_LINES).lines;
 }
 
+static uint32_t square(const struct canvas *canvas, double share)
+{
+	return canvas->coloured && canvas->unicode ? L'■' : picture_level(share, 1);
+}
+
+void heat_paint_legend(struct pen *pen, const struct pane *pane)
+{
+	const struct query_column *column = &pane->query->columns[pane->cursor];
+	struct value top = value_exact(picture_scale(pane, pane->cursor));
+	char heading[HEADING_SIZE], number[VALUE_TEXT_SIZE], text[2 * HEADING_SIZE];
+	struct pen squares;
+
+	snprintf(text, sizeof(text), " %s ", value_format(&top, column->unit, number));
+	pen_right(pen, INK_DIM, text);
+	squares = *pen;
+	pen->end = squares.x = MAX(pen->end - HEAT_COUNT, pen->x);
+	for (int heat = 0; heat < HEAT_COUNT; heat++)
+		pen_repeat(&squares, INK_HEAT + heat,
+			   square(pen->canvas, heat / (HEAT_COUNT - 1.0)), 1);
+	snprintf(text, sizeof(text), " map of %s: 0 ",
+		 columns_heading(pane, pane->cursor, heading));
+	pen_right(pen, INK_DIM, text);
+}
+
 static void paint_cell(struct pen *pen, const struct pane *pane, int index, bool focused)
 {
 	const struct value *value = &pane->lines[index].row->values[pane->cursor];
@@ -62,7 +86,7 @@ static void paint_cell(struct pen *pen, const struct pane *pane, int index, bool
 	else
 		value_format(value, unit, text);
 	if (width < NUMBER_CELL_WIDTH || (int)strlen(text) >= width) {
-		pen_repeat(pen, (INK_HEAT + heat) | cursor, L"▁▂▃▄▅▆▇"[lround(share * 6)], width);
+		pen_repeat(pen, (INK_HEAT + heat) | cursor, square(pen->canvas, share), width);
 		return;
 	}
 	paper = cursor ? PAPER_BRAND | TEXT_BOLD : PAPER_HEAT + heat * PAPER_STEP;

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 
 #define LINGER_NS INT64_C(3000000000)
-#define LINGERING_PER_INTERVAL 16
 
 static void *copy_array(struct arena *arena, const void *items, size_t count, size_t size)
 {
@@ -71,26 +70,57 @@ static void expire_lingering(struct pane *pane)
 	pane->lingering_count = count;
 }
 
-static bool has_just_exited(struct line line)
+static bool ranks_before(const struct pane *pane, const struct frame_row *a,
+			 const struct frame_row *b)
 {
-	return line.row && line.kind == LINE_MEASURED && line.row->key.exited;
+	const struct value *first, *second;
+
+	if (b->key.pid == ROW_PID_IDLE)
+		return true;
+	if (pane->sort < 0)
+		return (row_key_compare(pane->kind, &a->key, &b->key) < 0) != pane->reverse;
+	first = &a->values[pane->sort];
+	second = &b->values[pane->sort];
+	if (!value_has_number(first) || !value_has_number(second))
+		return value_has_number(first);
+	return pane->reverse ? first->number < second->number : first->number > second->number;
+}
+
+/* The place that a newly exited task may take: a free one, or that of a lower rank. */
+static struct kept_row **place_for(struct pane *pane, const struct frame_row *row)
+{
+	struct kept_row **last = NULL;
+
+	if (pane->lingering_count < PANE_MAX_LINGERING) {
+		pane->lingering[pane->lingering_count] = NULL;
+		return &pane->lingering[pane->lingering_count++];
+	}
+	for (int i = 0; i < PANE_MAX_LINGERING; i++) {
+		const struct frame_row *kept = &pane->lingering[i]->row;
+
+		if (!is_chosen(pane, kept) && (!last || ranks_before(pane, &(*last)->row, kept)))
+			last = &pane->lingering[i];
+	}
+	return last && (is_chosen(pane, row) || ranks_before(pane, row, &(*last)->row)) ? last
+											: NULL;
 }
 
 void lines_keep_exited(struct pane *pane)
 {
-	int limit;
-
 	if (pane->kind != PANE_TASK || !pane->frame)
 		return;
 	expire_lingering(pane);
-	/* The last place is for the selected task. */
-	limit = MIN(pane->lingering_count + LINGERING_PER_INTERVAL, PANE_MAX_LINGERING - 1);
 	for (int i = 0; i < pane->line_count; i++) {
-		if (!has_just_exited(pane->lines[i]))
+		struct line line = pane->lines[i];
+		struct kept_row **place;
+
+		if (line.kind != LINE_MEASURED || !line.row->key.exited)
 			continue;
-		if (pane->lingering_count < (i == pane->selected ? PANE_MAX_LINGERING : limit))
-			pane->lingering[pane->lingering_count++] =
-				keep_row(pane, pane->lines[i].row);
+		place = place_for(pane, line.row);
+		if (place) {
+			free_kept(*place);
+			*place = keep_row(pane, line.row);
+		}
 	}
 }
 
@@ -123,22 +153,6 @@ static void insert_line(struct pane *pane, int index, struct line line)
 	memmove(&pane->lines[index + 1], &pane->lines[index],
 		(pane->line_count++ - index) * sizeof(line));
 	pane->lines[index] = line;
-}
-
-static bool ranks_before(const struct pane *pane, const struct frame_row *a,
-			 const struct frame_row *b)
-{
-	const struct value *first, *second;
-
-	if (b->key.pid == ROW_PID_IDLE)
-		return true;
-	if (pane->sort < 0)
-		return (row_key_compare(pane->kind, &a->key, &b->key) < 0) != pane->reverse;
-	first = &a->values[pane->sort];
-	second = &b->values[pane->sort];
-	if (!value_has_number(first) || !value_has_number(second))
-		return value_has_number(first);
-	return pane->reverse ? first->number < second->number : first->number > second->number;
 }
 
 static void insert_lingering(struct pane *pane, const struct frame_row *row)

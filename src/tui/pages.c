@@ -173,8 +173,10 @@ static void add_identity(struct dialog *page, const struct pane *pane, struct li
 	if (key->includes)
 		dialog_add_text(page, "Includes", INK_PLAIN, "%s", includes[key->includes]);
 	if (key->exited)
-		dialog_add_text(page, "Exited", INK_PLAIN,
-				"These are the values of its last interval.");
+		dialog_add_text(page, "Exited", INK_PLAIN, "%s",
+				line.kind == LINE_LINGERING
+					? "earlier: these are the values of its last interval"
+					: "in this interval");
 }
 
 static void add_measurement(struct dialog *page, const struct pane *pane,

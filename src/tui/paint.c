@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -114,31 +115,48 @@ static void divide(struct layout *layout, const struct pane *current, int room)
 	deal(layout, deal(layout, left - reserve, false) + reserve, true);
 }
 
-static void describe_state(const struct tui *tui, const struct pane *pane, char *out, size_t size)
+/* Adds to the right end of a border, if there is room. */
+static __attribute__((format(printf, 3, 4))) void add_remark(struct pen *pen, unsigned style,
+							     const char *format, ...)
+{
+	char text[2 * TUI_TEXT_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (style != INK_DIM || canvas_measure(pen->canvas, text) <= pen_room(pen)) {
+		pen_right(pen, style, text);
+		pen->end--;
+	}
+}
+
+/* What the reader must know even if it costs part of the title. */
+static void paint_warnings(struct pen *pen, const struct pane *pane)
+{
+	const struct frame *frame = pane->frame;
+
+	if (pane->filter[0])
+		add_remark(pen, INK_WARN, " filter '%s' ", pane->filter);
+	if (pane->kind == PANE_FUNCTION && frame && frame->lost_samples)
+		add_remark(pen, INK_WARN, " %" PRIu64 " lost ", frame->lost_samples);
+	if (pane->kind == PANE_FUNCTION && frame && frame->throttled_samples)
+		add_remark(pen, INK_WARN, " %" PRIu64 " throttled ", frame->throttled_samples);
+}
+
+static void paint_remarks(struct pen *pen, const struct tui *tui, const struct pane *pane)
 {
 	const struct query_column *leader = tui_leading_column(tui, pane);
-	FILE *text = fmemopen(out, size, "w");
 
-	out[0] = '\0';
-	if (!text)
-		return;
-	if (pane->filter[0])
-		fprintf(text, " filter '%s' ·", pane->filter);
 	if (pane->kind == PANE_FUNCTION && leader && !tui->material.setup->replay)
-		fprintf(text, " led by %s ·", leader->label);
-	if (pane->kind == PANE_FUNCTION && pane->frame &&
-	    (pane->frame->lost_samples || pane->frame->throttled_samples))
-		fprintf(text, " %" PRIu64 " lost, %" PRIu64 " throttled ·",
-			pane->frame->lost_samples, pane->frame->throttled_samples);
-	if (pane->slots.hidden_columns && pane->line_count)
-		fprintf(text, " %d more →  ·", pane->slots.hidden_columns);
-	if (pane->mapped)
-		fprintf(text, " map of %s ·", pane->query->columns[pane->cursor].label);
+		add_remark(pen, INK_DIM, " led by %s ", leader->label);
+	if (pane->mapped && pen_room(pen) > 36)
+		heat_paint_legend(pen, pane);
 	if (!pane->mapped && pane->line_count > pane->body.height && pane->body.height > 0)
-		fprintf(text, " %d-%d of", pane->scroll + 1, pane->scroll + pane->body.height);
-	fprintf(text, " %d ", pane->line_count);
-	fclose(text);
-	out[size - 1] = '\0';
+		add_remark(pen, INK_DIM, " %d-%d of %d ", pane->scroll + 1,
+			   pane->scroll + pane->body.height, pane->line_count);
+	if (pane->slots.hidden_columns && pane->line_count && !pane->mapped)
+		add_remark(pen, INK_DIM, " %d more → ", pane->slots.hidden_columns);
 }
 
 static void paint_border(const struct tui *tui, struct canvas *canvas, struct rect rect,
@@ -147,7 +165,7 @@ static void paint_border(const struct tui *tui, struct canvas *canvas, struct re
 	bool focused = pane == tui_current(tui);
 	unsigned ink = focused ? INK_ACCENT : INK_RULE;
 	struct pen pen = pen_at(canvas, rect, 0), rule = pen;
-	char title[ERROR_TEXT_SIZE], state[ERROR_TEXT_SIZE];
+	char title[ERROR_TEXT_SIZE];
 
 	if (boxed)
 		canvas_box(canvas, rect, ink);
@@ -155,17 +173,14 @@ static void paint_border(const struct tui *tui, struct canvas *canvas, struct re
 		pen_repeat(&rule, ink, L'─', rect.width);
 	pen.x += 1 + boxed;
 	pen.end -= 1 + boxed;
-	path_describe(tui, pane, title, sizeof(title));
-	describe_state(tui, pane, state, sizeof(state));
-	if (pane->filter[0] ||
-	    (pane->line_count &&
-	     canvas_measure(canvas, title) + canvas_measure(canvas, state) + 2 <= pen_room(&pen)))
-		pen_right(&pen, pane->filter[0] ? INK_WARN : INK_DIM, state);
+	paint_warnings(&pen, pane);
 	pen_repeat(&pen, INK_PLAIN, ' ', 1);
 	pen.end--;
-	pen_tail(&pen, TEXT_BOLD | (focused ? INK_ACCENT : INK_PLAIN), title);
+	pen_tail(&pen, TEXT_BOLD | (focused ? INK_ACCENT : INK_PLAIN),
+		 path_describe(tui, pane, title, sizeof(title)));
 	pen.end++;
 	pen_repeat(&pen, INK_PLAIN, ' ', 1);
+	paint_remarks(&pen, tui, pane);
 }
 
 static void paint_excuse(const struct tui *tui, struct canvas *canvas, struct rect rect,

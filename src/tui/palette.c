@@ -21,7 +21,7 @@ static const struct ink_look {
 	[INK_ACCENT] = { 32, COLOR_CYAN },
 	[INK_GOOD] = { 35, COLOR_GREEN },
 	[INK_WARN] = { 172, COLOR_YELLOW, A_BOLD },
-	[INK_BAD] = { 197, COLOR_RED, A_BOLD | A_UNDERLINE },
+	[INK_BAD] = { 203, COLOR_RED, A_BOLD | A_UNDERLINE },
 	[INK_SERIES] = { 35, COLOR_GREEN },
 	{ 167, COLOR_RED },
 	{ 33, COLOR_BLUE },

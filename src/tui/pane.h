@@ -9,7 +9,8 @@
 
 #define LINE_TOTAL (-1)
 #define TOTAL_HISTORY_ID 0
-#define PANE_MAX_LINGERING 48
+/* More would crowd out the living during a build. */
+#define PANE_MAX_LINGERING 5
 
 struct line {
 	const struct frame_row *row;

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define EIGHTHS 8
+#define BRAILLE_BLANK 0x2800
+#define BRAILLE_ROWS 4
 
 unsigned picture_ink(const struct view_column *look, double number, unsigned calm)
 {
@@ -106,29 +107,82 @@ void picture_stack(struct pen *pen, const struct pane *pane, const struct frame_
 	pen_repeat(pen, INK_RULE, L'·', width - drawn);
 }
 
-double picture_history(struct pen pen, int height, const struct pane *pane,
-		       const struct frame_row *row, int column, unsigned calm)
+static double read_history(const struct pane *pane, const struct frame_row *row, int column,
+			   float *numbers, int count)
 {
-	const struct view_column *look = pane->query->columns[column].look;
-	int count = MIN(pen_room(&pen), HISTORY_LENGTH);
 	double scale = picture_scale(pane, column);
-	float numbers[HISTORY_LENGTH];
 
 	history_read(&pane->history, pane_history_id(pane, row), column, numbers, count);
 	for (int i = 0; i < count; i++)
 		scale = fmax(scale, numbers[i]);
-	pen.x = pen.end - count;
-	for (int i = 0; i < count; i++, pen.x++) {
-		int level = fill_of(numbers[i], scale, height * EIGHTHS);
-		unsigned ink = level ? picture_ink(look, numbers[i], calm) : INK_RULE;
-		struct pen cell = pen;
+	return scale;
+}
+
+void picture_spark(struct pen *pen, const struct pane *pane, const struct frame_row *row,
+		   int column)
+{
+	const struct view_column *look = pane->query->columns[column].look;
+	int count = MIN(pen_room(pen), HISTORY_LENGTH);
+	float numbers[HISTORY_LENGTH];
+	double scale = read_history(pane, row, column, numbers, count);
+
+	pen->x = pen->end - count;
+	for (int i = 0; i < count; i++) {
+		unsigned ink = numbers[i] > scale / 100 ? INK_ACCENT : INK_RULE;
 
 		if (isnan(numbers[i]))
-			continue;
-		cell.y += height - 1;
-		for (level = MAX(level, 1); level > 0; level -= EIGHTHS, cell.y--) {
-			cell.x = pen.x;
-			pen_repeat(&cell, ink, L"▁▂▃▄▅▆▇█"[MIN(level, EIGHTHS) - 1], 1);
+			pen->x++;
+		else
+			pen_repeat(pen, picture_ink(look, numbers[i], ink),
+				   picture_level(numbers[i], scale), 1);
+	}
+}
+
+uint32_t picture_level(double number, double scale)
+{
+	/* Without the full block, lines stay apart. */
+	return L"▁▂▃▄▅▆▇"[fill_of(number, scale, 6)];
+}
+
+/* One cell of a chart, whose halves are filled with so many dots from below. */
+static uint32_t dots(const struct canvas *canvas, int left, int right)
+{
+	static const unsigned char lefts[] = { 0, 0x40, 0x44, 0x46, 0x47 };
+	static const unsigned char rights[] = { 0, 0x80, 0xa0, 0xb0, 0xb8 };
+
+	left = MAX(MIN(left, BRAILLE_ROWS), 0);
+	right = MAX(MIN(right, BRAILLE_ROWS), 0);
+	if (!canvas->unicode)
+		return MAX(left, right) > BRAILLE_ROWS / 2 ? ':' : '.';
+	return BRAILLE_BLANK | lefts[left] | rights[right];
+}
+
+double picture_chart(struct canvas *canvas, struct rect rect, const struct pane *pane, int column,
+		     unsigned calm)
+{
+	const struct view_column *look = pane->query->columns[column].look;
+	int width = MIN(rect.width, HISTORY_LENGTH / 2);
+	float numbers[HISTORY_LENGTH] = { 0 };
+	double scale =
+		read_history(pane, pane_line(pane, LINE_TOTAL).row, column, numbers, 2 * width);
+
+	for (int x = 0; x < width; x++) {
+		const float *pair = &numbers[2 * x];
+		unsigned ink = picture_ink(look, fmaxf(pair[0], pair[1]), calm);
+		int heights[2];
+
+		for (int i = 0; i < 2; i++) {
+			heights[i] = fill_of(pair[i], scale, rect.height * BRAILLE_ROWS);
+			heights[i] += !heights[i] && !isnan(pair[i]);
+		}
+		for (int y = 0; y * BRAILLE_ROWS < MAX(heights[0], heights[1]); y++) {
+			struct pen pen = pen_at(canvas, rect, rect.height - 1 - y);
+
+			pen.x += rect.width - width + x;
+			pen_repeat(&pen, ink,
+				   dots(canvas, heights[0] - y * BRAILLE_ROWS,
+					heights[1] - y * BRAILLE_ROWS),
+				   1);
 		}
 	}
 	return scale;

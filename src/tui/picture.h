@@ -17,9 +17,14 @@ uint32_t picture_part_code(const struct pane *pane, const struct canvas *canvas,
 void picture_bar(struct pen *pen, const struct pane *pane, const struct frame_row *row, int column);
 void picture_stack(struct pen *pen, const struct pane *pane, const struct frame_row *row,
 		   const struct slot *slot);
+void picture_spark(struct pen *pen, const struct pane *pane, const struct frame_row *row,
+		   int column);
 
-/* The column's history, newest at the right. Returns the number at the top edge. */
-double picture_history(struct pen pen, int height, const struct pane *pane,
-		       const struct frame_row *row, int column, unsigned calm);
+/* One of seven blocks of rising height. */
+uint32_t picture_level(double number, double scale);
+
+/* The history of the pane's total, two intervals to a cell. Returns the number at the top edge. */
+double picture_chart(struct canvas *canvas, struct rect rect, const struct pane *pane, int column,
+		     unsigned calm);
 
 #endif

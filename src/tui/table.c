@@ -99,7 +99,7 @@ static void paint_slot_heading(struct pen *pen, const struct pane *pane, const s
 		break;
 	case SLOT_OBJECT:
 	case SLOT_VERDICT:
-		pen_text(pen, TEXT_BOLD, slot->kind == SLOT_OBJECT ? "OBJECT" : "VERDICT");
+		pen_text(pen, TEXT_BOLD, slot->kind == SLOT_OBJECT ? "OBJECT" : " VERDICT");
 		break;
 	case SLOT_SAMPLES:
 		pen_right(pen, TEXT_BOLD, "SAMPLES");
@@ -112,11 +112,9 @@ static void paint_slot_heading(struct pen *pen, const struct pane *pane, const s
 		paint_stack_legend(pen, pane, slot);
 		break;
 	case SLOT_SPARK:
-		if (slot > pane->slots.items && slot[-1].column == slot->column)
-			pen_text(pen, INK_DIM, "history");
-		else
-			pen_printf(pen, INK_DIM, "%s history",
-				   columns_heading(pane, slot->column, heading));
+		pen_right(pen, INK_DIM, " history");
+		if (slot > pane->slots.items && slot[-1].column != slot->column)
+			pen_right(pen, INK_DIM, columns_heading(pane, slot->column, heading));
 		break;
 	case SLOT_BAR:
 		break;
@@ -258,7 +256,7 @@ static void paint_measured(struct pen *pen, const struct pane *pane, const struc
 		break;
 	case SLOT_VERDICT:
 		if (row->verdict)
-			pen_text(pen, INK_WARN, row->verdict->label);
+			pen_printf(pen, INK_WARN, " %s", row->verdict->label);
 		break;
 	default:
 		break;
@@ -281,7 +279,7 @@ static void paint_slot(struct pen *pen, const struct pane *pane, const struct sl
 			pen_text(pen, INK_DIM,
 				 strrchr(object, '/') ? strrchr(object, '/') + 1 : object);
 	} else if (slot->kind == SLOT_SPARK) {
-		picture_history(*pen, 1, pane, line.row, slot->column, INK_ACCENT);
+		picture_spark(pen, pane, line.row, slot->column);
 	} else if (line.kind != LINE_HELD) {
 		paint_measured(pen, pane, slot, line.row, emphasis);
 	}

@@ -18,6 +18,7 @@ THEMES = {"dark": ("#d8dee4", "#0f1216"), "light": ("#1f2328", "#ffffff")}
 BASIC = {"black": "000000", "red": "cd3131", "green": "0dbc79", "brown": "c4a000", "blue": "2472c8",
          "magenta": "bc3fbc", "cyan": "11a8cd", "white": "e5e5e5"}
 BLOCKS = "▁▂▃▄▅▆▇█"
+BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 # Which sides of its cell a line touches. Terminals draw these themselves, so that they join.
 LINES = {"─": "lr", "━": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰": "ru", "╯": "lu"}
 
@@ -41,6 +42,11 @@ def draw_character(draw, x, y, character, colour, face):
     if character in BLOCKS:
         top = bottom + 1 - CELL_HEIGHT * (BLOCKS.index(character) + 1) // 8
         draw.rectangle((x, top, right, bottom), colour)
+    elif "\u2800" <= character <= "\u28ff":
+        for bit, (across, down) in enumerate(BRAILLE_DOTS):
+            if ord(character) >> bit & 1:
+                left, top = x + 1 + across * CELL_WIDTH // 2, y + 1 + down * CELL_HEIGHT // 4
+                draw.rectangle((left, top, left + 2, top + 2), colour)
     elif character in LINES:
         ends = {"l": (x, middle[1]), "r": (right, middle[1]),
                 "u": (middle[0], y), "d": (middle[0], bottom)}

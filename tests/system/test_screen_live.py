@@ -1,0 +1,199 @@
+"""The screen on the real kernel and on a real terminal line."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import struct
+import sys
+import termios
+from pathlib import Path
+
+import pytest
+
+import harness
+from test_screen import expect, recording
+
+
+def test_from_the_first_screen_to_a_busy_function(screen, spawn):
+    harness.need_cpu_perf()
+    busy = spawn(harness.workload("busy"))
+    terminal = screen("-d", "0.3")
+    terminal.keys("/", *str(busy.pid), "Enter")
+    expect(terminal, f"▸ {busy.pid} busy")
+    terminal.keys("Enter")
+    expect(terminal, f"Processes › busy {busy.pid} › Functions", "▸keep_busy busy")
+    terminal.keys("L")
+    expect(terminal, "led by CPU%", "▸keep_busy busy")
+    terminal.keys("Escape")
+    expect(terminal, "─ Processes ─", f"▸ {busy.pid} busy")
+    harness.wait_until(lambda: "perf_event" not in Path(f"/proc/{terminal.pid}/maps").read_text(),
+                       "the end of sampling")
+
+
+def test_keys_answer_within_an_hour_long_interval(screen):
+    terminal = screen("-d", "3600", width=120)
+    expect(terminal, "interval 3600s", "all")
+    terminal.keys("H")
+    expect(terminal, "Threads", "TID")
+    terminal.keys("v", *"os", "Enter")
+    expect(terminal, "view os", "all")
+    terminal.keys("d", *"soon", "Enter")
+    expect(terminal, "interval 3600s", "soon")
+    terminal.keys("d", *"0.25", "Enter")
+    expect(terminal, "interval 0.25s")
+
+
+def test_idle_tasks(screen, spawn):
+    sleeper = spawn("sleep", "1000")
+    harness.wait_until(lambda: "nanosleep" in Path(f"/proc/{sleeper.pid}/wchan").read_text())
+    terminal = screen("-d", "0.2", width=120)
+    terminal.keys("/", *str(sleeper.pid), "Enter")
+    terminal.wait_for("No task that ran matches")
+    terminal.keys("i", "c")
+    expect(terminal, f"{sleeper.pid} sleep 1000 0.0")
+
+
+def test_an_added_event_is_counted(screen):
+    harness.need_cpu_perf()
+    terminal = screen("-d", "0.2", "--pane", "cpu", "-M", "cpu_pct")
+    terminal.keys("e", *"cpu-clock")
+    expect(terminal, "▸cpu-clock")
+    terminal.keys("Enter")
+    terminal.wait_for(re.compile(r"cpu-clock.*\n.*all.*\dms"))
+
+
+def test_pause_freezes_the_numbers(screen, tmp_path):
+    path = tmp_path / "recording"
+    terminal = screen("-d", "0.02", "--record", path)
+    expect(terminal, "all")
+    terminal.keys("Z")
+    frozen = expect(terminal, "PAUSED", "Quit")
+    for _ in range(5):
+        size = path.stat().st_size
+        harness.wait_until(lambda: path.stat().st_size > size, "another interval")
+    assert terminal.capture() == frozen
+    terminal.keys("Z")
+    terminal.wait_gone("PAUSED")
+
+
+def test_without_privilege(screen):
+    terminal = screen("-d", "0.2", unprivileged=True, cwd="/")
+    terminal.wait_for(re.compile(r"CPU \d+ +[<\d]"))
+    terminal.wait_for(re.compile(r"\d+ pmtop +[<\d]"))
+
+
+def test_count_ends_the_screen(screen):
+    assert screen("-d", "0.05", "-n", "3").wait_exit() == 0
+
+
+def in_a_shell(terminal):
+    window = terminal(["env", "PS1=ready> ", "sh", "-i"])
+    window.wait_for("ready>")
+    window.type("ulimit -c 0; before=$(stty -g); "
+                + shlex.join(harness.command("--replay", recording())) + "\r")
+    window.wait_for("postgres")
+    assert window.variable("alternate_on") == window.variable("mouse_any_flag") == "1"
+    return window, int(Path(f"/proc/{window.pid}/task/{window.pid}/children").read_text())
+
+
+def assert_restored(window):
+    window.wait_gone("postgres")
+    window.type('test "$before" = "$(stty -g)" && echo line-is-$((1 + 1))\r')
+    window.wait_for("line-is-2")
+    modes = ("alternate_on", "mouse_any_flag", "keypad_flag", "cursor_flag")
+    assert [window.variable(mode) for mode in modes] == ["0", "0", "0", "1"]
+
+
+@pytest.mark.parametrize("way", ["q", "C-c", "C-\\", signal.SIGTERM, signal.SIGHUP, signal.SIGABRT,
+                                 signal.SIGUSR1, signal.SIGSEGV], ids=str)
+def test_terminal_is_restored(terminal, way):
+    if way == signal.SIGSEGV and harness.sanitized():
+        pytest.skip("the sanitizer catches this signal")
+    window, pid = in_a_shell(terminal)
+    if isinstance(way, str):
+        window.keys(way)
+    else:
+        os.kill(pid, way)
+    harness.wait_until(lambda: not Path(f"/proc/{pid}").exists(), "pmtop's end")
+    assert_restored(window)
+
+
+def test_suspend_and_resume(terminal):
+    window, pid = in_a_shell(terminal)
+    window.keys("C-z")
+    window.wait_for("Stopped")
+    assert_restored(window)
+    window.resize(100, 30)
+    window.type("fg\r")
+    window.wait_for(lambda shown: "Quit" in shown.split("\n")[29])
+    window.keys("End", "H")
+    expect(window, "Threads", "scanner", "▸ 700 700")
+    assert window.variable("mouse_any_flag") == "1"
+
+
+def test_unknown_terminal_type(screen):
+    terminal = screen("--replay", recording(), env={"TERM": "no-such-terminal"})
+    expect(terminal, "postgres", "TERM 'no-such-terminal' is unknown")
+
+
+def test_dumb_terminal_gets_text(screen):
+    terminal = screen("-n", "1", "-d", "0.05", env={"TERM": "dumb"}, width=200, height=500)
+    assert terminal.wait_exit() == 0
+    assert "TERM 'dumb' cannot move the cursor" in terminal.tmux("capture-pane", "-p", "-S", "-")
+
+
+class Line:
+    """pmtop on a bare pseudo-terminal, with SIGHUP ignored as under nohup."""
+
+    def __init__(self, spawn, cleanup, *args):
+        master, slave = pty.openpty()
+        self.master = cleanup.enter_context(open(master, "r+b", buffering=0))
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.process = spawn("sh", "-c", 'trap "" HUP; exec "$@"', "sh", *harness.command(*args),
+                             stdin=slave, stdout=slave, stderr=slave,
+                             env={"TERM": "xterm-256color"})
+        os.close(slave)
+
+    def read_until(self, text):
+        """Everything up to the first silence after the text."""
+        output = b""
+        while select.select([self.master], [], [], 0.3 if text in output else 30)[0]:
+            output += self.master.read(65536)
+        assert text in output
+        return output
+
+
+@pytest.mark.parametrize("source", ["live", "replay"])
+def test_hang_up_ends_the_screen(spawn, cleanup, source):
+    options = ["-d", "3600"] if source == "live" else ["--replay", recording()]
+    line = Line(spawn, cleanup, *options)
+    line.master.write(b"Z")
+    line.read_until(b"Quit")
+    line.master.close()
+    assert line.process.wait(timeout=30) == 0
+
+
+def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
+    line = Line(spawn, cleanup, "--replay", recording())
+    line.master.write(b"Z{")
+    first = line.read_until(b"paused")
+    assert b"a?[2Jb?c??" in first
+    first.decode()
+    line.master.write(b"k")
+    assert line.read_until(b"") == b""
+    line.master.write(b".")
+    step = line.read_until(b"2")
+    assert b"postgres" not in step and len(step) < len(first) / 4
+
+
+def test_a_live_task_with_an_odd_name(screen, spawn):
+    task = spawn(sys.executable, "-c", r"""
+import time
+open("/proc/self/comm", "wb").write(b"\033[2J\n)\xe6\x95")
+while True: time.sleep(0.01)""")
+    terminal = screen("-d", "0.2", "-p", task.pid)
+    expect(terminal, "pmtop", f"{task.pid} ?[2J?)??", "Quit")
