@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Options and names come from pmtop itself, so they include the user's own profiles and views.
 
 _pmtop_names() {
@@ -5,20 +6,21 @@ _pmtop_names() {
 }
 
 # Offers the names on standard input that begin with $1, each after $2. compgen -W would expand
-# them, and they come from files.
+# them, and they come from files; for the same reason they are quoted.
 _pmtop_offer() {
 	local name
 	while IFS= read -r name; do
-		[[ $name == "$1"* ]] && COMPREPLY+=("$2$name")
+		[[ $name == "$1"* ]] && printf -v name %q "$name" && COMPREPLY+=("$2$name")
 	done
 }
 
 _pmtop() {
+	# shellcheck disable=SC2034 # _init_completion sets words and cword.
 	local cur prev words cword split i names
 	_init_completion -s -n : || return
 
-	for ((i = 1; i < cword; i++)); do
-		if [[ ${words[i]} == -- ]]; then
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
 			_command_offset $((i + 1))
 			return
 		fi
