@@ -30,5 +30,6 @@ int app_fail(const struct error *err, int status);
 int list_run(struct app *app);
 int explain_run(struct app *app);
 int doctor_run(struct app *app);
+int check_run(struct app *app);
 
 #endif

@@ -39,7 +39,7 @@ const char help_text[] =
 	"  --record FILE         save every interval too\n"
 	"  --replay FILE         show a recording, on the screen or in any format\n"
 	"\n"
-	"Print and exit (the first three take -j):\n"
+	"Print and exit (the first four take -j):\n"
 	"  --list WHAT [WORD]    events, metrics, profiles, views or pmus\n"
 	"  --explain             the counter groups, encodings and formulas\n"
 	"  --doctor              what works here, and how to get the rest\n"

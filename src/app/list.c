@@ -56,7 +56,7 @@ static int list_events(struct listing *listing)
 		offer_row(listing,
 			  json_pack("{so ss so so}", "name", report_string(event->name), "source",
 				    "profile", "spec", report_string(event->spec), "about",
-				    report_string(event->about ? event->about : "")));
+				    report_string(event->about ? event->about : event->spec)));
 	}
 	profile_free(profile);
 	pmus_list_events(listing->app->pmus, offer_event, listing);

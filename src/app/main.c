@@ -9,7 +9,6 @@
 #include "app/feed.h"
 #include "app/help.h"
 #include "app/signals.h"
-#include "base/text.h"
 
 static int monitor(const struct options *options)
 {
@@ -34,24 +33,6 @@ static int monitor(const struct options *options)
 	if (closed && closed != -EPIPE)
 		return app_fail(&close_err, EXIT_FAILURE);
 	return status;
-}
-
-static int check_file(struct app *app)
-{
-	char *summary = NULL, printable[ERROR_TEXT_SIZE];
-	struct profile *profile = NULL;
-	struct error err;
-	int result = config_load_profile(app->config, app->options->profile, &profile, &err);
-
-	if (!result)
-		result = config_check_file(app->config, app->options->subject, profile, &summary,
-					   &err);
-	profile_free(profile);
-	if (result)
-		return app_fail(&err, EXIT_BAD_INPUT);
-	puts(text_printable(summary, printable, sizeof(printable)));
-	free(summary);
-	return EXIT_SUCCESS;
 }
 
 static int import_papi(const struct options *options)
@@ -92,7 +73,7 @@ static int act(const struct options *options)
 	case ACTION_DOCTOR:
 		return inspect(options, doctor_run);
 	case ACTION_CHECK:
-		return inspect(options, check_file);
+		return inspect(options, check_run);
 	default:
 		return monitor(options);
 	}

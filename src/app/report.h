@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-/* What --list, --explain and --doctor share: each builds one object, for -j or for people. */
+/* --list, --explain, --check and --doctor each build one object, for -j or for people. */
 
 /* Mends bytes that are not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */
 json_t *report_string(const char *text);

@@ -217,48 +217,18 @@ static bool looks_like_view(struct config *config, const struct node *root)
 	return !extends || !extends->text || !shelf_find(&config->profiles, extends->text, 0);
 }
 
-static int check_view(struct config *config, struct chain *chain, const struct profile *profile,
-		      char **summary, struct error *err)
-{
-	struct view *view;
-	int status = chain_extend(chain, &config->views, err);
-
-	if (status || (status = build_view(config, chain, profile, &view, err)))
-		return status;
-	*summary = xasprintf("view %s, with %zu pane%s", view->name, view->pane_count,
-			     view->pane_count == 1 ? "" : "s");
-	view_free(view);
-	return 0;
-}
-
-static int check_profile(struct config *config, struct chain *chain, char **summary,
-			 struct error *err)
-{
-	struct profile *profile;
-	int status = chain_extend(chain, &config->profiles, err);
-
-	if (status || (status = profile_from_chain(chain, &config->host, &profile, err)))
-		return status;
-	*summary = xasprintf(
-		"profile %s, with %zu events and %zu metrics%s", profile->name,
-		profile->event_count, profile->metric_count,
-		profile->foreign
-			? "; for another processor, so its events were checked for syntax only"
-			: "");
-	profile_free(profile);
-	return 0;
-}
-
-int config_check_file(struct config *config, const char *path, const struct profile *profile,
-		      char **summary, struct error *err)
+int config_load_either(struct config *config, const char *path, const struct profile *chosen,
+		       struct profile **profile, struct view **view, struct error *err)
 {
 	struct chain chain = { 0 };
 	int status = chain_start_path(&chain, path, err);
 
-	if (!status)
-		status = looks_like_view(config, chain.layers[0].root)
-				 ? check_view(config, &chain, profile, summary, err)
-				 : check_profile(config, &chain, summary, err);
+	if (!status && looks_like_view(config, chain.layers[0].root))
+		status = chain_extend(&chain, &config->views, err)
+				 ?: build_view(config, &chain, chosen, view, err);
+	else if (!status)
+		status = chain_extend(&chain, &config->profiles, err)
+				 ?: profile_from_chain(&chain, &config->host, profile, err);
 	chain_free(&chain);
 	return status;
 }

@@ -39,9 +39,9 @@ int config_load_view(struct config *config, const char *name, const struct profi
 int config_check_metric(struct config *config, const struct profile *profile, const char *name,
 			struct error *err);
 
-/* --check: a profile or a view. `*summary` says which, for the caller to print and free. */
-int config_check_file(struct config *config, const char *path, const struct profile *profile,
-		      char **summary, struct error *err);
+/* --check: loads a file that may be either kind, and sets only that one. A view needs `chosen`. */
+int config_load_either(struct config *config, const char *path, const struct profile *chosen,
+		       struct profile **profile, struct view **view, struct error *err);
 
 struct config_entry {
 	const char *name;

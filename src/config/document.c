@@ -9,6 +9,9 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_BREAK_COMPLAINT "a no-break space (U+00A0) on this line; type an ordinary space"
+
 struct anchor {
 	const char *name;
 	const struct node *node;
@@ -69,22 +72,45 @@ static int fail_encoding(const struct reader *reader)
 	return node_fail(&at, reader->err, "%s; save the file as UTF-8 text", problem);
 }
 
-static bool line_starts_with_tab(const struct reader *reader, size_t line)
+/* A copy of a line of the file, without its indentation by spaces. */
+static const char *copy_line(struct reader *reader, size_t line)
 {
-	const char *start = reader->data, *end = start + reader->size;
+	const char *start = reader->data, *end = start + reader->size, *newline;
 
-	for (; line && start; line--) {
-		start = memchr(start, '\n', end - start);
-		start = start ? start + 1 : NULL;
-	}
-	while (start && start < end && *start == ' ')
+	for (; (newline = memchr(start, '\n', end - start)) && line; line--)
+		start = newline + 1;
+	while (start < end && *start == ' ')
 		start++;
-	return start && start < end && *start == '\t';
+	return arena_printf(reader->arena, "%.*s", line ? 0 : (int)((newline ?: end) - start),
+			    start);
+}
+
+/* Text copied from a web page has these where YAML needs spaces, and they look the same. */
+static bool misuses_no_break_space(const char *text)
+{
+	return text_starts_with(text + (*text == '-'), NO_BREAK_SPACE) ||
+	       strstr(text, ":" NO_BREAK_SPACE);
+}
+
+/* Slips that libyaml's own words would not help anyone to find. */
+static const char *find_slip(struct reader *reader)
+{
+	const char *line = copy_line(reader, reader->parser.problem_mark.line);
+	bool bad_start = strstr(reader->parser.problem ?: "", "cannot start any token");
+
+	if (*line == '\t')
+		return "YAML is indented with spaces, not a tab";
+	if (text_starts_with(line, "```"))
+		return "Markdown's ``` is no part of YAML; delete this line";
+	if (bad_start && strpbrk(line, "`%@"))
+		return "a value that begins with `, % or @ needs quotes";
+	return misuses_no_break_space(line) ? NO_BREAK_COMPLAINT : NULL;
 }
 
 static int advance(struct reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
+	const char *slip;
 	struct node at;
 
 	yaml_event_delete(&reader->event);
@@ -93,10 +119,15 @@ static int advance(struct reader *reader)
 	if (parser->error == YAML_READER_ERROR)
 		return fail_encoding(reader);
 	at = place(reader, parser->problem_mark);
-	if (line_starts_with_tab(reader, parser->problem_mark.line))
-		return node_fail(&at, reader->err, "YAML is indented with spaces, not a tab");
+	slip = find_slip(reader);
+	if (slip)
+		return node_fail(&at, reader->err, "%s", slip);
 	if (!parser->context)
 		return node_fail(&at, reader->err, "%s", parser->problem ?: "out of memory");
+	if (misuses_no_break_space(copy_line(reader, parser->context_mark.line))) {
+		at = place(reader, parser->context_mark);
+		return node_fail(&at, reader->err, NO_BREAK_COMPLAINT);
+	}
 	return node_fail(&at, reader->err, "%s, %s from line %zu", parser->problem, parser->context,
 			 parser->context_mark.line + 1);
 }
@@ -127,6 +158,8 @@ static int read_scalar(struct reader *reader, struct node *node)
 		else if ((unsigned char)text[i] < ' ' || text[i] == '\x7f')
 			return node_fail(node, reader->err, "a control character in this text");
 	}
+	if (plain && misuses_no_break_space(text))
+		return node_fail(node, reader->err, NO_BREAK_COMPLAINT);
 	node->text = text_trim(text);
 	if (event->start_mark.line == event->end_mark.line)
 		node->text_column = node->column + !plain + (node->text - text);

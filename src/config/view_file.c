@@ -206,7 +206,7 @@ static int read_kind(struct pass *pass, const struct node *node, enum pane_kind 
 		for (int other = 0; other < PANE_SAMPLE; other++)
 			nearest_offer(&nearest, pane_kind_name(other));
 		return node_fail(node, pass->err, "unknown pane kind '%s'%s", node->text,
-				 nearest_hint(&nearest));
+				 nearest.count ? nearest_hint(&nearest) : "; see --pane in --help");
 	}
 	if (pass->kinds & (1U << *kind))
 		return node_fail(node, pass->err, "a second '%s' pane; a view has one of a kind",

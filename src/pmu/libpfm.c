@@ -35,6 +35,17 @@ static uint32_t flags_of(const struct perf_event_attr *attr, const char *name)
 	       (attr->pinned ? ENCODING_PINNED : 0) | (attr->exclusive ? ENCODING_EXCLUSIVE : 0);
 }
 
+/*
+ * libpfm 4.13 keeps only the unit mask of TOPDOWN:*_SLOTS, which then selects a fixed counter such
+ * as cycles. Later versions use masks with the top bit set, which rightly have no event code.
+ */
+static bool lost_its_code(const char *name, const struct perf_event_attr *attr)
+{
+	const char *event = strcasestr(name, "TOPDOWN");
+
+	return event && strcasestr(event, "_SLOTS") && !(attr->config & 0x80ff);
+}
+
 int libpfm_encode(const char *name, struct encoding *encoding, struct error *err)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
@@ -47,6 +58,10 @@ int libpfm_encode(const char *name, struct encoding *encoding, struct error *err
 		return -ENOENT;
 	if (rc != PFM_SUCCESS)
 		return error_set(err, EINVAL, "%s", pfm_strerror(rc));
+	if (lost_its_code(name, &attr))
+		return error_set(err, EINVAL,
+				 "this libpfm encodes it as another event; use the topdown view, "
+				 "or a raw code");
 	*encoding = (struct encoding){
 		.type = attr.type,
 		.flags = flags_of(&attr, name),

@@ -57,6 +57,16 @@ def test_shipped_files_pass_the_check(path):
     assert f"{path.parent.name[:-1]} {path.stem}," in harness.run("--check", path).stdout
 
 
+def test_the_check_takes_j(tmp_path):
+    assert harness.records("--check", write(tmp_path / "v.yaml", VIEW)) == [
+        {"kind": "view", "name": "v", "panes": 1}]
+    path = write(tmp_path / "p.yaml", "match: {vendor: Nobody}\nmetrics: {a: 1, b: 2}\n")
+    report, = harness.records("--check", path)
+    assert "does not match" in report.pop("foreign")
+    assert report == {"kind": "profile", "name": "p", "events": 0, "metrics": 2}
+    assert ":1:1: " in refusal("-j", "--check", write(path, "metrcs: {}\n"))
+
+
 def test_a_profile_computes_its_metrics(tmp_path):
     values = values_of_true("--profile", write(tmp_path / "p.yaml", PROFILE),
                             "-M", "half,twice", "-e", "page-faults")
@@ -99,6 +109,14 @@ def pane(text):
     ("metrcs: {}\n", "1:1", "did you mean metrics"),
     ("pane: []\n", "1:1", "did you mean panes"),
     ("metrics:\n\ta: 1\n", "2:1", "tab"),
+    ("```yaml\nmetrics: {}\n```\n", "1:1", "Markdown"),
+    ("metrics:\n  a: `msr/tsc/`\n", "2:6", "needs quotes"),
+    ("metrics:\n  a:\n    unit: %\n", "3:11", "needs quotes"),
+    ("version:\xa01\nmetrics:\xa0{}\n", "1:1", "no-break space"),
+    ("version: 1\nabout:\xa0mine\nmetrics: {}\n", "2:1", "no-break space"),
+    ("metrics:\n\xa0\xa0a: 1\n", "2:1", "no-break space"),
+    ("panes:\n  -\xa0kind: cpu\n", "2:3", "no-break space"),
+    ("panes:\n  - {kind: qqqqqq, columns: [ipc]}\n", "2:12", "see --pane"),
     ("metrics: {a: 1\n", "2:1", "from line 1"),
     ("about: caf\xe9 au lait\nmetrics: {}\n".encode("latin-1"), "1:12", "UTF-8"),
     ('about: "a\\e[2J"\n', "1:8", "control character"),

@@ -91,6 +91,18 @@ def test_libpfms_vendor_names(sysfs):
     assert "attribute" in done.stderr
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm has only its own tables")
+@pytest.mark.parametrize("spec, right", [
+    ("icx::TOPDOWN:BACKEND_BOUND_SLOTS", {"0x2a4", "0x8300"}),
+    ("spr::topdown.bad_spec_slots:u", {"0x4a4", "0x8100"})])
+def test_a_name_that_libpfm_encodes_wrongly_is_refused(sysfs, spec, right):
+    options = {"env": {"LIBPFM_ENCODE_INACTIVE": "1"}}
+    done = run("--sysfs", sysfs, "--explain", "-e", spec, status=None, **options)
+    assert "another event" in done.stderr or re.search(r"config=(\w+)", done.stdout)[1] in right
+    slots, = explained("--sysfs", sysfs, "-e", "icx::TOPDOWN:SLOTS", **options)
+    assert slots["config"] == "0x400"
+
+
 def test_events_work_when_libpfm_does_not_know_the_processor(sysfs):
     env = {"LIBPFM_FORCE_PMU": "no_such_model"}
     events = explained("--sysfs", sysfs, "-e", "cycles,cpu/mem-loads/,r11,faults", env=env)
