@@ -3,10 +3,24 @@
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import harness
+
+# When a window's own process ends, tmux can miss the exit or drop the last output. So the command
+# has a parent that stays, and reports the exit in the title, which arrives after all output.
+PARENT = r"""
+import os, signal, subprocess, sys
+for number in signal.SIGINT, signal.SIGQUIT:
+    signal.signal(number, lambda *_: None)
+child = subprocess.Popen(sys.argv[2:])
+os.symlink(str(child.pid), sys.argv[1])
+os.write(1, b"\033]2;exit %d\a" % child.wait())
+while True:
+    signal.pause()
+"""
 
 
 class Terminal:
@@ -16,17 +30,19 @@ class Terminal:
         harness.need_program("tmux")
         self._folder = tempfile.TemporaryDirectory(prefix="pmtop-tmux-")
         config = Path(self._folder.name, "config")
-        config.write_text("set -g status off\nset -g remain-on-exit on\nset -s escape-time 0\n"
-                          "set -g default-terminal tmux-256color\nset -g default-shell /bin/sh\n"
-                          "set -gq remain-on-exit-format ''\n")
+        config.write_text("set -g status off\nset -s escape-time 0\n"
+                          "set -g default-terminal tmux-256color\nset -g default-shell /bin/sh\n")
         self._start = ["tmux", "-u", "-f", config, "-S", Path(self._folder.name, "socket")]
         # tmux sets TERM itself, so the variables go to the command and not to the server.
         env = env or {}
         settings = [f"-u{k}" for k, v in env.items() if v is None]
         settings += [f"{k}={v}" for k, v in env.items() if v is not None]
+        pid = Path(self._folder.name, "pid")
+        words = [sys.executable, "-ISc", PARENT, pid, "env", *settings, *words]
         self.tmux("new-session", "-d", "-x", width, "-y", height, "-c", cwd or Path.cwd(),
-                  "exec " + shlex.join(["env", *settings, *map(str, words)]))
-        self.pid = int(self.variable("pane_pid"))
+                  "exec " + shlex.join(map(str, words)))
+        harness.wait_until(pid.is_symlink, "the command's start")
+        self.pid = int(pid.readlink().name)
 
     def __enter__(self):
         return self
@@ -74,12 +90,10 @@ class Terminal:
         return self.wait_for(lambda screen: text not in screen, timeout)
 
     def alive(self):
-        return self.variable("pane_dead") == "0"
+        return not self.variable("pane_title").startswith("exit ")
 
     def wait_exit(self, timeout=30):
         """The command's exit status, or minus the signal that ended it."""
-        def ending():
-            signal = self.variable("pane_dead_signal")
-            return f"-{signal}" if signal else self.variable("pane_dead_status")
-
-        return int(harness.wait_until(ending, lambda: f"an exit from:\n{self.capture()}", timeout))
+        harness.wait_until(lambda: not self.alive(), lambda: f"an exit from:\n{self.capture()}",
+                           timeout)
+        return int(self.variable("pane_title").split()[1])
