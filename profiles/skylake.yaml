@@ -2,7 +2,7 @@ version: 1
 name: skylake
 about: Intel Skylake-SP and Cascade Lake, without SMT
 extends: xeon
-match: {vendor: GenuineIntel, family: 6, models: [0x55]}
+match: {vendor: GenuineIntel, family: 6, models: [0x55], smt: false}
 
 events:
   CPU_CLK_UNHALTED.THREAD: {event: cycles, about: Cycles in which the thread was not halted}

@@ -45,25 +45,34 @@ static void add_check(struct doctor *doctor, const char *name, const char *title
 					state, "detail", report_string(result.reason)));
 }
 
+/* An Alder Lake without E cores still lists their PMU, with no CPU. */
+static struct target *first_with_cpus(const struct resolved *resolved, struct cpuset *cpus)
+{
+	for (size_t i = 0; i < resolved->target_count; i++) {
+		pmu_read_cpus(resolved->targets[i].pmu, cpus);
+		if (cpuset_count(cpus))
+			return &resolved->targets[i];
+	}
+	return NULL;
+}
+
 /* Really opens the event, on the first PMU that has it. */
 static struct plan_access try_event(struct doctor *doctor, const char *spec, const char *if_missing)
 {
-	struct plan_access result = lacks(if_missing);
+	struct plan_access result;
 	struct resolved resolved;
+	struct target *target;
+	struct cpuset cpus;
 
 	resolve_event(doctor->app->pmus, spec, &resolved, NULL);
-	if (resolved.target_count)
-		result = access_fit(&doctor->access, &resolved.targets[0]);
-	if (resolved.target_count && !result.state) {
-		struct cpuset cpus;
-		int fd;
+	target = first_with_cpus(&resolved, &cpus);
+	result = target ? access_fit(&doctor->access, target) : lacks(if_missing);
+	if (target && !result.state) {
+		int cpu = doctor->access.cpus.state ? PROBE_OWN_TASK : probe_pick_cpu(&cpus, NULL);
+		int fd = probe_open(&target->encoding, cpu);
 
-		pmu_read_cpus(resolved.targets[0].pmu, &cpus);
-		fd = probe_open(&resolved.targets[0].encoding,
-				doctor->access.cpus.state ? PROBE_OWN_TASK
-							  : probe_pick_cpu(&cpus, NULL));
 		if (fd < 0)
-			result = access_explain(&resolved.targets[0], fd);
+			result = access_explain(target, fd);
 		else
 			perf_close(fd);
 	}
@@ -114,7 +123,7 @@ static const char *name_pmus(const struct pmus *pmus, enum pmu_class class)
 
 static struct plan_access check_core(struct doctor *doctor)
 {
-	struct plan_access cycles = try_event(doctor, "cycles", NULL);
+	struct plan_access cycles = try_event(doctor, "cycles", "its PMU has no CPU online");
 
 	if (cycles.state)
 		return cycles;
@@ -161,14 +170,18 @@ static bool can_lead(struct doctor *doctor, const char *spec)
 {
 	struct recipe recipe = { .pmu = "", .member_count = 1, .switches = -1 };
 	struct resolved resolved;
+	struct target *target;
+	struct cpuset cpus;
 	bool permitted;
 
 	resolve_event(doctor->app->pmus, spec, &resolved, NULL);
-	permitted = !access_fit(&doctor->access, &resolved.targets[0]).state;
-	recipe.members[0].encoding = resolved.targets[0].encoding;
-	if (pmu_is_hybrid(doctor->app->pmus, resolved.targets[0].pmu)) {
-		recipe.pmu = resolved.targets[0].pmu->name;
-		pmu_read_cpus(resolved.targets[0].pmu, &recipe.cpus);
+	target = first_with_cpus(&resolved, &cpus);
+	permitted = target && !access_fit(&doctor->access, target).state;
+	if (permitted)
+		recipe.members[0].encoding = target->encoding;
+	if (permitted && pmu_is_hybrid(doctor->app->pmus, target->pmu)) {
+		recipe.pmu = target->pmu->name;
+		recipe.cpus = cpus;
 	}
 	resolved_free(&resolved);
 	return permitted && trial_overflows(&recipe);

@@ -102,7 +102,9 @@ static struct value operand_value(const struct frame *frame, const struct frame_
 		const struct count *count = &row->counts[operand->counters[i]];
 		struct value part;
 
-		if (!count->present)
+		/* A kind of core that has no CPU takes part in no row. */
+		if (!count->present ||
+		    (counter->class == PMU_CORE && counter->state == VALUE_OFFLINE))
 			continue;
 		present = true;
 		part = count_value(count);

@@ -7,6 +7,7 @@ import re
 import pytest
 
 import harness
+from simulated import Machine
 
 PROFILES = sorted(path.stem for path in harness.ROOT.glob("profiles/*.yaml"))
 CORES = {
@@ -139,3 +140,33 @@ def test_power9_memory_controllers_add_up(tmp_path):
     assert {pmu: row["mem_read_rate"] for pmu, row in rows.items()} == pytest.approx(
         {"nest_mcs01_imc": 128, "nest_mcs23_imc": 384, "total": 512}, rel=0.05)
     assert rows["total"]["mem_rate"] == pytest.approx(1024, rel=0.05)
+
+
+@pytest.mark.parametrize("bpf", [1, 0], ids=["bpf", "descriptors"])
+def test_an_alder_lake_without_e_cores_has_its_metrics(tmp_path, bpf):
+    """The kernel still lists cpu_atom there, with no CPU in it."""
+    machine = Machine(tmp_path, processor=("GenuineIntel", 6, 0x97), bpf=bpf)
+    machine.core("cpu_core", 4, cpus=[0, 1], counters=8, instructions=3, others=0.03)
+    machine.core("cpu_atom", 7, files={"cpus": ""})
+    machine.task(100, cpu=0)
+    record = machine.records("-n", 2, "-M", "ipc,l1d_mpki", "-e", "cpu_atom/event=1/")[-1]
+    for row in (*harness.rows(record, "cpu", cpu=0), *harness.rows(record, "task", pid=100),
+                record["panes"]["cpu"]["total"]):
+        assert [row["values"]["ipc"], row["values"]["l1d_mpki"]] == pytest.approx([1.5, 10], 1e-3)
+    assert harness.rows(record, "cpu")[0]["values"]["cpu_atom/event=1/"] is None
+    machine.report("--doctor")
+    assert "cpu_atom" not in {call["pmu"] for call in machine.opens()}
+
+
+@pytest.mark.parametrize("siblings, profile, other", [
+    (["0", "1"], "skylake", "skylake-smt"), (["0-1", "0-1"], "skylake-smt", "skylake")])
+def test_skylakes_top_down_is_never_taken_from_the_wrong_recipe(tmp_path, siblings, profile, other):
+    machine = Machine(tmp_path, processor=("GenuineIntel", 6, 0x55))
+    for cpu, listed in enumerate(siblings):
+        machine.write(f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list", listed)
+    machine.core()
+    record, = machine.records("-n", 1, "-M", "retiring_pct")
+    assert record["profile"] == profile
+    assert record["panes"]["cpu"]["total"]["values"]["retiring_pct"] > 0
+    record, = machine.records("-n", 1, "-M", "retiring_pct", "--profile", other)
+    assert harness.state(record["panes"]["cpu"]["total"], "retiring_pct") == "unsupported"
