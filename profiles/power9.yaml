@@ -100,10 +100,10 @@ events:
   # events are refused unless one with the same low byte precedes them on PMC4.
   PM_L2_LD: {event: r16080, companion: r46080}
   PM_L2_ST: {event: r16880, companion: r46080}
-  PM_L2_LD_MISS: {event: r26080, companion: r46080}
-  PM_L2_ST_MISS: {event: r26880, companion: r46080}
+  PM_L2_LD_MISS: {event: r26080, companion: r46080, about: Loads that missed level 2}
+  PM_L2_ST_MISS: {event: r26880, companion: r46080, about: Stores that missed level 2}
   PM_L2_INST: {event: r36080, companion: r46080}
-  PM_L2_INST_MISS: {event: r36880, companion: r46080}
+  PM_L2_INST_MISS: {event: r36880, companion: r46080, about: Fetches that missed level 2}
   PM_L2_CASTOUT_MOD: {event: r16082, companion: r46082}
   PM_L2_CASTOUT_SHR: {event: r16882, companion: r46082}
   PM_L2_IC_INV: {event: r26082, companion: r46082}

@@ -12,13 +12,15 @@ WORKLOADS := $(WORKLOAD_PROGRAMS) $(WORKLOAD_LIBS:tests/%.c=$(BUILD)/%.so)
 WORKLOAD_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 20
+# SANITIZED=0 leaves out the second run of the tests.
+SECOND_RUN := $(if $(filter 0,$(SANITIZED)),,sanitized)
 
 .PHONY: test test-programs workloads sanitized screenshot lab shell bench lint fuzz run-fuzzers
 
 test:
 	@$(DEPS) install $(BUILD_NEEDS) test
-	@$(MAKE) $(JOBS) test-programs workloads sanitized
-	@$(PYTHON) tests/run.py $(BUILD) $(BUILD)/sanitized
+	@$(MAKE) $(JOBS) test-programs workloads $(SECOND_RUN)
+	@$(PYTHON) tests/run.py $(BUILD) $(SECOND_RUN:%=$(BUILD)/%)
 
 test-programs: $(BUILD)/pmtop $(BUILD)/record-scene $(SIM) $(UNITS)
 
@@ -91,6 +93,7 @@ run-fuzzers: $(FUZZERS)
 	@set -e; for fuzzer in $^; do \
 		echo "  FUZZ   $$fuzzer"; mkdir -p $$fuzzer.corpus; \
 		seeds=tests/fuzz/seeds/$${fuzzer##*/fuzz_}; [ -d $$seeds ] || seeds=; \
-		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
-			-artifact_prefix=$$fuzzer. $$fuzzer.corpus $$seeds; \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_funcs=0 \
+			-print_final_stats=1 -artifact_prefix=$$fuzzer. $(FUZZ_FLAGS) \
+			$$fuzzer.corpus $$seeds; \
 	done

@@ -18,7 +18,7 @@ struct unit {
 	size_t group, order;
 };
 
-bool item_set_has(const struct item_set *set, size_t item)
+static bool item_set_has(const struct item_set *set, size_t item)
 {
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i] == item)

@@ -46,7 +46,6 @@ struct packing {
 
 /* Adds an item that is not in the set yet, if there is room. */
 bool item_set_add(struct item_set *set, size_t item);
-bool item_set_has(const struct item_set *set, size_t item);
 
 /* Puts each wanted item that the kernel accepts in at least one group. */
 void packing_solve(struct packing *packing);
