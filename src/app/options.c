@@ -335,6 +335,8 @@ static const char *find_conflict(const struct options *options)
 		return "--import-papi and --cpu go together; for a choice of CPUs use -C";
 	if (options->frequency_hz && options->period)
 		return "use either -F or -c";
+	if (options->samples && text_equal(options->output.format, "prometheus"))
+		return "--samples needs text, CSV or JSON; for series use --pane function";
 	if (listed && options->whole_machine)
 		return "-a is the whole machine, so it cannot go with -p or -t";
 	if (options->replay &&

@@ -64,6 +64,10 @@ static int inspect(const struct file_place *place, struct entry *entry, struct e
 		return error_set(err, EACCES,
 				 "%s: '%s' is a link made by user %u; name its target instead",
 				 place->path, place->name, (unsigned)entry->status.st_uid);
+	/* Its owner would get what is written, or could keep pmtop waiting. */
+	if (!result && S_ISFIFO(entry->status.st_mode) && !trusts(entry->status.st_uid))
+		return error_set(err, EACCES, "%s: a FIFO made by user %u; redirect to it instead",
+				 place->path, (unsigned)entry->status.st_uid);
 	return result;
 }
 
@@ -103,12 +107,14 @@ static int walk(struct file_place *place, const char *path, bool into, int *link
 	return result;
 }
 
-int file_place_find(const char *path, struct file_place *place, struct error *err)
+int file_place_find_at(int directory, const char *path, struct file_place *place, struct error *err)
 {
 	struct stat status;
 	int links = 0, result;
 
 	*place = (struct file_place){ .path = path, .directory = AT_FDCWD };
+	if (directory != AT_FDCWD && (place->directory = fcntl(directory, F_DUPFD_CLOEXEC, 0)) < 0)
+		return error_from_errno(err, "%s", path);
 	result = walk(place, path, false, &links, err);
 	if (result)
 		file_place_close(place);
@@ -116,6 +122,11 @@ int file_place_find(const char *path, struct file_place *place, struct error *er
 			 place->in_proc ? 0 : AT_SYMLINK_NOFOLLOW) == 0)
 		place->type = status.st_mode & S_IFMT;
 	return result;
+}
+
+int file_place_find(const char *path, struct file_place *place, struct error *err)
+{
+	return file_place_find_at(AT_FDCWD, path, place, err);
 }
 
 void file_place_close(struct file_place *place)

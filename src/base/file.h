@@ -17,8 +17,13 @@ struct file_place {
 	bool in_proc; /* `name` is one of the kernel's links to an open file */
 };
 
-/* With privilege, refuses a link that belongs neither to root nor to the user who ran pmtop. */
+/* With privilege, refuses a link or FIFO that belongs neither to root nor to the user who ran
+ * pmtop. */
 int file_place_find(const char *path, struct file_place *place, struct error *err);
+
+/* The same, for a path relative to a directory, which stays open. */
+int file_place_find_at(int directory, const char *path, struct file_place *place,
+		       struct error *err);
 void file_place_close(struct file_place *place);
 
 /* Opens for writing, with `flags` added. Returns the descriptor or -errno. */

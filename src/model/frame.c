@@ -110,7 +110,8 @@ void frame_pane_sort(struct frame_pane *pane, int column, bool reverse)
 		if (frame_row_is_idle(pane, row))
 			ranks[i].tier = 2;
 		else if (column >= 0 && !value_has_number(&row->values[column]))
-			ranks[i].tier = 1;
+			ranks[i] =
+				(struct rank){ .row = row, .tier = 1, .number = row->key.samples };
 		else if (column >= 0)
 			ranks[i].number = row->values[column].number * (reverse ? -1 : 1);
 	}

@@ -226,7 +226,7 @@ static void roll_up(struct gathering *gathering)
 	free(cpus.rows);
 }
 
-/* An empty pane that was really watched has counted an exact nothing. */
+/* An empty pane that was really watched has counted an exact nothing, unless it samples. */
 static void total_nothing(const struct gathering *gathering, struct frame_row *total)
 {
 	const struct plan *plan = gathering->setup->plan;
@@ -235,6 +235,8 @@ static void total_nothing(const struct gathering *gathering, struct frame_row *t
 		const struct plan_counter *counter = &plan->counters[i];
 		struct reading reading = reading_missing(counter->state, counter->reason);
 
+		if (gathering->tally.kind == PANE_FUNCTION && counter->state == VALUE_EXACT)
+			reading = reading_missing(VALUE_NOT_COUNTED, "there are no samples");
 		if (counter->class == PMU_BUILTIN ? counter->builtin == BUILTIN_OS_CPU_NS
 						  : counter->class != PMU_DEVICE)
 			count_add_reading(&total->counts[i], &reading, false);
@@ -259,8 +261,9 @@ static struct frame_row make_total(struct gathering *gathering)
 	total.times[FORMULA_SECONDS] = interval_s;
 	if (!gather_has_own_span(tally->kind))
 		total.times[FORMULA_CAPACITY_SECONDS] = interval_s;
-	if (!tally->row_count && (tally->kind == PANE_TASK || tally->kind == PANE_CGROUP) &&
-	    gathering->snapshot->task_source != TASKS_NONE)
+	if (!tally->row_count && (tally->kind == PANE_FUNCTION ||
+				  ((tally->kind == PANE_TASK || tally->kind == PANE_CGROUP) &&
+				   gathering->snapshot->task_source != TASKS_NONE)))
 		total_nothing(gathering, &total);
 	return total;
 }

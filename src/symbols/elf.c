@@ -185,7 +185,7 @@ static bool add_debug_file(int directory_fd, const char *path, const char *id,
 			   const struct layout *layout, struct symtab *table)
 {
 	struct stat status;
-	int fd = file_open_regular(directory_fd, path, 0, &status);
+	int fd = file_open_guarded(directory_fd, path, &status);
 	Elf *elf = fd >= 0 ? open_elf(fd) : NULL;
 	char its_id[BUILD_ID_SIZE];
 	bool added = elf && read_build_id(elf, its_id) && strcmp(id, its_id) == 0 &&

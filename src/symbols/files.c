@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 
@@ -22,6 +23,18 @@ int file_open_regular(int directory_fd, const char *path, int flags, struct stat
 		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	}
 	close(handle);
+	return fd;
+}
+
+int file_open_guarded(int directory_fd, const char *path, struct stat *status)
+{
+	struct file_place place;
+	int fd;
+
+	if (file_place_find_at(directory_fd, path, &place, NULL))
+		return -1;
+	fd = file_open_regular(place.directory, place.name, O_NOFOLLOW, status);
+	file_place_close(&place);
 	return fd;
 }
 

@@ -10,6 +10,9 @@
  */
 int file_open_regular(int directory_fd, const char *path, int flags, struct stat *status);
 
+/* The same, but with privilege it follows no link of another user, anywhere in the path. */
+int file_open_guarded(int directory_fd, const char *path, struct stat *status);
+
 /* A process's root directory, or -1. */
 int file_open_root(int pid);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "symbols/files.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
@@ -45,14 +46,17 @@ struct jit_map *jit_map_new(int pid)
 	struct jit_map *map = xcalloc(1, sizeof(*map));
 	char *status = fs_read_all(FS_PROC, "%d/status", pid);
 	int root_fd = file_open_root(pid);
-	int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+	struct file_place tmp;
 
 	/* In a container it knows itself by another pid. */
 	snprintf(map->name, sizeof(map->name), "/tmp/perf-%d.map",
 		 (int)last_number(status, "\nNSpid:", pid));
 	map->owner = last_number(status, "\nUid:", geteuid());
 	map->born_ns = birth_ns(pid);
-	map->tmp_fd = root_fd >= 0 ? openat(root_fd, "tmp", flags) : open("/tmp", flags);
+	if (root_fd >= 0 ? file_place_find_at(root_fd, "tmp/.", &tmp, NULL)
+			 : file_place_find("/tmp/.", &tmp, NULL))
+		tmp.directory = -1;
+	map->tmp_fd = tmp.directory;
 	file_close(root_fd);
 	free(status);
 	return map;

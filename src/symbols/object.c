@@ -152,11 +152,8 @@ struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial
  * Whatever is at a path now may not be what was mapped. Devices are not compared, nor the top of
  * the inode number, since overlayfs and btrfs report others to stat() than to perf.
  */
-static int open_if_mapped(int directory_fd, const char *path, const struct region *region,
-			  struct stat *status)
+static int keep_if_mapped(int fd, const struct stat *status, const struct region *region)
 {
-	int fd = file_open_regular(directory_fd, path, 0, status);
-
 	if (fd < 0)
 		return -1;
 	if ((uint32_t)status->st_ino == (uint32_t)region->inode &&
@@ -181,12 +178,14 @@ static int open_mapped(const struct region *region, const char *name, int tid, i
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
 		if (fd < 0)
-			fd = open_if_mapped(AT_FDCWD, links[i], region, status);
+			fd = keep_if_mapped(file_open_regular(AT_FDCWD, links[i], 0, status),
+					    status, region);
 		free(links[i]);
 	}
 	if (fd < 0)
-		fd = open_if_mapped(root_fd, name + 1, region, status);
-	return fd < 0 ? open_if_mapped(AT_FDCWD, name, region, status) : fd;
+		fd = keep_if_mapped(file_open_guarded(root_fd, name + 1, status), status, region);
+	return fd < 0 ? keep_if_mapped(file_open_guarded(AT_FDCWD, name, status), status, region)
+		      : fd;
 }
 
 static bool is_elf(int fd)

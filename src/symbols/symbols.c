@@ -151,10 +151,16 @@ static void add_mapping(struct process *process, const struct region *region)
 	insert_at(process, first, (struct mapping){ .region = *region });
 }
 
+/* By the time that its sample is read, the thread may have left its process behind. */
+static int living_thread(const struct process *process, int tid)
+{
+	return fs_exists(FS_PROC, "%d/root/.", tid) ? tid : process->pid;
+}
+
 /* Adds what was mapped before the process was first heard of. */
 static void complete_from_proc(struct process *process, int tid)
 {
-	char *maps = fs_read_all(FS_PROC, "%d/maps", tid);
+	char *maps = fs_read_all(FS_PROC, "%d/maps", living_thread(process, tid));
 	char *rest = maps, *line;
 
 	process->complete = true;
@@ -275,7 +281,8 @@ static struct object *bind_mapping(struct symbols *symbols, const struct process
 		return region->start > UINT32_MAX ? objects_get_vdso(objects)
 						  : objects_get_bare(objects, OBJECT_VDSO);
 	if (is_file(region->path))
-		object = objects_get_file(objects, region, tid, living_ancestor(symbols, process));
+		object = objects_get_file(objects, region, living_thread(process, tid),
+					  living_ancestor(symbols, process));
 	return object ? object : objects_get_jit(objects, process->pid, process->serial);
 }
 

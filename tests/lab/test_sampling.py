@@ -10,6 +10,8 @@ PMTOP = "pmtop -j --pane function"
 LOOPS = f"{PMTOP} -e cycles,instructions -c 99991 -- two_loops"
 CROWD = ",".join(f"armv8_pmuv3/event=0x8,name=i{n},long=0/{modifier}"
                  for n, modifier in enumerate(["u", "k", "uk", "uh", "kh", "uG", "uH", "kH"]))
+# Two such groups cannot be on the PMU together.
+FIVE = "'{cycles,instructions:u,instructions:k,instructions,cycles:u}'"
 RUNS = {
     "here": f"{LOOPS} here",
     "thread": f"{LOOPS} thread",
@@ -18,9 +20,11 @@ RUNS = {
     "cpu": f"{PMTOP} -e cycles,instructions -c 99991 -a -- two_loops here",
     "hot": "pmtop -j --view hot -- two_loops here",
     "crowd": f"{PMTOP} -e cycles,{CROWD} -c 99991 -- two_loops here",
-    "rotating": "pmtop -j --pane cpu,function -c 99991 -a "
-                "-e '{cycles,instructions:u,instructions:k,instructions,cycles:u}' "
-                "-- two_loops here",
+    "rotating": f"pmtop -j --pane cpu,function --samples -c 99991 -a -e {FIVE} "
+                "-- sh -c 'sleep 0.5; two_loops here'",
+    "rotating-tasks": f"pmtop -j --pane task,function -c 999983 -e {FIVE},task-clock "
+                      "-- sh -c 'two_loops here; true'",
+    "starved": f"pmtop -j --pane cpu,function -e {FIVE} -- user_loop 20",
     "brief": "pmtop -j --pane task,function --samples -d 0.05 -e cycles,instructions -c 999983 "
              "-- sh -c 'for i in $(seq 100); do user_loop 1; done'",
     "throttled": "echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate; "
@@ -43,6 +47,8 @@ def functions(result, name):
 def test_two_functions_get_their_known_instructions(arm64, name):
     counts = sums(functions(arm64, name), "instructions")
     print(name, counts.most_common(4))
+    # QEMU is late with the overflows of any but the dedicated cycle counter.
+    assert functions(arm64, name)[0]["samples"] == pytest.approx(300e6 / 99991, rel=0.05)
     assert counts["long_loop"] == pytest.approx(300e6, rel=0.02)
     assert counts["short_loop"] == pytest.approx(100e6, rel=0.02)
 
@@ -62,12 +68,27 @@ def test_what_does_not_fit_costs_no_neighbour(arm64):
 
 
 def test_a_rotating_group_is_scaled_and_its_gaps_unattributed(arm64):
-    found = functions(arm64, "rotating")
+    found = [sample for sample in samples(arm64.records("rotating"))
+             if sample["comm"] == "two_loops"]
     counts = sums(found, "instructions:u")
-    assert found[0]["quality"]["instructions:u"]["coverage"] < 0.7
+    print(counts.most_common(3))
+    assert found[-1]["quality"]["instructions:u"]["coverage"] < 0.7
     assert sum(counts.values()) == pytest.approx(400e6, rel=0.05)
     assert share(counts, "long_loop") == pytest.approx(0.75, abs=0.07)
     assert counts[UNATTRIBUTED] > 1e6
+
+
+def test_time_off_the_pmu_is_made_up_for_only_once(arm64):
+    tasks, ours = (arm64.records("rotating-tasks")[-1]["panes"][pane]["total"]
+                   for pane in ("task", "function"))
+    assert ours["quality"]["task-clock"]["coverage"] < 0.7
+    assert ours["values"]["task-clock"] == pytest.approx(tasks["values"]["task-clock"], rel=0.02)
+
+
+def test_a_group_that_never_runs_gives_no_number(arm64):
+    total = arm64.records("starved")[-1]
+    assert state(total["panes"]["function"]["total"], "cycles") == "not_counted"
+    assert "off the PMU" in str(total["notes"])
 
 
 def test_children_that_end_before_pmtop_attaches_still_add_up(arm64):

@@ -230,6 +230,38 @@ def test_lost_samples_are_counted_and_charged_to_no_function(spawn):
         assert row["symbol"] == UNATTRIBUTED or row["values"]["page-faults"] == row["samples"]
 
 
+@pytest.mark.parametrize("descriptors", [1024, 20], ids=["inherited", "attached"])
+def test_a_rare_leader_makes_no_impossible_rate(descriptors):
+    """Half a second of spinning ends in the first page fault of a new thread."""
+    found = records("--pane", "function", "-e", "page-faults,task-clock", "-c", 1, "-d", 0.1,
+                    "--", workload("places"), "ms", 500, "main", "ms", 1, "thread",
+                    prefix=["prlimit", f"--nofile={descriptors}"])
+    for record in found[:-1]:
+        spent_ns = sum(sums(rows(record, "function"), "task-clock").values())
+        assert spent_ns / 1e9 < record["interval_s"] + 0.15
+    total = rows(found[-1], "function")
+    assert sum(sums(total, "task-clock").values()) > 480e6
+    for row in total:
+        assert row["symbol"] == UNATTRIBUTED or row["values"]["page-faults"] == row["samples"]
+
+
+def test_without_samples_there_is_no_number(spawn):
+    target = start_waiting(spawn, "wait")
+    wait_until(lambda: ") S " in Path(f"/proc/{target.pid}/stat").read_text())
+    record, = records("--pane", "function", "-p", target.pid, "-e", "cpu-clock", "-n1", "-d0.05")
+    assert state(record["panes"]["function"]["total"], "cpu-clock") == "not_counted"
+
+
+def test_samples_rank_functions_when_the_sorted_column_has_no_number():
+    found = functions("-e", "software/config=0x7777/,cpu-clock", *phases(2))
+    counts = [row["samples"] for row in found]
+    assert len(set(counts)) > 1 and counts == sorted(counts, reverse=True)
+
+
+def test_prometheus_has_no_place_for_samples():
+    assert "--samples needs" in run("--samples", "--format", "prometheus", status=2).stderr
+
+
 def need_tsc():
     harness.need_cpu_perf()
     if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():

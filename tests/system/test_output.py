@@ -235,6 +235,14 @@ def test_links_of_root_and_of_the_caller_are_followed(tmp_path, options):
     assert path.is_symlink() and (tmp_path / "real/made").stat().st_size
 
 
+@pytest.mark.parametrize("option", ["-o", "--record"])
+def test_root_writes_to_no_fifo_of_another_user(tmp_path, option):
+    harness.need_root()
+    os.mkfifo(tmp_path / "out")
+    os.chown(tmp_path / "out", harness.NOBODY, harness.NOBODY)
+    assert "FIFO made by user" in harness.run("-b", option, tmp_path / "out", status=2).stderr
+
+
 def test_root_truncates_no_hard_link_in_a_shared_folder(tmp_path):
     harness.need_root()
     shared = tmp_path / "shared"

@@ -11,15 +11,11 @@ import zlib
 import pytest
 
 import harness
+from replaying import as_replayed, within
 
 QUICK = ["-d", "0.05"]
 KEPT = sorted((harness.ROOT / "tests/recordings").glob("*.pmtop"))
 BUSY = [sys.executable, "-c", "for _ in range(20): bytearray(8 << 20); sum(range(200000))"]
-
-
-def as_replayed(records):
-    assert records and {record["source"] for record in records} == {"live"}
-    return [{**record, "source": "replay"} for record in records]
 
 
 def split(data):
@@ -247,17 +243,6 @@ def test_memory_does_not_grow_with_the_length(recorded, tmp_path, spawn):
 def test_there_are_kept_recordings():
     assert {path.name.split("-")[0] for path in KEPT} == {"v1"}
     assert any("power9-emulated" in path.name for path in KEPT)
-
-
-def within(old, new):
-    """Later versions may add keys."""
-    if isinstance(old, dict):
-        return all(key in new and within(value, new[key]) for key, value in old.items()
-                   if key != "reason")
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(within, old, new))
-    # Another architecture may fuse a multiplication and an addition.
-    return old == (pytest.approx(new, rel=1e-12) if isinstance(old, float) else new)
 
 
 @pytest.mark.parametrize("path", KEPT, ids=lambda path: path.name)

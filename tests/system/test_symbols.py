@@ -156,6 +156,16 @@ def test_a_debug_file_beside_the_library_must_be_its_own(folder, library):
     assert unnamed(places("open", library, "call", "library_hidden"), "libhot.so") > MOST
 
 
+@pytest.mark.parametrize("owner", [0, harness.NOBODY])
+def test_root_follows_only_its_own_link_to_a_debug_file(folder, library, owner):
+    harness.need_root()
+    split_debug(library, folder / "elsewhere")
+    (folder / "libhot.so.debug").symlink_to("elsewhere")
+    os.lchown(folder / "libhot.so.debug", owner, owner)
+    spent = places("open", library, "call", "library_hidden")
+    assert (unnamed(spent, "libhot.so") if owner else spent["hidden_spin"]) > MOST
+
+
 def test_a_container_with_its_own_files_and_pids(folder):
     harness.need_namespaces()
     inside = folder / "inside"

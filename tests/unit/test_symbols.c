@@ -262,6 +262,20 @@ static void a_stalled_load_holds_up_nothing(void **state)
 	close(ends[1]);
 }
 
+static void a_thread_that_has_gone_costs_its_process_no_names(void **state)
+{
+	struct symbols *symbols = symbols_new();
+	struct location location =
+		symbols_locate(symbols, getpid(), NO_PROCESS, (uintptr_t)symbols_wait);
+	char name[SYMBOL_NAME_SIZE];
+
+	(void)state;
+	symbols_wait(symbols, 60000);
+	symbols_name(location, name);
+	assert_string_equal(name, "symbols_wait");
+	symbols_free(symbols);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -270,6 +284,7 @@ int main(void)
 		cmocka_unit_test(damaged_elf_files_are_survived),
 		cmocka_unit_test(names_that_expand_for_ever_are_cut),
 		cmocka_unit_test(new_mappings_replace_what_they_cover),
+		cmocka_unit_test(a_thread_that_has_gone_costs_its_process_no_names),
 		cmocka_unit_test(the_cache_drops_the_longest_unused),
 		cmocka_unit_test(a_stalled_load_holds_up_nothing),
 	};

@@ -129,7 +129,8 @@ static struct reading read_slot(const struct recipe_slot *slot, const struct amo
 static void add_row(struct snapshot *snapshot, enum pane_kind kind, const struct row_key *key,
 		    const struct recipe *recipe, const struct amount *amount, double coverage)
 {
-	uint64_t span_ns = llround((double)amount->span_ns / coverage);
+	/* The coverage is that of the groups that sample. */
+	uint64_t span_ns = llround((double)amount->span_ns / (recipe->sampler < 0 ? 1 : coverage));
 	struct snapshot_row *row = snapshot_add_row(snapshot, kind, key, span_ns);
 
 	for (size_t i = 0; i < snapshot->counter_count; i++)

@@ -222,6 +222,12 @@ static void take_sample(struct ledger *ledger, const struct mailbox *box,
 	/* Settling took an unknown part of this increase; the next will take the rest. */
 	if (tap->inherited && start_ns < tap->settled_ns)
 		return;
+	if (tap->inherited && start_ns < tap->prepaid_ns) {
+		struct counts whole = increase;
+
+		increase = counts_since(&whole, &tap->prepaid, count);
+		tap->prepaid = counts_since(&tap->prepaid, &whole, count);
+	}
 	counts_add(&tap->charged, &increase, count);
 	if (!ledger->cpus || cpuset_has(ledger->cpus, sample->cpu))
 		charge_sample(ledger, tap, stream, sample, &increase,
@@ -337,7 +343,7 @@ void ledger_charge_remainder(struct ledger *ledger, struct account account,
 	charges_add(&ledger->charges, &charge);
 }
 
-void ledger_settle(struct ledger *ledger, struct tap *tap)
+void ledger_settle(struct ledger *ledger, struct tap *tap, bool after_exit)
 {
 	const struct recipe *recipe = tap->group.recipe;
 	struct counts rest = counts_since(&tap->total, &tap->charged, recipe->member_count);
@@ -346,7 +352,13 @@ void ledger_settle(struct ledger *ledger, struct tap *tap)
 	if (rest.running_ns == 0)
 		return;
 	counts_add(&tap->charged, &rest, recipe->member_count);
-	tap->settled_ns = tap->read_ns;
+	if (after_exit) {
+		tap->prepaid = (struct counts){ 0 };
+		tap->settled_ns = tap->read_ns;
+	} else {
+		counts_add(&tap->prepaid, &rest, recipe->member_count);
+		tap->prepaid_ns = tap->read_ns;
+	}
 	tap->charged_ns += rest.running_ns;
 	tap->mixed_ns += rest.running_ns;
 	/* Nothing says on which CPUs a thread did the rest. */

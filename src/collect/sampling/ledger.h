@@ -14,10 +14,12 @@ struct tap {
 	struct counts charged;
 	struct counts total; /* at the last read */
 	uint64_t read_ns, lost;
-	uint64_t settled_ns; /* when `charged` last caught up with `total` */
+	/* Of an inherited one: what was settled for its living threads, and when. */
+	struct counts prepaid;
+	uint64_t prepaid_ns;
+	uint64_t settled_ns; /* when it was last settled after an exit */
 	uint64_t sampled_ns;
-	/* Of a CPU, in this interval: the time charged, that known to be busy, and that in doubt.
-	 */
+	/* Of a CPU, in this interval: the time charged, known to be busy, and in doubt. */
 	uint64_t charged_ns, busy_ns, mixed_ns;
 	UT_hash_handle hh;
 };
@@ -53,7 +55,7 @@ inbox_handler ledger_take_record;
  * Makes unattributed what the tap had counted by its last read but no sample has reported. The
  * rings must have been drained since that read.
  */
-void ledger_settle(struct ledger *ledger, struct tap *tap);
+void ledger_settle(struct ledger *ledger, struct tap *tap, bool after_exit);
 
 void ledger_charge_remainder(struct ledger *ledger, struct account account,
 			     const struct counts *increase, uint64_t busy_ns);

@@ -155,7 +155,8 @@ void on_cpus_read(struct on_cpus *on_cpus, struct snapshot *snapshot)
 
 			/* The next sample could not claim it either, and may be long in coming. */
 			if (tap->total.values[switches] > tap->charged.values[switches])
-				ledger_settle(&station->ledger, tap);
+				ledger_settle(&station->ledger, tap, false);
+			station_settle_overdue(station, tap);
 			charge_busy_time(on_cpus, post);
 		}
 		if (cpuset_has(&stopped, cpu))

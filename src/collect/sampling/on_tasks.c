@@ -42,9 +42,7 @@ struct on_tasks {
 	size_t left_out; /* threads without a watch, since the last scan */
 	int error;	 /* why, for the latest of them */
 
-	struct recipe shadow; /* in use if it has slots */
-	struct shadow_sums sums;
-	struct counts missed; /* as much of their difference as has been charged */
+	struct shadow *shadow; /* may be NULL */
 };
 
 static struct watch *find_watch(const struct on_tasks *self, int tid)
@@ -64,7 +62,7 @@ static void close_watch(struct on_tasks *self, struct watch *watch)
 static void settle(struct on_tasks *self, struct watch *watch)
 {
 	for (size_t i = 0; i < watch->tap_count; i++)
-		ledger_settle(&self->station->ledger, watch->taps[i]);
+		ledger_settle(&self->station->ledger, watch->taps[i], true);
 	watch->saw_exit = false;
 }
 
@@ -102,8 +100,8 @@ static void reap(struct on_tasks *self)
 	for (watch = self->watches; watch; watch = watch->hh.next) {
 		watch->ended |= watch->saw_exit && watch_has_ended(watch);
 		if (watch->ended) {
-			watch_read_shadow(watch, &self->sums);
-			watch_read(self->station, watch, &self->sums);
+			watch_read_shadow(watch, self->shadow);
+			watch_read(self->station, watch, self->shadow);
 			any = true;
 		}
 	}
@@ -165,7 +163,7 @@ static void attach(struct on_tasks *self, struct arrival arrival, bool from_exec
 		evict_idlest(self);
 	terms.ring_bytes = HASH_COUNT(self->watches) < FEW_THREADS ? FEW_THREADS_RING_BYTES
 								   : MANY_THREADS_RING_BYTES;
-	terms.shadow = self->shadow.slots ? &self->shadow : NULL;
+	terms.shadow = self->shadow;
 	if (HASH_COUNT(self->watches) < self->max_watches)
 		result = watch_open(station, &arrival.target, &terms, &watch);
 	if (result == 0) {
@@ -219,7 +217,7 @@ static size_t descriptor_budget(void)
 
 static void choose_following(struct on_tasks *self, size_t thread_count)
 {
-	const struct station *station = self->station;
+	struct station *station = self->station;
 	const struct recipes *recipes = &station->recipes;
 	struct recipe counting = recipes->items[0];
 	size_t budget = descriptor_budget(), members = 0;
@@ -247,7 +245,7 @@ static void choose_following(struct on_tasks *self, size_t thread_count)
 		   trial_opens(&counting, self->heirs) == 0) {
 		self->following = FOLLOW_REPORTS;
 		if (!station->ledger.cpus && !recipes->partial)
-			self->shadow = recipe_shadow(recipes, station->plan);
+			self->shadow = shadow_new(station);
 	}
 }
 
@@ -280,7 +278,7 @@ void on_tasks_close(struct on_tasks *self)
 	while (self->watches)
 		close_watch(self, self->watches);
 	free(self->arrivals);
-	free(self->shadow.slots);
+	shadow_free(self->shadow);
 	free(self);
 }
 
@@ -314,25 +312,6 @@ void on_tasks_service(struct on_tasks *self, uint64_t deadline_ns)
 		reap(self);
 }
 
-/* What tasks did before pmtop could attach to them. */
-static void charge_missed(struct on_tasks *self)
-{
-	const struct sampling_wants *wants = &self->station->wants;
-	size_t count = self->shadow.member_count;
-	struct counts missed = counts_since(&self->sums.shadowed, &self->sums.tapped, count);
-	struct counts increase = counts_since(&missed, &self->missed, count);
-	struct account account = { &self->shadow, .tid = wants->tid > 0 ? wants->tid : -1,
-				   .cpu = -1,
-				   .pid = wants->pid > 0 ? wants->pid : ROW_PID_UNATTRIBUTED };
-
-	/* The time that the taps spent off the PMU is made up for by scaling. */
-	increase.running_ns = increase.enabled_ns;
-	if (increase.running_ns == 0)
-		return;
-	counts_add(&self->missed, &increase, count);
-	ledger_charge_remainder(&self->station->ledger, account, &increase, increase.running_ns);
-}
-
 void on_tasks_read(struct on_tasks *self, struct snapshot *snapshot)
 {
 	struct station *station = self->station;
@@ -340,19 +319,22 @@ void on_tasks_read(struct on_tasks *self, struct snapshot *snapshot)
 
 	station_drain(station, CLOCK_NEVER);
 	reap(self);
-	/* The shadows first: what runs meanwhile then looks like too little missed, not too much.
+	/* The shadows first: what runs meanwhile then makes too little look missed, not too much.
 	 */
 	for (watch = self->watches; watch; watch = watch->hh.next)
-		watch_read_shadow(watch, &self->sums);
+		watch_read_shadow(watch, self->shadow);
 	for (watch = self->watches; watch; watch = watch->hh.next)
-		watch_read(station, watch, &self->sums);
+		watch_read(station, watch, self->shadow);
 	station_drain(station, CLOCK_NEVER);
-	/* What an heir did after its last sample is to be found only in the total. */
-	for (watch = self->watches; watch; watch = watch->hh.next)
+	for (watch = self->watches; watch; watch = watch->hh.next) {
+		/* What an heir did after its last sample is to be found only in the total. */
 		if (watch->saw_exit && self->following == FOLLOW_INHERIT)
 			settle(self, watch);
-	if (self->shadow.slots)
-		charge_missed(self);
+		for (size_t i = 0; i < watch->tap_count; i++)
+			station_settle_overdue(station, watch->taps[i]);
+	}
+	if (self->shadow)
+		shadow_charge(self->shadow, station);
 	if (self->left_out)
 		snapshot_add_note(snapshot, PANE_FUNCTION, "%u of %zu threads are sampled: %s",
 				  HASH_COUNT(self->watches),

@@ -1,8 +1,9 @@
 #ifndef PMTOP_COLLECT_SAMPLING_RECIPE_H
 #define PMTOP_COLLECT_SAMPLING_RECIPE_H
 
-#include "collect/wants.h"
-#include "model/setup.h"
+#include "base/cpuset.h"
+#include "model/plan.h"
+#include "model/value.h"
 #include "sys/perf.h"
 
 /* A read may hold two words for each member. */
@@ -42,27 +43,16 @@ struct recipe {
 	struct recipe_slot *slots; /* one for each counter of the plan */
 };
 
-struct recipes {
-	struct recipe *items;
-	size_t count;	    /* 0 when nothing can be sampled */
-	bool partial;	    /* the leader does not exist on some kind of core */
-	const char *leader; /* its name */
-	const char *notes[3];
-	size_t note_count;
-	struct recipe blank; /* no members: its slots say why there is no number */
-};
+/* Whether the counter can be opened on the recipe's kind of core. */
+bool recipe_admits(const struct recipe *recipe, const struct plan_counter *counter);
 
-/* Asks the kernel what fits. `cpu_count` is how many whole CPUs are sampled, or 0 for tasks. */
-void recipes_make(struct recipes *recipes, const struct setup *setup,
-		  const struct sampling_wants *wants, int cpu_count);
-void recipes_free(struct recipes *recipes);
+/* Returns the member's index, whether or not it is new. Needs room for one more. */
+int recipe_append(struct recipe *recipe, const struct encoding *encoding, bool hardware);
+void recipe_move_to_front(struct recipe *recipe, int index);
 
-/* Gives up sampling: every slot of `blank` gets this state. */
-void recipes_refuse(struct recipes *recipes, const struct plan *plan, enum value_state state,
-		    const char *reason);
-
-/* As much of a recipe as can count beside it, without sampling. The caller frees its slots. */
-struct recipe recipe_shadow(const struct recipes *recipes, const struct plan *plan);
+/* Once the members are chosen. The caller frees the slots. */
+void recipe_fill_slots(struct recipe *recipe, const struct plan *plan,
+		       const struct plan_event **events, size_t count, const char *leader);
 
 /* Its index, or -1. */
 int recipe_find_member(const struct recipe *recipe, const struct encoding *encoding);

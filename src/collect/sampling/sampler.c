@@ -12,9 +12,6 @@
 #define SYMBOL_WAIT_MS 10000
 #define IMPATIENT_SYMBOL_WAIT_MS 20
 
-/* The groups and their clocks are read at slightly different moments. */
-#define FULL_COVERAGE 0.99
-
 /* A note explains an interval with at least this many samples, most of them unattributed. */
 #define NOTEWORTHY_SAMPLES 100
 
@@ -114,7 +111,8 @@ static double take_coverage(struct station *station)
 	for (size_t i = 0; i < station->recipes.count; i++)
 		rotates |= recipe_has_hardware(&station->recipes.items[i]);
 	station->running_ns = station->due_ns = 0;
-	return rotates && !station->recipes.partial && coverage < FULL_COVERAGE ? coverage : 1;
+	return rotates && !station->recipes.partial && coverage < STATION_FULL_COVERAGE ? coverage
+											: 1;
 }
 
 static void report_losses(struct sampler *sampler, struct snapshot *snapshot)
@@ -138,7 +136,8 @@ static void add_notes(const struct sampler *sampler, struct snapshot *snapshot, 
 		snapshot_add_note(snapshot, PANE_FUNCTION, "%s", station->recipes.notes[i]);
 	if (coverage < VALUE_MIN_COVERAGE)
 		snapshot_add_note(snapshot, PANE_FUNCTION,
-				  "Other counters keep the sampling group off the PMU");
+				  "Other counters keep the sampling group off the PMU: "
+				  "show the function pane alone");
 	if (sampler->on_cpus && charges->sample_count >= NOTEWORTHY_SAMPLES &&
 	    2 * charges->unattributed_count > charges->sample_count)
 		snapshot_add_note(snapshot, PANE_FUNCTION,
@@ -180,6 +179,7 @@ void sampler_read(struct sampler *sampler, struct snapshot *snapshot)
 		on_tasks_read(sampler->on_tasks, snapshot);
 	else
 		charge_nothing(station);
+	station->began_ns = clock_now_ns();
 	coverage = take_coverage(station);
 	symbols_wait(station->ledger.symbols,
 		     wants->impatient ? IMPATIENT_SYMBOL_WAIT_MS : SYMBOL_WAIT_MS);

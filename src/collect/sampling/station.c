@@ -12,6 +12,8 @@
 /* An event that leads with a period can fire far more often than a frequency allows. */
 #define CPU_FAST_RING_BYTES ((size_t)2048 * 1024)
 #define MAX_FAST_RINGS 32
+/* At most this fraction of an interval is left to the next one's samples. */
+#define OVERDUE_DIVISOR 10
 
 const struct recipe *station_recipe_for(const struct station *station, int cpu)
 {
@@ -103,6 +105,13 @@ int station_read_tap(struct station *station, struct tap *tap, struct counts *in
 	station->lost += lost - tap->lost;
 	tap->lost = lost;
 	return 0;
+}
+
+void station_settle_overdue(struct station *station, struct tap *tap)
+{
+	if (tap->total.running_ns >
+	    tap->charged.running_ns + (tap->read_ns - station->began_ns) / OVERDUE_DIVISOR)
+		ledger_settle(&station->ledger, tap, false);
 }
 
 int station_open_tracker(struct station *station, struct site site, struct mailbox *box,

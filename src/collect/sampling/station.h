@@ -2,6 +2,10 @@
 #define PMTOP_COLLECT_SAMPLING_STATION_H
 
 #include "collect/sampling/ledger.h"
+#include "collect/sampling/recipes.h"
+
+/* The groups and their clocks are read at slightly different moments. */
+#define STATION_FULL_COVERAGE 0.99
 
 /* What sampling whole CPUs and sampling tasks have in common. */
 struct station {
@@ -17,10 +21,10 @@ struct station {
 	} * rings; /* by CPU id; each is made when first needed */
 	int cpu_limit;
 
-	/* In this interval: how long the groups were on the PMU, and how long they should have
-	 * been. */
+	/* In this interval: how long the groups were on the PMU, and were due to be. */
 	uint64_t running_ns, due_ns;
-	uint64_t lost; /* by the groups' own counts, since the start */
+	uint64_t began_ns; /* this interval's start */
+	uint64_t lost;	   /* by the groups' own counts, since the start */
 };
 
 /* An event that reports what tasks do. */
@@ -39,6 +43,12 @@ void station_close_tap(struct station *station, struct tap *tap);
 
 /* Updates the tap's total and adds to the station's `running_ns`. Gives the increase. */
 int station_read_tap(struct station *station, struct tap *tap, struct counts *increase);
+
+/*
+ * Once the tap has been read and the rings drained. What has long waited for a sample becomes
+ * unattributed, since in a later interval it would make a rate that never was.
+ */
+void station_settle_overdue(struct station *station, struct tap *tap);
 
 /* As station_open_tap(), but for a tracker. An `urgent` one wakes pmtop with each record. */
 int station_open_tracker(struct station *station, struct site site, struct mailbox *box,

@@ -2,6 +2,7 @@
 #define PMTOP_COLLECT_SAMPLING_TARGETS_H
 
 #include "collect/sampling/events.h"
+#include "collect/wants.h"
 
 /* A thread to sample. */
 struct target {

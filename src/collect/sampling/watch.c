@@ -83,7 +83,7 @@ static int open_events(struct station *station, struct watch *watch,
 	} else if (!terms->reported) {
 		result = open_on_each_cpu(station, watch, with_heirs, false);
 		if (result == 0 && terms->shadow)
-			result = open_shadow(watch, terms->shadow, with_heirs);
+			result = open_shadow(watch, &terms->shadow->recipe, with_heirs);
 	}
 	return result < 0 ? result : open_on_any_cpu(station, watch, alone, terms->ring_bytes);
 }
@@ -124,7 +124,7 @@ bool watch_has_ended(const struct watch *watch)
 	return ring_event_ended(watch->tracker_count ? watch->trackers[0].fd : watch->samples->fd);
 }
 
-void watch_read_shadow(struct watch *watch, struct shadow_sums *sums)
+void watch_read_shadow(struct watch *watch, struct shadow *shadow)
 {
 	struct counts now, increase;
 	uint64_t lost;
@@ -133,25 +133,10 @@ void watch_read_shadow(struct watch *watch, struct shadow_sums *sums)
 		return;
 	increase = counts_since(&now, &watch->shadow_total, watch->shadow.recipe->member_count);
 	watch->shadow_total = now;
-	counts_add(&sums->shadowed, &increase, watch->shadow.recipe->member_count);
+	counts_add(&shadow->counted, &increase, watch->shadow.recipe->member_count);
 }
 
-/* Recipes for different kinds of core may hold an event in different places. */
-static void add_as_first_recipe(const struct station *station, const struct recipe *recipe,
-				const struct counts *increase, struct counts *sum)
-{
-	const struct recipe *first = &station->recipes.items[0];
-
-	for (size_t i = 0; i < recipe->member_count; i++) {
-		int member = recipe_find_member(first, &recipe->members[i].encoding);
-
-		if (member >= 0)
-			sum->values[member] += increase->values[i];
-	}
-	sum->running_ns += increase->running_ns;
-}
-
-void watch_read(struct station *station, struct watch *watch, struct shadow_sums *sums)
+void watch_read(struct station *station, struct watch *watch, struct shadow *shadow)
 {
 	bool any_cpu = watch->samples;
 
@@ -160,15 +145,13 @@ void watch_read(struct station *station, struct watch *watch, struct shadow_sums
 
 		if (station_read_tap(station, watch->taps[i], &increase) < 0)
 			continue;
-		add_as_first_recipe(station, watch->taps[i]->group.recipe, &increase,
-				    &sums->tapped);
-		if (any_cpu && i == 0) {
+		if (shadow)
+			shadow_add_tapped(shadow, station, watch->taps[i]->group.recipe, &increase,
+					  i == 0);
+		if (any_cpu && i == 0)
 			station->due_ns += increase.enabled_ns;
-			sums->tapped.enabled_ns += increase.enabled_ns;
-		}
 	}
-	/* A group that is bound to a CPU is enabled wherever its task runs; the tracker knows
-	 * better. */
+	/* A group bound to a CPU is enabled wherever its task runs; the tracker knows better. */
 	for (size_t i = 0; i < watch->tracker_count && !any_cpu; i++) {
 		int cpu = watch->trackers[i].cpu;
 		const struct recipe *recipe = station_recipe_for(station, cpu);

@@ -1,7 +1,7 @@
 #ifndef PMTOP_COLLECT_SAMPLING_WATCH_H
 #define PMTOP_COLLECT_SAMPLING_WATCH_H
 
-#include "collect/sampling/station.h"
+#include "collect/sampling/shadow.h"
 #include "collect/sampling/targets.h"
 
 /*
@@ -20,9 +20,7 @@ struct watch_terms {
 	bool reported; /* a tracker that it has inherited covers it */
 	bool from_exec;
 	size_t ring_bytes;
-	/* Counts beside the inherited tracker, to find what ran before pmtop could attach; or NULL.
-	 */
-	const struct recipe *shadow;
+	const struct shadow *shadow; /* opened beside the inherited tracker; may be NULL */
 };
 
 /* The events that are open on one thread. */
@@ -41,18 +39,15 @@ struct watch {
 	UT_hash_handle hh;
 };
 
-/* The sums, since the start, that tell what the shadows counted and the taps did not. */
-struct shadow_sums {
-	struct counts shadowed, tapped;
-};
-
 int watch_open(struct station *station, const struct target *target,
 	       const struct watch_terms *terms, struct watch **out);
 void watch_close(struct station *station, struct watch *watch);
 
 bool watch_has_ended(const struct watch *watch);
-void watch_read_shadow(struct watch *watch, struct shadow_sums *sums);
-void watch_read(struct station *station, struct watch *watch, struct shadow_sums *sums);
+
+/* `shadow` is that of its terms. */
+void watch_read_shadow(struct watch *watch, struct shadow *shadow);
+void watch_read(struct station *station, struct watch *watch, struct shadow *shadow);
 
 /* When it was last sampled, or else opened. */
 uint64_t watch_active_ns(const struct watch *watch);

@@ -1,0 +1,22 @@
+#ifndef PMTOP_COLLECT_SAMPLING_FIT_H
+#define PMTOP_COLLECT_SAMPLING_FIT_H
+
+#include "collect/sampling/recipe.h"
+
+/*
+ * These add to a recipe, with the kernel as the judge of what fits, and leave it alone when they
+ * fail. The first member added is the one that samples.
+ */
+
+/* -ENODEV: the event does not exist on these cores. */
+int fit_event(const struct plan *plan, struct recipe *recipe, const struct plan_event *event);
+
+/* -ETIME: cycles count but never overflow. */
+int fit_cycles(struct recipe *recipe);
+int fit_clock(struct recipe *recipe);
+
+/* As many of the events as can really run together, the earlier ones first. */
+void fit_members(const struct plan *plan, struct recipe *recipe, const struct plan_event **events,
+		 size_t count);
+
+#endif
