@@ -15,7 +15,7 @@
 #include "sys/tracer.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
-#define MIN_CAPACITY 8192
+#define MIN_CAPACITY 4096
 #define MAX_TABLE_BYTES ((size_t)256 << 20)
 
 /* Where a counter's share comes from, when not from one of a slice's reads. */
@@ -91,7 +91,7 @@ static size_t limit_capacity(const struct traced *traced, size_t capacity)
 static void configure(struct traced *traced, const struct traced *previous)
 {
 	struct tracer_config *config = &traced->config;
-	size_t capacity = MIN_CAPACITY + 2 * task_count_threads() + 64 * traced->cpus->count;
+	size_t capacity = MIN_CAPACITY + task_count_threads() + 256 * traced->cpus->count;
 	struct cpuset possible = { 0 };
 
 	traced->sources = xcalloc(traced->plan->counter_count, sizeof(*traced->sources));
@@ -147,6 +147,7 @@ void traced_close(struct traced *traced)
 void traced_follow_hotplug(struct traced *traced)
 {
 	const struct plan *plan = traced->plan;
+	int fds[SLICE_MAX_READS];
 
 	for (size_t i = 0; i < traced->cpus->count; i++) {
 		const struct cpu_counters *item = &traced->cpus->items[i];
@@ -155,14 +156,15 @@ void traced_follow_hotplug(struct traced *traced)
 			continue;
 		for (size_t j = 0; j < plan->counter_count; j++) {
 			size_t group = plan->counters[j].group;
+			const struct open_group *open = &item->groups[group];
 
-			if (traced->sources[j] >= 0 && item->groups[group].counter_count)
-				tracer_set_counter(
-					traced->tracer, item->cpu, (size_t)traced->sources[j],
-					item->groups[group]
-						.fds[j - plan->groups[group].first_counter]);
+			if (traced->sources[j] >= 0)
+				fds[traced->sources[j]] =
+					open->counter_count
+						? open->fds[j - plan->groups[group].first_counter]
+						: -1;
 		}
-		tracer_start_cpu(traced->tracer, item->cpu);
+		tracer_start_cpu(traced->tracer, item->cpu, fds);
 	}
 }
 
@@ -170,6 +172,7 @@ static struct reading share_of(const struct traced *traced, size_t counter,
 			       const struct slice *slice, const struct cpu_sum *cpu)
 {
 	int source = traced->sources[counter];
+	const struct slice_counts *counts;
 	struct reading reading;
 
 	if (source == FROM_NOWHERE)
@@ -183,12 +186,19 @@ static struct reading share_of(const struct traced *traced, size_t counter,
 	reading = cpu->row->readings[counter];
 	if (!reading.present || reading.state != VALUE_EXACT)
 		return reading;
-	reading.count = slice->reads[source].count;
-	reading.running_ns = slice->reads[source].running_ns;
-	/* The kernel's enabled time stops during pmtop's pauses; the task's own time does not. */
-	reading.enabled_ns = cpu->paused[traced->plan->counters[counter].group]
-				     ? slice->on_ns
-				     : slice->reads[source].enabled_ns;
+	counts = &slice->reads[source];
+	if ((int64_t)counts->count < 0)
+		return reading_missing(VALUE_NOT_COUNTED, "the counter stepped back");
+	reading.count = counts->count;
+	reading.running_ns = counts->running_ns;
+	/*
+	 * The kernel's enabled time stops during pmtop's pauses, and is 0 where BPF could not read
+	 * the counter; the task's own time goes on.
+	 */
+	reading.enabled_ns =
+		cpu->paused[traced->plan->counters[counter].group] || !counts->enabled_ns
+			? slice->on_ns
+			: counts->enabled_ns;
 	if (reading.enabled_ns < reading.running_ns)
 		reading.enabled_ns = reading.running_ns;
 	return reading;
@@ -208,8 +218,12 @@ static void add_slice(const struct traced *traced, const struct slice *slice,
 
 		if (row)
 			row->readings[i] = share;
-		if (traced->sources[i] == FROM_NOWHERE || share.state != VALUE_EXACT)
+		if (traced->sources[i] == FROM_NOWHERE)
 			continue;
+		if (share.state != VALUE_EXACT) {
+			*sum = share;
+			continue;
+		}
 		sum->count += share.count;
 		sum->enabled_ns += share.enabled_ns;
 		sum->running_ns += share.running_ns;
@@ -416,6 +430,7 @@ bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snap
 				  "More tasks ran than the table of %zu holds; the rest are in %s",
 				  traced->config.capacity, ROW_UNATTRIBUTED);
 	if (batch.count > traced->config.capacity / 4 * 3)
-		traced->needed_capacity = limit_capacity(traced, 4 * traced->config.capacity);
+		traced->needed_capacity = limit_capacity(traced, (batch.overflowed ? 4 : 2) *
+									 traced->config.capacity);
 	return traced->needed_capacity > traced->config.capacity;
 }

@@ -21,6 +21,14 @@ int64_t clock_unix_ns(void)
 	return (int64_t)read_clock(CLOCK_REALTIME);
 }
 
+uint64_t clock_tick_ns(void)
+{
+	struct timespec tick = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (uint64_t)tick.tv_nsec;
+}
+
 uint64_t clock_own_cpu_ns(void)
 {
 	return read_clock(CLOCK_PROCESS_CPUTIME_ID);

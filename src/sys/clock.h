@@ -13,6 +13,9 @@
 uint64_t clock_now_ns(void);
 int64_t clock_unix_ns(void);
 
+/* The time between the scheduler's ticks, at which the kernel also rotates groups. */
+uint64_t clock_tick_ns(void);
+
 /* The CPU time of this process. */
 uint64_t clock_own_cpu_ns(void);
 

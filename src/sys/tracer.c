@@ -11,7 +11,9 @@
 #include "base/alloc.h"
 #include "base/embedded.h"
 
-#define LINEAGE_MIN_TASKS 32768
+/* Room for new tasks alive at once. A command's descendants count only while they have room. */
+#define LINEAGE_MIN_TASKS 8192
+#define LINEAGE_COMMAND_TASKS 65536
 #define BATCH_MIN_ROOM 256
 #define FLUSH_TRIES 1000
 
@@ -72,7 +74,10 @@ static int configure(const struct tracer *tracer, const struct tracer_config *co
 	if (previous)
 		return bpf_map__reuse_fd(map(tracer, "pmtop_lineage"),
 					 bpf_map__fd(map(previous, "pmtop_lineage")));
-	return size_map(tracer, "pmtop_lineage", LINEAGE_MIN_TASKS + config->capacity / 2, 0);
+	return size_map(tracer, "pmtop_lineage",
+			config->capacity / 4 + (config->settings.command_pid ? LINEAGE_COMMAND_TASKS
+									     : LINEAGE_MIN_TASKS),
+			0);
 }
 
 static int flush(const struct tracer *tracer, int cpu, __u64 interval)
@@ -182,13 +187,6 @@ void tracer_close(struct tracer *tracer)
 	free(tracer);
 }
 
-int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd)
-{
-	__u32 key = (__u32)((size_t)cpu * tracer->read_count + index);
-
-	return bpf_map_update_elem(tracer->counters_fd, &key, &fd, BPF_ANY);
-}
-
 static void make_room(struct tracer *tracer)
 {
 	if (tracer->room - tracer->count >= BATCH_MIN_ROOM)
@@ -265,10 +263,16 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	tracer->interval++;
 }
 
-void tracer_start_cpu(struct tracer *tracer, int cpu)
+void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 {
-	/* What the CPU holds is charged to an interval that no drain asks for. */
+	/* The step from old counters to new is charged to an interval that no drain asks for. */
 	flush(tracer, cpu, tracer->interval - 1U);
+	for (size_t i = 0; i < tracer->read_count; i++) {
+		__u32 key = (__u32)((size_t)cpu * tracer->read_count + i);
+
+		if (fds[i] < 0 || bpf_map_update_elem(tracer->counters_fd, &key, &fds[i], BPF_ANY))
+			bpf_map_delete_elem(tracer->counters_fd, &key);
+	}
 	if (flush(tracer, cpu, tracer->interval) == SLICE_OVERFLOWED)
 		take_spare(tracer, cpu, tracer->interval - 1U);
 }

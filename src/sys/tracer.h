@@ -38,11 +38,11 @@ int tracer_open(const struct tracer_config *config, const struct tracer *previou
 		struct tracer **out, struct error *err);
 void tracer_close(struct tracer *tracer);
 
-/* Makes a per-CPU perf descriptor the source of each slice's reads[index] on that CPU. */
-int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd);
-
-/* Traces a CPU from now on, once its counters are set. Only right after a drain, or before any. */
-void tracer_start_cpu(struct tracer *tracer, int cpu);
+/*
+ * Traces a CPU from now on. `fds` has its perf descriptor for each of a slice's reads, or -1. Only
+ * right after a drain, or before any.
+ */
+void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds);
 
 /* Ends the interval on `cpus`, which have been started, and takes its slices. */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch);

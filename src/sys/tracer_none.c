@@ -22,19 +22,11 @@ void tracer_close(struct tracer *tracer)
 	(void)tracer;
 }
 
-int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd)
+void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 {
 	(void)tracer;
 	(void)cpu;
-	(void)index;
-	(void)fd;
-	return -ENOTSUP;
-}
-
-void tracer_start_cpu(struct tracer *tracer, int cpu)
-{
-	(void)tracer;
-	(void)cpu;
+	(void)fds;
 }
 
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)

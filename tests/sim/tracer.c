@@ -70,15 +70,6 @@ static struct source *source_at(const struct tracer *tracer, int cpu, size_t ind
 	return &tracer->sources[(size_t)cpu * tracer->config.settings.read_count + index];
 }
 
-int tracer_set_counter(struct tracer *tracer, int cpu, size_t index, int fd)
-{
-	if (cpu >= tracer->config.cpu_limit || index >= tracer->config.settings.read_count ||
-	    !sim_member(fd))
-		return -EINVAL;
-	*source_at(tracer, cpu, index) = (struct source){ .fd = fd };
-	return 0;
-}
-
 static void read_increases(struct tracer *tracer, int cpu, struct increases *increases)
 {
 	sim_settle(&sim.cpus[cpu]);
@@ -99,12 +90,15 @@ static void read_increases(struct tracer *tracer, int cpu, struct increases *inc
 	}
 }
 
-void tracer_start_cpu(struct tracer *tracer, int cpu)
+void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 {
 	struct increases before;
 
-	if (cpu < tracer->config.cpu_limit)
-		read_increases(tracer, cpu, &before);
+	if (cpu >= tracer->config.cpu_limit)
+		return;
+	for (size_t i = 0; i < tracer->config.settings.read_count; i++)
+		*source_at(tracer, cpu, i) = (struct source){ .fd = fds[i] };
+	read_increases(tracer, cpu, &before);
 }
 
 static void add_slice(struct tracer *tracer, const struct sim_stint *stint,

@@ -1,0 +1,77 @@
+"""What only a guest may be put through: CPU hotplug, and each level of perf_event_paranoid."""
+
+import itertools
+import json
+
+import pytest
+
+import guest
+import harness
+
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+PANES = ("cpu", "cpu,task")
+# Both changes fall within an interval. The second pair falls within the same one.
+OUTAGES = {"long": f"echo 0 >{ONLINE}; sleep 0.3; echo 1 >{ONLINE}",
+           "brief": f"echo 0 >{ONLINE}; echo 1 >{ONLINE}"}
+LEVELS = (1, 2, 3)
+
+
+@pytest.fixture(scope="module", params=guest.MACHINES)
+def hotplug(request):
+    """Runs stay under 2 s, since an emulated POWER9 counter stops at 2^31."""
+    return guest.run(request.param, "\n".join(f"""
+        pmtop -j -d 0.2 -n 9 --pane {panes} -e cpu-clock,cycles >{outage}-{panes} &
+        until [ -s {outage}-{panes} ]; do sleep 0.05; done
+        {change}; wait $!
+    """ for panes in PANES for outage, change in OUTAGES.items()), cpus=2)
+
+
+@pytest.mark.parametrize("panes", PANES)
+@pytest.mark.parametrize("outage", OUTAGES)
+def test_a_cpu_reads_offline_and_then_counts_again_without_a_spike(hotplug, outage, panes):
+    records = hotplug.records(f"{outage}-{panes}")
+    for column in "cpu-clock", "cycles":
+        for cpu, expected in enumerate([["exact"], ["exact", "offline", "exact"]]):
+            states = [harness.state(*harness.rows(record, "cpu", cpu=cpu), column)
+                      for record in records]
+            assert [state for state, _ in itertools.groupby(states)] == expected
+    for record in records:
+        for row in harness.rows(record, "cpu"):
+            if harness.state(row, "cycles") == "offline":
+                assert set(row["values"].values()) == {None}
+                continue
+            span_ns = record["interval_s"] * 1e9
+            assert row["values"]["cpu-clock"] == pytest.approx(span_ns, rel=0.05)
+            assert 0 < row["values"]["cycles"] < 1.05 * span_ns  # the guest runs at 1 GHz
+
+
+@pytest.fixture(scope="module")
+def paranoid():
+    return guest.run("arm64", "\n".join(f"""
+        echo {level} >/proc/sys/kernel/perf_event_paranoid
+        su nobody -c 'pmtop -j -e instructions,task-clock -- user_loop 100 >loop{level}
+                      pmtop -j --doctor >doctor{level}
+                      user_loop 2000 & pmtop -j -n 1 >table{level}; wait'
+    """ for level in LEVELS))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_paranoid_level_gives_what_it_allows_and_names_the_rest(paranoid, level):
+    row, = harness.rows(paranoid.records(f"loop{level}")[-1], "task")
+    quality = row.get("quality", {}).get("instructions")
+    assert row["values"]["task-clock"] == pytest.approx(100e6, rel=0.1)
+    if level == 3:
+        assert row["values"]["instructions"] is None and quality["state"] == "denied"
+        assert "perf_event_paranoid" in quality["reason"]
+    else:
+        assert row["values"]["instructions"] == pytest.approx(100e6, rel=0.01)
+        assert quality is None if level == 1 else "user mode only" in quality["reason"]
+    assert "perf_event_paranoid" in json.dumps(paranoid.records(f"doctor{level}"))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_user_always_gets_a_live_table_and_a_remedy(paranoid, level):
+    record, = paranoid.records(f"table{level}")
+    row, = harness.rows(record, "task", comm="user_loop")
+    assert row["values"]["cpu_pct"] == pytest.approx(100, abs=5)
+    assert any("perf_event_paranoid" in note["text"] for note in record["notes"])
