@@ -52,7 +52,8 @@ static int write_samples(struct batch *batch, const struct setup *setup,
 }
 
 /* Sums of different columns cannot be added, so a recording's total covers its last view. */
-static void add_to_total(struct batch *batch, const struct feed *feed, const struct frame *frame)
+static void add_to_total(struct batch *batch, const struct feed *feed,
+			 const struct snapshot *snapshot, const struct frame *frame)
 {
 	if (batch->total && batch->total_serial != feed->setup_serial) {
 		app_warn("the recording changes its view; the total starts again from there");
@@ -62,7 +63,7 @@ static void add_to_total(struct batch *batch, const struct feed *feed, const str
 	if (!batch->total)
 		batch->total = total_new();
 	batch->total_serial = feed->setup_serial;
-	total_add(batch->total, frame);
+	total_add(batch->total, snapshot, frame);
 }
 
 static int write_interval(struct batch *batch, const struct feed *feed,
@@ -82,7 +83,7 @@ static int write_interval(struct batch *batch, const struct feed *feed,
 		for (size_t i = 0; i < frame->note_count; i++)
 			app_warn(frame->notes[i].text);
 	if (options->total)
-		add_to_total(batch, feed, frame);
+		add_to_total(batch, feed, snapshot, frame);
 	if (!options->samples && !is_silent(batch))
 		result = write_frame(batch, frame, err);
 	frame_free(frame);

@@ -8,7 +8,7 @@
 
 /*
  * The kernel rotates groups at the scheduler's tick, so a group can fall in step with one task and
- * never see another. Short pauses of a random group break the step. A zeroed one is ready.
+ * never see another. Pausing each group in turn breaks the step. A zeroed one is ready.
  */
 struct pauses {
 	struct pausable {
@@ -16,6 +16,8 @@ struct pauses {
 		size_t planned; /* its index in the plan */
 	} * items;
 	size_t count;
+	size_t turns;  /* the most groups that rotate on one CPU or task */
+	size_t chosen; /* the plan's group that was paused last */
 	bool pausing;
 	uint64_t due_ns;
 	unsigned short random[3];

@@ -77,6 +77,14 @@ void count_fill(struct count *count)
 	count->missed_ns = 0;
 }
 
+void count_add_filled(struct count *count, const struct count *part)
+{
+	struct count filled = *part;
+
+	count_fill(&filled);
+	count_add(count, &filled);
+}
+
 static void make_estimate(struct value *value, const char *reason)
 {
 	if (value->state < VALUE_ESTIMATED) {

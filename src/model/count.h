@@ -30,6 +30,9 @@ void count_add(struct count *count, const struct count *part);
 /* Fills in the missed parts at the average rate of the others, if those say enough. */
 void count_fill(struct count *count);
 
+/* Adds a part whose own rate says more about its missed time than the sum's rate would. */
+void count_add_filled(struct count *count, const struct count *part);
+
 struct value count_value(const struct count *count);
 
 #endif

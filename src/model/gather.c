@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "model/shares.h"
 #include "model/tally.h"
 
 #define PLACE_SIZE 40
@@ -134,39 +135,13 @@ static void gather_devices(struct gathering *gathering, const struct snapshot_ta
 	}
 }
 
-/*
- * When groups rotate in step with the scheduler, a group may see only one of a CPU's tasks, and
- * scaling the CPU's count extrapolates that task. Scaling each task by itself does not.
- */
 static void rebuild_from_tasks(struct gathering *gathering)
 {
-	const struct snapshot_table *tasks = &gathering->snapshot->tables[PANE_TASK];
-	struct tally *cpus = &gathering->tally;
-	struct arena scratch = { 0 };
-	struct tally sums = tally_start(PANE_CPU, cpus->counter_count, &scratch);
-	struct row_key key = row_key_blank();
-	struct frame_pane spent;
+	struct shares shares = { 0 };
 
-	for (size_t i = 0; i < tasks->row_count; i++) {
-		key.cpu = tasks->rows[i].key.cpu;
-		add_readings(gathering, tally_row(&sums, &key), &tasks->rows[i],
-			     tasks->rows[i].key.tid == 0);
-	}
-	for (size_t i = 0; i < cpus->row_count; i++) {
-		struct frame_row *row = &cpus->rows[i];
-		struct count *from_tasks = tally_row(&sums, &row->key)->counts;
-
-		for (size_t j = 0; j < cpus->counter_count; j++) {
-			if (row->counts[j].running_ns >= row->counts[j].enabled_ns ||
-			    !from_tasks[j].has_number)
-				continue;
-			count_fill(&from_tasks[j]);
-			row->counts[j] = from_tasks[j];
-		}
-	}
-	tally_finish(&sums, &spent);
-	free(spent.rows);
-	arena_free(&scratch);
+	shares_add(&shares, gathering->snapshot);
+	shares_rebuild(&shares, gathering->tally.rows, gathering->tally.row_count);
+	shares_free(&shares);
 }
 
 static bool any_multiplexed(const struct tally *tally)
@@ -285,7 +260,7 @@ void gather_pane(struct frame *frame, const struct snapshot *snapshot,
 		gather_devices(&gathering, table);
 	else
 		gather_shares(&gathering, table);
-	if (kind == PANE_CPU && snapshot->tasks_cover_cpus && any_multiplexed(&gathering.tally))
+	if (kind == PANE_CPU && any_multiplexed(&gathering.tally))
 		rebuild_from_tasks(&gathering);
 	if (kind == PANE_CPU && request->focus.rollup)
 		roll_up(&gathering);

@@ -63,7 +63,7 @@ void tally_merge(const struct tally *tally, struct frame_row *sum, const struct 
 	sum->times[FORMULA_CAPACITY_SECONDS] += part->times[FORMULA_CAPACITY_SECONDS];
 	sum->times[FORMULA_COUNTED_SECONDS] += part->times[FORMULA_COUNTED_SECONDS];
 	for (size_t i = 0; i < tally->counter_count; i++)
-		count_add(&sum->counts[i], &part->counts[i]);
+		count_add_filled(&sum->counts[i], &part->counts[i]);
 }
 
 void tally_finish(struct tally *tally, struct frame_pane *pane)

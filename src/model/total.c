@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/evaluate.h"
 #include "model/gather.h"
+#include "model/shares.h"
 #include "model/tally.h"
 
 struct total_pane {
@@ -22,6 +23,7 @@ struct total {
 	uint64_t lost_samples, throttled_samples;
 	struct total_pane panes[PANE_KIND_COUNT];
 	size_t pane_count;
+	struct shares shares;
 };
 
 struct total *total_new(void)
@@ -41,6 +43,7 @@ void total_free(struct total *total)
 		free(sum->pane.total.counts);
 		arena_free(&sum->arena);
 	}
+	shares_free(&total->shares);
 	frame_free(total->latest);
 	free(total);
 }
@@ -181,12 +184,13 @@ static void start(struct total *total, const struct frame *frame)
 	}
 }
 
-void total_add(struct total *total, const struct frame *frame)
+void total_add(struct total *total, const struct snapshot *snapshot, const struct frame *frame)
 {
 	struct total_pane *sum = total->panes;
 
 	if (!total->setup)
 		start(total, frame);
+	shares_add(&total->shares, snapshot);
 	frame_free(total->latest);
 	total->latest = xcalloc(1, sizeof(*total->latest));
 	total->latest->time_ns = frame->time_ns;
@@ -220,6 +224,20 @@ static struct frame_row finish_row(struct frame *frame, enum pane_kind kind,
 	return row;
 }
 
+/* Where a group missed a row for an interval, the rest of the run tells that row's rate. */
+static void sum_rows_again(struct frame_pane *pane, size_t counter_count)
+{
+	for (size_t i = 0; pane->row_count && i < counter_count; i++) {
+		struct count *total = &pane->total.counts[i];
+
+		if (total->running_ns >= total->enabled_ns)
+			continue;
+		*total = (struct count){ 0 };
+		for (size_t j = 0; j < pane->row_count; j++)
+			count_add_filled(total, &pane->rows[j].counts[i]);
+	}
+}
+
 struct frame *total_frame(struct total *total)
 {
 	struct frame *frame;
@@ -248,6 +266,9 @@ struct frame *total_frame(struct total *total)
 		pane->rows = xcalloc(pane->row_count, sizeof(*pane->rows));
 		for (size_t j = 0; j < pane->row_count; j++)
 			pane->rows[j] = finish_row(frame, pane->kind, &sum->tally.rows[j]);
+		if (pane->kind == PANE_CPU)
+			shares_rebuild(&total->shares, pane->rows, pane->row_count);
+		sum_rows_again(pane, total->setup->plan->counter_count);
 		evaluate_pane(frame, pane);
 	}
 	return frame;

@@ -17,8 +17,8 @@ struct total;
 struct total *total_new(void);
 void total_free(struct total *total);
 
-/* Every frame must come from the same setup and requests. */
-void total_add(struct total *total, const struct frame *frame);
+/* Takes a snapshot and its frame. Every frame must come from the same setup and requests. */
+void total_add(struct total *total, const struct snapshot *snapshot, const struct frame *frame);
 
 /* NULL before the first frame. Borrows from the total: free it before the next total_add(). */
 struct frame *total_frame(struct total *total);

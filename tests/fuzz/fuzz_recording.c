@@ -49,7 +49,7 @@ static void show(struct setup setup, const struct snapshot *snapshot, bool threa
 	frame = frame_derive(&setup, snapshot, requests, count);
 	write_everywhere(frame);
 	total = total_new();
-	total_add(total, frame);
+	total_add(total, snapshot, frame);
 	sum = total_frame(total);
 	write_everywhere(sum);
 	frame_free(sum);

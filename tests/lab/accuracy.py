@@ -1,24 +1,38 @@
 """Two busy tasks share the arm64 guest's one CPU while groups of counters rotate.
 
-Run as a program, it prints the tables of doc/accuracy.md.
+The guest's clock advances one nanosecond for each instruction, so the truth needs no counter. Run
+as a program, this prints the tables of doc/accuracy.md.
 """
 
+import dataclasses
 import functools
 
 import guest
 from guest import harness
 
 USER_INSTRUCTIONS = 600_000_000
-TASKS = {"user_loop": USER_INSTRUCTIONS // 10**6, "kernel_loop": 27}
-PAIR = "sh -c '" + "".join(f"{name} {size} & " for name, size in TASKS.items()) + "wait'"
+USER_LOOP = f"user_loop {USER_INSTRUCTIONS // 10**6}"
+KERNEL_LOOP = "kernel_loop 27 >$run.truth"
 GROUP_COUNTS = (1, 2, 3, 4)
+MODES = ("user", "kernel")
 
+PAIR = f'sh -c "{USER_LOOP} & {KERNEL_LOOP} & wait"'
 # Each task waits for its turn, so that -p can attach before it starts.
-ATTACHED = """
-sh -c 'kill -STOP $$; exec user_loop {user_loop}' & user=$!
-sh -c 'kill -STOP $$; exec kernel_loop {kernel_loop}' & kernel=$!
-sleep 0.1
-""".format(**TASKS)
+ATTACH = f"""
+    sh -c 'kill -STOP $$; exec {USER_LOOP}' & user=$!
+    sh -c 'kill -STOP $$; exec {KERNEL_LOOP}' & kernel=$!
+    sleep 0.1; cut -d" " -f1 /proc/$kernel/schedstat >$run.before
+"""
+RELEASE = "\nsleep 0.3; kill -CONT $user $kernel; wait"
+SCRIPTS = {
+    "machine": f"pmtop -j -a -e $events -- {PAIR} >$run",
+    "perf-machine": f"perf stat -x, -a -o $run -e duration_time,$events {PAIR}",
+    "command": f"pmtop -j -e $events -- {PAIR} >$run",
+    "perf-command": f"perf stat -x, -o $run -e $events {PAIR}",
+    "user-command": f"pmtop -j -e $events -- {PAIR} >$run",
+    "user-attached": ATTACH + "pmtop -j --total -p $user,$kernel -e $events >$run &" + RELEASE,
+    "perf-attached": ATTACH + "perf stat -x, -p $kernel -o $run -e $events sleep 3 &" + RELEASE,
+}
 
 
 def events(groups):
@@ -28,93 +42,85 @@ def events(groups):
         f"armv8_pmuv3/event=3,name=a{n}/,armv8_pmuv3/event=4,name=b{n}/}}" for n in range(groups))
 
 
-def perf_counts(text):
-    fields = (line.split(",") for line in text.splitlines())
-    return {f[2]: float(f[0]) if f[0].isdigit() else None for f in fields if len(f) > 2}
+@dataclasses.dataclass
+class Run:
+    groups: int
+    output: str
+    kernel_instructions: int
+
+    @functools.cached_property
+    def total(self):
+        record = harness.parse_records(self.output)[-1]
+        assert record["kind"] == "total"
+        return record
+
+    def row(self, subject):
+        """Of "cpu", "all" tasks, or the task with that name."""
+        if subject == "all":
+            return self.total["panes"]["task"]["total"]
+        row, = (harness.rows(self.total, "cpu") if subject == "cpu"
+                else harness.rows(self.total, "task", comm=subject))
+        return row
+
+    def errors(self, subject, mode):
+        """Each group's relative error; None where it gave no number. perf has one row."""
+        if self.output.startswith("{"):
+            values, elapsed_ns = self.row(subject)["values"], self.total["interval_s"] * 1e9
+        else:
+            lines = (line.split(",") for line in self.output.splitlines())
+            values = {f[2]: float(f[0]) if f[0].isdigit() else None for f in lines if len(f) > 2}
+            elapsed_ns = values.get("duration_time")
+        if mode == "user":
+            truth = USER_INSTRUCTIONS
+        else:
+            truth = elapsed_ns - USER_INSTRUCTIONS if subject == "cpu" else self.kernel_instructions
+        counts = (values[f"{mode}{n}"] for n in range(self.groups))
+        return [None if count is None else count / truth - 1 for count in counts]
 
 
 @functools.cache
-def whole_machine():
-    """Also `truth`: the kernel task's instructions, from a counter of its own that never rotates."""
-    script = f"""
-        user_loop {TASKS['user_loop']} &
-        perf stat -x, -o truth -e '{events(1)}' kernel_loop {TASKS['kernel_loop']}
-        wait
-    """
+def runs(name, repeats=1):
+    """The runs of one of SCRIPTS, by their number of groups."""
+    # At paranoid 1 a user may count the kernel's part of their own tasks, and not use BPF.
+    script = "echo 1 >/proc/sys/kernel/perf_event_paranoid\n"
+    start = "su nobody -c 'sh -e /one'" if name.startswith("user") else "sh -e /one"
     for groups in GROUP_COUNTS:
-        script += f"""
-            pmtop -j -a -e '{events(groups)}' -- {PAIR} >pmtop{groups}
-            perf stat -x, -a -o perf{groups} -e '{events(groups)}' {PAIR}
-        """
-    return guest.run("arm64", script, perf=True)
+        for repeat in range(repeats):
+            script += f"run={groups}.{repeat} events='{events(groups)}' {start}\n"
+    result = guest.run("arm64", script, files={"one": SCRIPTS[name]}, perf=name.startswith("perf"))
+
+    def read(groups, run):
+        unwatched_ns = int(result.files.get(f"{run}.before", 0))
+        return Run(groups, result.text(run), int(result.text(f"{run}.truth")) - unwatched_ns)
+
+    return {groups: [read(groups, f"{groups}.{repeat}") for repeat in range(repeats)]
+            for groups in GROUP_COUNTS}
 
 
-@functools.cache
-def descriptors():
-    """At paranoid 1 a user may count the kernel's part of their own tasks, and not use BPF."""
-    script, files = "echo 1 >/proc/sys/kernel/perf_event_paranoid\n", {}
-    for groups in GROUP_COUNTS:
-        files[f"pmtop{groups}.sh"] = ATTACHED + f"""
-            pmtop -j --total -n 3 -p $user,$kernel -e '{events(groups)}' >pmtop{groups} &
-            sleep 0.3; kill -CONT $user $kernel; wait
-        """
-        files[f"perf{groups}.sh"] = ATTACHED + f"""
-            perf stat -x, -p $user -o user{groups} -e '{events(groups)}' sleep 3 &
-            perf stat -x, -p $kernel -o kernel{groups} -e '{events(groups)}' sleep 3 &
-            sleep 0.3; kill -CONT $user $kernel; wait
-        """
-        script += f"su nobody -c 'sh -e /pmtop{groups}.sh; sh -e /perf{groups}.sh'\n"
-    return guest.run("arm64", script, files=files, perf=True)
-
-
-def truth(mode):
-    if mode == "user":
-        return USER_INSTRUCTIONS
-    return perf_counts(whole_machine().text("truth"))["kernel0"]
-
-
-def row_of(result, groups, subject):
-    """From the total record: the row of "cpu", or of the task with that name."""
-    total = result.records(f"pmtop{groups}")[-1]
-    assert total["kind"] == "total"
-    row, = harness.rows(total, *(["cpu"] if subject == "cpu" else ["task"]),
-                        **({} if subject == "cpu" else {"comm": subject}))
-    return row
-
-
-def errors(values, groups, mode):
-    """Each group's relative error; None where it gave no number."""
-    counts = [values[f"{mode}{n}"] for n in range(groups)]
-    return [None if count is None else count / truth(mode) - 1 for count in counts]
-
-
-def worst(values, groups, *modes):
-    found = [error for mode in modes for error in errors(values, groups, mode)]
+def worst(name, groups, subject, modes=MODES):
+    found = [error for run in runs(name, 5)[groups] for mode in modes
+             for error in run.errors(subject, mode)]
     return "no number" if None in found else f"{max(found, key=abs):+.2%}".replace("-", "−")
 
 
-def print_tables():
-    print(f"Kernel task: {truth('kernel'):,.0f} instructions.\n")
-    print("| Groups | User task | Kernel task | CPU, user | CPU, kernel | `perf stat -a`, user "
-          "| `perf stat -a`, kernel |\n" + "|---" * 7 + "|")
-    for groups in GROUP_COUNTS:
-        result = whole_machine()
-        cpu, perf = row_of(result, groups, "cpu"), perf_counts(result.text(f"perf{groups}"))
-        cells = [worst(row_of(result, groups, f"{mode}_loop")["values"], groups, mode)
-                 for mode in ("user", "kernel")]
-        cells += [worst(values, groups, mode) for values in (cpu["values"], perf)
-                  for mode in ("user", "kernel")]
-        print(f"| {groups} | {' | '.join(cells)} |")
-    print("\n| Groups | User task | Kernel task | `perf stat -p`, user task "
-          "| `perf stat -p`, kernel task |\n" + "|---" * 5 + "|")
-    for groups in GROUP_COUNTS:
-        result = descriptors()
-        cells = [worst(row_of(result, groups, f"{mode}_loop")["values"], groups, mode)
-                 for mode in ("user", "kernel")]
-        cells += [worst(perf_counts(result.text(f"{mode}{groups}")), groups, mode)
-                  for mode in ("user", "kernel")]
-        print(f"| {groups} | {' | '.join(cells)} |")
+def print_table():
+    rows = {
+        "`pmtop -a`: the user task": ("machine", "user_loop", ["user"]),
+        "`pmtop -a`: the kernel task": ("machine", "kernel_loop", ["kernel"]),
+        "`pmtop -a`: the CPU": ("machine", "cpu", MODES),
+        "`perf stat -a`": ("perf-machine", "cpu", MODES),
+        "`pmtop -- both`": ("command", "all", MODES),
+        "`perf stat -- both`": ("perf-command", "all", MODES),
+        "Without BPF, `pmtop -p`: the user task": ("user-attached", "user_loop", ["user"]),
+        "Without BPF, `pmtop -p`: the kernel task": ("user-attached", "kernel_loop", ["kernel"]),
+        "`perf stat -p`: the kernel task": ("perf-attached", "kernel_loop", ["kernel"]),
+        "Without BPF, `pmtop -- both`": ("user-command", "all", MODES),
+    }
+    print("| Groups |", " | ".join(map(str, GROUP_COUNTS)), "|\n" + "|---" * 5 + "|")
+    for title, (name, subject, modes) in rows.items():
+        cells = (worst(name, groups, subject, modes) for groups in GROUP_COUNTS)
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    print_tables()
+    print_table()

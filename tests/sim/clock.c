@@ -22,6 +22,11 @@ int64_t clock_unix_ns(void)
 	return START_UNIX_S * (int64_t)NS_PER_S + (int64_t)(now_ns - sim.start_ns);
 }
 
+uint64_t clock_tick_ns(void)
+{
+	return 4 * NS_PER_MS;
+}
+
 uint64_t clock_own_cpu_ns(void)
 {
 	return (uint64_t)clock() * (NS_PER_S / CLOCKS_PER_SEC);
