@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -260,6 +261,28 @@ def test_samples_rank_functions_when_the_sorted_column_has_no_number():
 
 def test_prometheus_has_no_place_for_samples():
     assert "--samples needs" in run("--samples", "--format", "prometheus", status=2).stderr
+
+
+@pytest.mark.parametrize("offset_s", [-5, 100000])
+def test_a_time_namespace_changes_no_time_or_name(offset_s):
+    harness.need_namespaces()
+    if not Path("/proc/self/ns/time").exists():
+        pytest.skip("no time namespaces")
+    *dump, total = records("--samples", "-e", "cpu-clock", "--", workload("places"), "main",
+                           prefix=["unshare", "--time", f"--monotonic={offset_s}", "--fork"])
+    end = datetime.fromisoformat(total["time"][:23])
+    for sample in samples(dump):
+        before_s = (end - datetime.fromisoformat(sample["time"][:23])).total_seconds()
+        assert -1 < before_s < total["interval_s"] + 1
+    assert share(sums(samples(dump), "cpu-clock"), "main_spin") > 0.6
+
+
+def test_a_pid_namespace_says_why_strangers_are_unattributed():
+    harness.need_namespaces()
+    harness.need_cpu_perf()
+    record, = records("--view", "hot", "-n1", "-d0.05",
+                      prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    assert "outside this pid namespace" in str(record["notes"])
 
 
 def need_tsc():

@@ -1,6 +1,8 @@
 #include "collect/sampling/inbox.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -9,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "sys/clock.h"
+#include "sys/fs.h"
 
 /* A process's files must be opened while it still runs, however few samples it takes. */
 #define TIMER_NS (50 * NS_PER_MS)
@@ -21,11 +24,23 @@ static int listen_to(const struct inbox *inbox, int fd, uint32_t events)
 	return epoll_ctl(inbox->fd, EPOLL_CTL_ADD, fd, &event) < 0 ? -errno : 0;
 }
 
+static int64_t namespace_offset_ns(void)
+{
+	int64_t seconds = 0, ns = 0;
+	char text[128];
+
+	if (fs_read(FS_PROC, text, sizeof(text), "self/timens_offsets") < 0 ||
+	    sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
+		return 0;
+	return seconds * (int64_t)NS_PER_S + ns;
+}
+
 int inbox_open(struct inbox *inbox)
 {
 	struct itimerspec period = { { 0, TIMER_NS }, { 0, TIMER_NS } };
 
-	*inbox = (struct inbox){ .fd = epoll_create1(EPOLL_CLOEXEC) };
+	*inbox = (struct inbox){ .offset_ns = namespace_offset_ns() };
+	inbox->fd = epoll_create1(EPOLL_CLOEXEC);
 	inbox->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (inbox->fd < 0 || inbox->timer_fd < 0 ||
 	    timerfd_settime(inbox->timer_fd, 0, &period, NULL) < 0)
@@ -108,7 +123,7 @@ void inbox_call_again(const struct inbox *inbox)
 	timerfd_settime(inbox->timer_fd, 0, &soon, NULL);
 }
 
-static bool has_record_by(struct mailbox *box, uint64_t horizon_ns)
+static bool has_record_by(const struct inbox *inbox, struct mailbox *box, uint64_t horizon_ns)
 {
 	const struct perf_event_header *record = ring_peek(&box->ring);
 	const struct record_trailer *trailer;
@@ -119,8 +134,8 @@ static bool has_record_by(struct mailbox *box, uint64_t horizon_ns)
 	box->next_ns = record->type == PERF_RECORD_SAMPLE
 			       ? ((const struct sample_record *)record)->time_ns
 			       : trailer->time_ns;
-	/* In a time namespace our clock is not the kernel's. */
-	return box->next_ns <= horizon_ns || box->next_ns > horizon_ns + NS_PER_S;
+	box->next_ns += inbox->offset_ns;
+	return box->next_ns <= horizon_ns;
 }
 
 static void sift_down(struct mailbox **heap, size_t count, size_t at)
@@ -151,7 +166,7 @@ bool inbox_drain(struct inbox *inbox, uint64_t deadline_ns, inbox_handler *handl
 	horizon_ns = clock_now_ns();
 	for (struct mailbox *box = inbox->boxes; box; box = box->next) {
 		ring_refresh(&box->ring);
-		if (has_record_by(box, horizon_ns))
+		if (has_record_by(inbox, box, horizon_ns))
 			heap[count++] = box;
 		else if (box->tracking && box->ring.head != box->ring.tail)
 			inbox_call_again(inbox);
@@ -164,7 +179,7 @@ bool inbox_drain(struct inbox *inbox, uint64_t deadline_ns, inbox_handler *handl
 
 		handle(context, box, record, box->next_ns);
 		ring_consume(&box->ring, record);
-		if (!has_record_by(box, horizon_ns))
+		if (!has_record_by(inbox, box, horizon_ns))
 			heap[0] = heap[--count];
 		sift_down(heap, count, 0);
 		if (done % RECORDS_PER_CLOCK_READ == 0 && clock_now_ns() > deadline_ns)

@@ -21,6 +21,7 @@ struct inbox {
 	int timer_fd;
 	struct mailbox *boxes;
 	size_t box_count;
+	int64_t offset_ns; /* of our clock from that of the records, in a time namespace */
 };
 
 int inbox_open(struct inbox *inbox);
@@ -39,6 +40,7 @@ void inbox_remove(struct inbox *inbox, struct mailbox *box);
 /* Makes the inbox readable again at once. */
 void inbox_call_again(const struct inbox *inbox);
 
+/* `time_ns` is by our clock, unlike the record's own. */
 typedef void inbox_handler(void *context, struct mailbox *box,
 			   const struct perf_event_header *record, uint64_t time_ns);
 

@@ -180,7 +180,7 @@ static void charge_sample(struct ledger *ledger, struct tap *tap, struct stream 
 		.increase = increase,
 		.sampled = true,
 		.ip = sample->ip,
-		.time_ns = sample->time_ns,
+		.time_ns = stream->time_ns,
 		.comm = sample->pid == 0 && ledger->knows_idle
 				? ROW_IDLE
 				: roster_get(&ledger->threads, sample->tid)->comm,
@@ -218,7 +218,7 @@ static void take_sample(struct ledger *ledger, const struct mailbox *box,
 	increase = counts_since(&now, tap->inherited ? &stream->counts : &tap->charged, count);
 	stream->counts = now;
 	stream->tid = sample->tid;
-	stream->time_ns = tap->sampled_ns = sample->time_ns;
+	stream->time_ns = tap->sampled_ns = box->next_ns;
 	/* Settling took an unknown part of this increase; the next will take the rest. */
 	if (tap->inherited && start_ns < tap->settled_ns)
 		return;

@@ -138,8 +138,11 @@ static void add_notes(const struct sampler *sampler, struct snapshot *snapshot, 
 		snapshot_add_note(snapshot, PANE_FUNCTION,
 				  "Other counters keep the sampling group off the PMU: "
 				  "show the function pane alone");
-	if (sampler->on_cpus && charges->sample_count >= NOTEWORTHY_SAMPLES &&
-	    2 * charges->unattributed_count > charges->sample_count)
+	if (sampler->on_cpus && !station->ledger.knows_idle)
+		snapshot_add_note(snapshot, PANE_FUNCTION,
+				  "Tasks outside this pid namespace are unattributed");
+	else if (sampler->on_cpus && charges->sample_count >= NOTEWORTHY_SAMPLES &&
+		 2 * charges->unattributed_count > charges->sample_count)
 		snapshot_add_note(snapshot, PANE_FUNCTION,
 				  "Most samples span a task switch: choose a process, or raise -F");
 	if (sampler->on_tasks && targets_can_join(station->scope, &station->wants) &&
