@@ -7,6 +7,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ sys.path += [str(Path(__file__).resolve().parents[1] / name) for name in ("syste
 import guest  # noqa: E402
 import harness  # noqa: E402
 import measure  # noqa: E402
+import simulated  # noqa: E402
 from harness import PMTOP  # noqa: E402
 
 MONITORS = {"pmtop -H": [PMTOP, "-H"], "htop": ["htop", "-d", "10"],
@@ -148,6 +150,35 @@ def sampling(options):
             target("Sampling: memory, of perf top's", 100, 100 * memory(ours) / memory(perf), "%")]
 
 
+def scripted_cost(cpus, tasks, intervals):
+    with tempfile.TemporaryDirectory() as folder:
+        machine = simulated.Machine(Path(folder), cpus=range(cpus))
+        machine.core()
+        if tasks:
+            machine.tasks(tasks)
+        roots, env = machine.start()
+        return measure.cpu_ms_per_interval(
+            lambda count: [harness.PMTOP_SIM, *roots, "--pane", "task" if tasks else "cpu", "-e",
+                           "cycles,instructions,page-faults", "--format", "csv", "-n", count],
+            3, 3 + intervals, env)
+
+
+def scale(options):
+    """Growth with CPUs and tasks, on the scripted kernel"""
+    series = {"CPUs": {n: partial(scripted_cost, n, 0, 200_000 // n) for n in (64, 256, 1024)},
+              "Active tasks": {n: partial(scripted_cost, 64, n, 1_000_000 // n)
+                               for n in (1000, 10_000, 100_000)}}
+    targets = []
+    for name, sizes in series.items():
+        costs = measure.medians(options.rounds, sizes)
+        each = [1e3 * ms / n for n, ms in costs.items()]
+        table([name, "CPU per interval, ms", "For each, µs"],
+              *([f"{n:,}", ms, us] for (n, ms), us in zip(costs.items(), each)))
+        targets.append(target(f"{name}, {min(sizes):,} to {max(sizes):,}: growth in cost for each",
+                              2, each[-1] / each[0], "×"))
+    return targets
+
+
 def guest64(_):
     """An emulated arm64 guest with 64 CPUs"""
     result = guest.run("arm64", "pmtop -j -n 3 -d 0.2 -e cycles,instructions", cpus=64)
@@ -160,7 +191,7 @@ def guest64(_):
 
 
 CASES = {case.__name__: case
-         for case in (sleeping, waking, start, csv, pingpong, sampling, guest64)}
+         for case in (sleeping, waking, start, csv, pingpong, sampling, scale, guest64)}
 
 
 def main():
