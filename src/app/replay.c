@@ -284,6 +284,8 @@ int replay_open(struct app *app, const struct options *options, struct feed **ou
 		.at_once = true,
 	};
 	result = read_first_setup(replay, err);
+	if (!result && options->samples && !record_reader_run(replay->reader)->samples)
+		result = error_set(err, EINVAL, "it was recorded without --samples");
 	if (result) {
 		error_prefix(err, "%s", replay->name);
 	} else {

@@ -213,6 +213,10 @@ def test_what_cannot_be_read_is_refused_without_waiting_for_more(spawn, data, ca
     assert cause in process.stderr.read().decode()
 
 
+def test_samples_that_were_not_recorded_are_refused(recorded):
+    assert "without --samples" in harness.run("--replay", recorded[0], "--samples", status=2).stderr
+
+
 def test_other_bad_files(tmp_path):
     assert "keeps its scope" in harness.run("--replay", "/dev/null", "-C", 0, status=2).stderr
     for path, cause in [("/dev/null", "empty"), (tmp_path, "directory"),
