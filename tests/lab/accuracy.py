@@ -12,16 +12,16 @@ from guest import harness
 
 USER_INSTRUCTIONS = 600_000_000
 USER_LOOP = f"user_loop {USER_INSTRUCTIONS // 10**6}"
-KERNEL_LOOP = "kernel_loop 27 >$run.truth"
+KERNEL_LOOP = "kernel_loop 27"
 GROUP_COUNTS = (1, 2, 3, 4)
 MODES = ("user", "kernel")
 
-PAIR = f'sh -c "{USER_LOOP} & {KERNEL_LOOP} & wait"'
+PAIR = f'sh -c "{USER_LOOP} & cpu_time {KERNEL_LOOP} >$run.truth & wait"'
 # Each task waits for its turn, so that -p can attach before it starts.
 ATTACH = f"""
     sh -c 'kill -STOP $$; exec {USER_LOOP}' & user=$!
-    sh -c 'kill -STOP $$; exec {KERNEL_LOOP}' & kernel=$!
-    sleep 0.1; cut -d" " -f1 /proc/$kernel/schedstat >$run.before
+    cpu_time sh -c 'echo $$ >$run.pid; kill -STOP $$; exec {KERNEL_LOOP}' >$run.truth &
+    sleep 0.1; kernel=$(cat $run.pid); cut -d" " -f1 /proc/$kernel/schedstat >$run.before
 """
 RELEASE = "\nsleep 0.3; kill -CONT $user $kernel; wait"
 SCRIPTS = {
@@ -87,7 +87,8 @@ def runs(name, repeats=1):
     for groups in GROUP_COUNTS:
         for repeat in range(repeats):
             script += f"run={groups}.{repeat} events='{events(groups)}' {start}\n"
-    result = guest.run("arm64", script, files={"one": SCRIPTS[name]}, perf=name.startswith("perf"))
+    result = guest.run("arm64", script, files={"one": SCRIPTS[name]}, workloads=("cpu_time",),
+                       perf=name.startswith("perf"))
 
     def read(groups, run):
         unwatched_ns = int(result.files.get(f"{run}.before", 0))
