@@ -18,7 +18,8 @@ static int monitor(const struct options *options)
 	struct feed *feed;
 
 	signals_catch();
-	result = (options->replay ? replay_open : live_open)(&app, options, &feed, &status, &err);
+	result = options->replay ? replay_open(&app, options, &feed, &status, &err)
+				 : live_open(&app, options, &feed, &status, &err);
 	if (result) {
 		app_close(&app);
 		return app_fail(&err, status);
@@ -83,7 +84,8 @@ static int act(const struct options *options)
 static void fill_closed_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+		/* cppcheck-suppress leakReturnValNotUsed */
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
 			exit(EXIT_FAILURE);
 }
 

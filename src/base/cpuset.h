@@ -31,6 +31,6 @@ int cpuset_count(const struct cpuset *set);
 int cpuset_next(const struct cpuset *set, int after);
 
 #define cpuset_for_each(cpu, set)                                                                  \
-	for (int cpu = cpuset_next((set), -1); (cpu) >= 0; (cpu) = cpuset_next((set), cpu))
+	for (int(cpu) = cpuset_next((set), -1); (cpu) >= 0; (cpu) = cpuset_next((set), cpu))
 
 #endif

@@ -53,7 +53,7 @@ const char *process_cmdline(struct process *process)
 
 void processes_end_interval(struct processes *processes)
 {
-	struct process *process, *next;
+	struct process *process = NULL, *next;
 
 	/* An exited process stays for one more interval, in which its last switch may fall. */
 	HASH_ITER(hh, processes->table, process, next) {

@@ -26,6 +26,10 @@ CPPCHECK = [
     "cppcheck", "--quiet", "--std=c11", "--language=c", "--error-exitcode=1", "--inline-suppr",
     "--enable=warning,performance,portability", "--library=posix", "--template=gcc",
     "--suppress=unknownMacro",
+    # readdir_r is deprecated, and only the main thread looks up users.
+    "--suppress=readdirCalled", "--suppress=getpwuidCalled", "--suppress=getpwnamCalled",
+    # cppcheck does not know that an anonymous mmap() takes -1.
+    "--suppress=invalidFunctionArg:tests/workloads/*",
 ]
 
 
