@@ -1,7 +1,7 @@
 version: 1
 name: branch
 about: Branches, and how often they are mispredicted
-order: 40
+order: 60
 panes:
   - kind: cpu
     columns: &columns

@@ -1,7 +1,7 @@
 version: 1
 name: cache
 about: Misses at each level of cache
-order: 30
+order: 50
 panes:
   - kind: cpu
     columns: &columns

@@ -1,7 +1,7 @@
 version: 1
 name: containers
 about: Each cgroup's share of the CPUs, and its tasks
-order: 100
+order: 80
 panes:
   - kind: cgroup
     sort: cpu_pct

@@ -1,7 +1,7 @@
 version: 1
 name: flops
 about: Floating-point throughput and vectorisation
-order: 80
+order: 120
 panes:
   - kind: cpu
     columns: &columns

@@ -1,7 +1,7 @@
 version: 1
 name: gpu
 about: GPUs, their engines and their users, beside the CPUs and tasks that feed them
-order: 85
+order: 90
 panes:
   - kind: gpu
     columns:

@@ -1,7 +1,7 @@
 version: 1
 name: hot
 about: The functions that use the CPUs, and how well
-order: 45
+order: 30
 panes:
   - kind: function
     sort: cpu_pct

@@ -1,7 +1,7 @@
 version: 1
 name: memory
 about: Memory bandwidth of each package, and the tasks that miss the caches
-order: 60
+order: 70
 panes:
   - kind: uncore
     columns:

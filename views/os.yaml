@@ -1,11 +1,11 @@
 version: 1
 name: os
 about: Scheduling and paging; needs no PMU
-order: 90
+order: 20
 panes:
   - kind: cpu
     columns:
-      - {metric: cpu_pct, style: bar, max: 100, priority: 9}
+      - {metric: cpu_pct, style: bar, max: 100, warn: 75, crit: 95, priority: 9}
       - {metric: user_pct, priority: 8}
       - {metric: system_pct, warn: 30, crit: 60, priority: 8}
       - {metric: irq_pct, warn: 10, crit: 25, priority: 4}

@@ -5,7 +5,7 @@ order: 10
 panes:
   - kind: cpu
     columns:
-      - {metric: cpu_pct, style: bar, max: 100, priority: 9}
+      - {metric: cpu_pct, style: bar, max: 100, warn: 75, crit: 95, priority: 9}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}
       - {metric: branch_mpki, warn: 5, crit: 15, priority: 6}
@@ -20,10 +20,10 @@ panes:
     optional: true
     columns:
       - {metric: gpu_busy_pct, style: bar, max: 100, priority: 9}
-      - {metric: gpu_sleep_pct, priority: 5}
       - {metric: gpu_mem_bytes, priority: 8}
       - {metric: gpu_watts, priority: 7}
       - {metric: gpu_celsius, warn: 80, crit: 95, priority: 6}
+      - {metric: gpu_sleep_pct, priority: 5}
   - kind: task
     sort: cpu_pct
     columns:
@@ -34,3 +34,4 @@ panes:
       - {metric: switch_rate, warn: 10000, crit: 50000, priority: 4}
       - {metric: slice_ns, priority: 2}
       - {metric: fault_rate, warn: 50000, crit: 200000, priority: 3}
+      - {metric: major_fault_rate, warn: 10, crit: 100, priority: 1}

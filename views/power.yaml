@@ -1,7 +1,7 @@
 version: 1
 name: power
 about: Watts and idle states of each package, and the clock of each CPU and task
-order: 70
+order: 100
 panes:
   - kind: uncore
     columns:

@@ -1,7 +1,7 @@
 version: 1
 name: tlb
 about: Address translation, and the page faults behind it
-order: 50
+order: 110
 panes:
   - kind: cpu
     columns: &columns

@@ -2,7 +2,7 @@
 version: 1
 name: topdown
 about: Where the cycles go; top-down level 1 on x86, the CPI stack on POWER9
-order: 20
+order: 40
 panes:
   - kind: cpu
     columns: &columns

@@ -82,6 +82,21 @@ static void format_plain(double number, char out[VALUE_TEXT_SIZE])
 	}
 }
 
+/* Ratios keep two decimals, so that their points line up. */
+static void format_ratio(double number, char out[VALUE_TEXT_SIZE])
+{
+	if (number != 0 && fabs(number) < 0.005)
+		snprintf(out, VALUE_TEXT_SIZE, "%s", number > 0 ? "<0.01" : ">-0.01");
+	else
+		snprintf(out, VALUE_TEXT_SIZE, "%.2f", number + 0.0);
+}
+
+/* Rates are whole, unless that would be off by more than a twentieth. */
+static double round_rate(double number)
+{
+	return fabs(round(number) - number) <= fabs(number) / 20 ? round(number) : number;
+}
+
 static void format_duration(double ns, char out[VALUE_TEXT_SIZE])
 {
 	static const char *const suffixes[] = { "ns", "us", "ms", "s" };
@@ -103,6 +118,7 @@ static void format_duration(double ns, char out[VALUE_TEXT_SIZE])
 char *value_format(const struct value *value, const char *unit, char out[VALUE_TEXT_SIZE])
 {
 	double size = fabs(value->number);
+	bool is_ratio = unit && (text_starts_with(unit, "per ") || text_equal(unit, "ratio"));
 
 	if (!value_has_number(value))
 		snprintf(out, VALUE_TEXT_SIZE, "%s",
@@ -113,6 +129,10 @@ char *value_format(const struct value *value, const char *unit, char out[VALUE_T
 		snprintf(out, VALUE_TEXT_SIZE, "<0.1");
 	else if (text_equal(unit, "%") && size < 999.95)
 		snprintf(out, VALUE_TEXT_SIZE, "%.1f", value->number + 0.0);
+	else if (is_ratio && size < 999.995)
+		format_ratio(value->number, out);
+	else if (unit && text_ends_with(unit, "/s"))
+		format_plain(round_rate(value->number), out);
 	else
 		format_plain(value->number, out);
 	return out;

@@ -11,22 +11,40 @@
 #define VALUE_WIDTH (VALUE_TEXT_WIDTH + 1)
 #define VALUE_MAX_WIDTH 24
 #define PICTURE_MIN_WIDTH 9
+#define STACK_PART_WIDTH 5 /* in the legend: a key and three letters */
 #define VERDICT_MAX_WIDTH 22
 #define LONG_HISTORY_ROOM 32
 
 /* So many columns of numbers are worth more than the first picture and the verdict. */
 #define ESSENTIAL_VALUES 4
 
+static bool is_bytes(const char *unit)
+{
+	return strcmp(unit, "B") == 0 || strcmp(unit, "B/s") == 0;
+}
+
 char *columns_heading(const struct pane *pane, int column, char out[HEADING_SIZE])
 {
 	const struct query_column *query = &pane->query->columns[column];
 	const char *unit = setup_column_unit(pane->material->setup, query);
-	/* Times carry their unit in each cell, and a long unit is left to the explanation. */
+	/* Times and bytes carry their unit in each cell, and a long unit is left to the
+	 * explanation. */
 	bool needed = *unit && strlen(unit) <= 5 && strcmp(unit, "s") && strcmp(unit, "ns") &&
-		      !strcasestr(query->label, unit);
+		      !is_bytes(unit) && !strcasestr(query->label, unit);
 
 	snprintf(out, HEADING_SIZE, "%s%s%s", query->label,
 		 needed && *unit != '%' && *unit != '/' ? " " : "", needed ? unit : "");
+	return out;
+}
+
+char *columns_format(const struct pane *pane, int column, const struct value *value,
+		     char out[VALUE_TEXT_SIZE])
+{
+	const char *unit = setup_column_unit(pane->material->setup, &pane->query->columns[column]);
+	size_t length = strlen(value_format(value, unit, out));
+
+	if (is_bytes(unit) && value_has_number(value) && value->number != 0)
+		snprintf(out + length, VALUE_TEXT_SIZE - length, "B");
 	return out;
 }
 
@@ -41,7 +59,7 @@ static void add_identity(struct slots *slots, const struct pane *pane)
 		pane->kind == PANE_GPU || pane->kind == PANE_ENGINE || pane->kind == PANE_GPU_TASK;
 	int width = pane_is_list(pane) ? 16 : 10;
 
-	if (pane->kind == PANE_TASK || of_gpu)
+	if ((pane->kind == PANE_TASK && pane->place.pid <= 0) || of_gpu)
 		add(slots, SLOT_ID, -1, of_gpu ? 4 : ID_WIDTH);
 	if (pane->threads || pane->kind == PANE_GPU_TASK)
 		add(slots, SLOT_SUB_ID, -1, ID_WIDTH);
@@ -72,13 +90,12 @@ static enum column_style style_of(const struct pane *pane, int column)
 /* `last` ends a run of stacked columns. */
 static void add_stack(struct slots *slots, const struct pane *pane, int last)
 {
-	int first = last;
+	int first = last + 1, parts = 0;
 
 	while (style_of(pane, first - 1) == STYLE_STACK)
-		first--;
-	if (pane_next_column(pane, first - 1, 1) >= first &&
-	    pane_next_column(pane, first - 1, 1) <= last) {
-		add(slots, SLOT_STACK, first, 2 * PICTURE_MIN_WIDTH - 1);
+		parts += !pane->columns[--first].left_out;
+	if (parts) {
+		add(slots, SLOT_STACK, first, MAX(parts, 3) * STACK_PART_WIDTH + 2);
 		slots->items[slots->count - 1].column_count = last - first + 1;
 	}
 }
@@ -107,7 +124,9 @@ static void add_verdict(struct slots *slots, const struct pane *pane, const stru
 	int width = 0;
 
 	for (size_t i = 0; i < pane->query->verdict_count; i++)
-		width = MAX(width, canvas_measure(canvas, pane->query->verdicts[i].rule->label));
+		if (pane_can_judge(pane, &pane->query->verdicts[i]))
+			width = MAX(width,
+				    canvas_measure(canvas, pane->query->verdicts[i].rule->label));
 	if (width)
 		add(slots, SLOT_VERDICT, -1, MIN(MAX(width, 7) + 2, VERDICT_MAX_WIDTH));
 }
@@ -121,9 +140,17 @@ static int total_width(const struct slots *slots)
 	return width;
 }
 
-static bool is_picture(enum slot_kind kind)
+bool slot_is_picture(const struct slot *slot)
 {
-	return kind == SLOT_BAR || kind == SLOT_SPARK || kind == SLOT_STACK;
+	return slot->kind == SLOT_BAR || slot->kind == SLOT_SPARK || slot->kind == SLOT_STACK;
+}
+
+bool slots_show_value(const struct slots *slots, int column)
+{
+	for (size_t i = 0; i < slots->count; i++)
+		if (slots->items[i].kind == SLOT_VALUE && slots->items[i].column == column)
+			return true;
+	return false;
 }
 
 static int count_kind(const struct slots *slots, enum slot_kind kind)
@@ -137,7 +164,9 @@ static int count_kind(const struct slots *slots, enum slot_kind kind)
 
 /* What goes first on a narrow screen comes first here. */
 enum worth {
+	WORTH_DENIED,
 	WORTH_FURTHER_PICTURE,
+	WORTH_STACKED_VALUE,
 	WORTH_FURTHER_VALUE,
 	WORTH_SECOND_ID,
 	WORTH_PICTURE,
@@ -159,6 +188,10 @@ static enum worth worth_of(const struct slots *slots, const struct pane *pane,
 	case SLOT_VALUE:
 		if (slot->column == pane->sort || slot->column == pane->cursor)
 			return slot->column == pane->sort ? WORTH_SORTED : WORTH_CURSOR;
+		if (pane->columns[slot->column].denied)
+			return WORTH_DENIED;
+		if (stacks && style_of(pane, slot->column) == STYLE_STACK)
+			return WORTH_STACKED_VALUE;
 		return count_kind(slots, SLOT_VALUE) > ESSENTIAL_VALUES - stacks
 			       ? WORTH_FURTHER_VALUE
 			       : WORTH_VALUE;
@@ -222,18 +255,47 @@ static void shrink(struct slots *slots, const struct pane *pane, int width)
 	}
 }
 
+static bool is_long_name(const struct pane *pane, const struct slot *slot)
+{
+	return slot->kind == SLOT_NAME &&
+	       (pane->kind == PANE_FUNCTION || pane->kind == PANE_CGROUP ||
+		(pane->kind == PANE_TASK && pane->material->cmdlines));
+}
+
 static int widest(const struct pane *pane, const struct slot *slot, int table_width)
 {
-	bool long_names = pane->kind == PANE_FUNCTION || pane->kind == PANE_CGROUP ||
-			  (pane->kind == PANE_TASK && pane->material->cmdlines);
+	static const int widths[SLOT_VERDICT + 1] = {
+		[SLOT_NAME] = 26, [SLOT_OBJECT] = 22, [SLOT_VALUE] = VALUE_WIDTH + 2,
+		[SLOT_BAR] = 26,  [SLOT_STACK] = 52,  [SLOT_SPARK] = HISTORY_LENGTH + 2,
+	};
 
-	if (is_picture(slot->kind))
-		return slot->kind == SLOT_BAR	  ? 25
-		       : slot->kind == SLOT_STACK ? 51
-						  : HISTORY_LENGTH + 1;
-	if (slot->kind == SLOT_NAME && pane->kind != PANE_CPU)
-		return long_names ? table_width * 2 / 5 : pane->kind == PANE_GPU ? 36 : 26;
-	return slot->kind == SLOT_OBJECT ? 22 : slot->kind == SLOT_VALUE ? VALUE_WIDTH + 2 : 0;
+	if (is_long_name(pane, slot))
+		return table_width * 2 / 5;
+	if (slot->kind == SLOT_NAME && (pane->kind == PANE_CPU || pane->kind == PANE_GPU))
+		return pane->kind == PANE_GPU ? 36 : 0;
+	return widths[slot->kind];
+}
+
+/* A table without any picture gets a bar beside its first value. */
+static void add_first_bar(struct slots *slots)
+{
+	size_t first = slots->count;
+
+	for (size_t i = slots->count; i-- > 0;) {
+		if (slot_is_picture(&slots->items[i]))
+			return;
+		if (slots->items[i].kind == SLOT_VALUE)
+			first = i;
+	}
+	if (first == slots->count)
+		return;
+	add(slots, SLOT_BAR, slots->items[first].column, PICTURE_MIN_WIDTH);
+	for (size_t i = slots->count - 1; i > first + 1; i--) {
+		struct slot bar = slots->items[i];
+
+		slots->items[i] = slots->items[i - 1];
+		slots->items[i - 1] = bar;
+	}
 }
 
 /*
@@ -254,10 +316,23 @@ static void add_long_history(struct slots *slots, const struct pane *pane)
 	add(slots, SLOT_SPARK, column, 2 * PICTURE_MIN_WIDTH);
 }
 
+/* By at most `step`. Returns by how much. */
+static int widen(struct slot *slot, const struct pane *pane, int table_width, int step)
+{
+	step = MAX(MIN(step, widest(pane, slot, table_width) - slot->width), 0);
+	slot->width += step;
+	return step;
+}
+
 static void grow(struct slots *slots, const struct pane *pane, int width)
 {
 	int spare, before = 0;
 
+	for (size_t i = 0; i < slots->count; i++)
+		if (is_long_name(pane, &slots->items[i]))
+			widen(&slots->items[i], pane, width, (width - total_width(slots)) / 2);
+	if (width - total_width(slots) >= 2 * PICTURE_MIN_WIDTH)
+		add_first_bar(slots);
 	if (width - total_width(slots) >= LONG_HISTORY_ROOM && pane->column_count)
 		add_long_history(slots, pane);
 	spare = width - total_width(slots);
@@ -265,11 +340,9 @@ static void grow(struct slots *slots, const struct pane *pane, int width)
 		before = spare;
 		for (size_t i = 0; i < slots->count && spare > 0; i++) {
 			struct slot *slot = &slots->items[i];
-			int step = MIN(slot->kind == SLOT_VALUE ? 1 : 4, spare);
 
-			step = MAX(MIN(step, widest(pane, slot, width) - slot->width), 0);
-			slot->width += step;
-			spare -= step;
+			spare -= widen(slot, pane, width,
+				       MIN(slot->kind == SLOT_VALUE ? 1 : 4, spare));
 		}
 	}
 }

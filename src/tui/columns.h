@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "model/value.h"
 #include "tui/canvas.h"
 
 struct pane;
@@ -21,7 +22,7 @@ enum slot_kind {
 	SLOT_VERDICT,
 };
 
-/* One vertical strip of a table. Its width includes a gap at the right. */
+/* One vertical strip of a table. Its width includes a gap. */
 struct slot {
 	enum slot_kind kind;
 	int column;	  /* of the pane, or -1 */
@@ -35,10 +36,17 @@ struct slots {
 	int hidden_columns; /* dropped for lack of room */
 };
 
+bool slot_is_picture(const struct slot *slot);
+bool slots_show_value(const struct slots *slots, int column);
+
 #define HEADING_SIZE 128
 
 /* The column's label with its unit. */
 char *columns_heading(const struct pane *pane, int column, char out[HEADING_SIZE]);
+
+/* A cell's text, without its mark. */
+char *columns_format(const struct pane *pane, int column, const struct value *value,
+		     char out[VALUE_TEXT_SIZE]);
 
 /*
  * Lays a table out. The result depends on the width and on the pane's columns, never on its

@@ -12,6 +12,7 @@
 #include "base/text.h"
 
 #define DIALOG_MAX_WIDTH 100
+#define TWO_COLUMNS_MIN_WIDTH 76
 #define LIST_MAX_LINES 24
 #define LIST_ABOUT_LINES 2
 #define WHEEL_LINES 3
@@ -211,46 +212,63 @@ static struct rect paint_frame(const struct dialog *dialog, struct canvas *canva
 	return rect_inset(box, 2, 1);
 }
 
-static int widest_name(const struct dialog *dialog, const struct canvas *canvas, int limit)
+static int name_width(const struct entry *entry, const struct canvas *canvas)
 {
-	int width = 0;
+	return entry->name ? canvas_measure(canvas, entry->name) + 2 : 0;
+}
 
-	for (size_t i = 0; i < dialog->entry_count && width < limit; i++)
-		if (dialog->entries[i].name)
-			width = MAX(width, canvas_measure(canvas, dialog->entries[i].name) + 2);
-	return MIN(width, limit);
+/* Draws from `line` on, which may lie above `rect`, and returns the line after the paragraph. */
+static int paint_paragraph(struct canvas *canvas, struct rect rect, int line,
+			   const struct entry *entry, int margin)
+{
+	const char *text = entry->text;
+
+	do {
+		struct pen pen = pen_at(canvas, rect, line), label;
+
+		if (line < 0 || line >= rect.height)
+			pen = (struct pen){ canvas, 0, -1, rect.width };
+		label = pen_take(&pen, entry->name ? margin : 0);
+		label.end--;
+		if (entry->name && text == entry->text)
+			pen_text(&label, INK_ACCENT, entry->name);
+		text = pen_words(&pen, entry->style, text);
+		line++;
+	} while (*text);
+	return line;
+}
+
+/* Returns the page's length in lines. A second column starts at the heading nearest the middle. */
+static int paint_paragraphs(const struct dialog *dialog, struct canvas *canvas, struct rect rect)
+{
+	bool split = dialog->two_columns && rect.width >= TWO_COLUMNS_MIN_WIDTH;
+	int margin = 0, line = 0, lines = 0;
+
+	for (size_t i = 0; i < dialog->entry_count; i++)
+		margin = MAX(margin, MIN(name_width(&dialog->entries[i], canvas), rect.width / 3));
+	rect.width /= 1 + split;
+	for (size_t i = 0; i < dialog->entry_count; i++) {
+		if (split && !dialog->entries[i].name && 5 * i >= 2 * dialog->entry_count) {
+			split = false;
+			rect.x += rect.width;
+			line = 0;
+		}
+		line = dialog->scroll + paint_paragraph(canvas, rect, line - dialog->scroll,
+							&dialog->entries[i], margin);
+		lines = MAX(lines, line);
+	}
+	return lines;
 }
 
 static void paint_page(struct dialog *dialog, struct canvas *canvas, struct rect area)
 {
-	int width = inner_width(area), margin = widest_name(dialog, canvas, width / 3);
-	int lines = 0, line;
+	int lines = paint_paragraphs(dialog, canvas, (struct rect){ .width = inner_width(area) });
 
-	for (size_t i = 0; i < dialog->entry_count; i++)
-		lines += canvas_count_lines(canvas, dialog->entries[i].text,
-					    dialog->entries[i].name ? width - margin : width);
 	dialog->body =
 		paint_frame(dialog, canvas, area, lines,
 			    lines + 2 > area.height ? " ↑ ↓ scroll · Esc closes " : " Esc closes ");
 	dialog->scroll = MIN(dialog->scroll, MAX(lines - dialog->body.height, 0));
-	line = -dialog->scroll;
-	for (size_t i = 0; i < dialog->entry_count; i++) {
-		const struct entry *entry = &dialog->entries[i];
-		const char *text = entry->text;
-
-		do {
-			struct pen pen = pen_at(canvas, dialog->body, line);
-			struct pen label;
-
-			if (line < 0)
-				pen = (struct pen){ canvas, 0, -1, width };
-			label = pen_take(&pen, entry->name ? margin : 0);
-			label.end--;
-			if (entry->name && text == entry->text)
-				pen_text(&label, INK_ACCENT, entry->name);
-			text = pen_words(&pen, entry->style, text);
-		} while (++line < dialog->body.height && *text);
-	}
+	paint_paragraphs(dialog, canvas, dialog->body);
 }
 
 static void paint_typed(const struct dialog *dialog, struct pen *pen)
@@ -287,7 +305,7 @@ static void paint_list(struct dialog *dialog, struct canvas *canvas, struct rect
 	int lines = (int)MAX(MIN(dialog->entry_count, LIST_MAX_LINES), 1);
 	struct rect inside = paint_frame(dialog, canvas, area, 2 + lines + LIST_ABOUT_LINES,
 					 " type to search · Enter chooses · Esc closes ");
-	int margin = widest_name(dialog, canvas, inside.width * 2 / 5);
+	int margin = 0;
 	struct pen pen = pen_at(canvas, inside, 0);
 	const char *about =
 		dialog->action ? "Nothing matches. Enter takes it as typed." : "Nothing matches.";
@@ -298,8 +316,10 @@ static void paint_list(struct dialog *dialog, struct canvas *canvas, struct rect
 	lines = MAX(inside.height - 2 - LIST_ABOUT_LINES, MIN(inside.height - 1, 1));
 	dialog->body = (struct rect){ inside.x, inside.y + 1, inside.width, lines };
 	dialog->scroll = MAX(MIN(dialog->scroll, dialog->selected), dialog->selected - lines + 1);
+	for (int i = 0; i < dialog->scroll + lines && i < (int)dialog->match_count; i++)
+		margin = MAX(margin, name_width(&dialog->entries[dialog->matches[i]], canvas));
 	for (int line = 0; line < lines && dialog->scroll + line < (int)dialog->match_count; line++)
-		paint_choice(dialog, canvas, line, margin);
+		paint_choice(dialog, canvas, line, MIN(margin, inside.width / 2));
 
 	pen = pen_at(canvas, inside, lines + 1);
 	pen_repeat(&pen, INK_RULE, L'─', inside.width);

@@ -21,6 +21,7 @@ struct dialog {
 		DIALOG_PROMPT,
 	} kind;
 	const char *title;
+	bool two_columns;	/* a page of short lines, where there is room */
 	enum tui_action action; /* of a prompt; of a list, for text that matches nothing */
 	char typed[TUI_TEXT_SIZE];
 	struct entry *entries;

@@ -11,11 +11,13 @@
 
 #define MESSAGE_MAX_LINES 4
 #define NOTE_MAX_LINES 2
+#define NOTE_ROOM_FOR_ALL 8
 
 enum occasion {
 	ALWAYS,
 	LIVE,
 	REPLAY,
+	SEEKABLE,
 	DRILLED,
 	FUNCTIONS
 };
@@ -33,8 +35,8 @@ static const struct key_label {
 	{ "L", "Lead", 'L', 2, FUNCTIONS },
 	{ "Z", "Pause", 'Z', 2, REPLAY },
 	{ ", .", "Step", '.', 2, REPLAY },
-	{ "[ ]", "Seek", ']', 3, REPLAY },
-	{ "- +", "Speed", '+', 3, REPLAY },
+	{ "[ ]", "Seek", ']', 3, SEEKABLE },
+	{ "- +", "Speed", '+', 3, SEEKABLE },
 	{ "v", "View", 'v', 2 },
 	{ "e", "Add", 'e', 4 },
 	{ "/", "Filter", '/', 4 },
@@ -59,6 +61,8 @@ static bool applies(const struct tui *tui, const struct key_label *key)
 
 	if (key->occasion == DRILLED)
 		return tui->pane_count > tui->view_pane_count;
+	if (key->occasion == SEEKABLE)
+		return tui->source.can_seek;
 	if (key->occasion == FUNCTIONS)
 		return pane && pane->kind == PANE_FUNCTION && !replay;
 	return key->occasion == ALWAYS || (key->occasion == REPLAY) == replay;
@@ -113,17 +117,30 @@ static void paint_paragraph(struct canvas *canvas, struct rect rect, unsigned st
 	}
 }
 
-static void paint_legend(struct pen *pen, const struct pane *pane)
+static void find_marks(const struct pane *pane, bool seen[VALUE_STATE_COUNT])
+{
+	int first = pane->mapped ? MAX(pane->selected, 0) : pane->scroll;
+	int count = pane->mapped ? 1 : pane->body.height;
+
+	for (int c = 0; c < pane->column_count && pane->area.height; c++) {
+		if (pane->slots.count && !slots_show_value(&pane->slots, c))
+			continue;
+		for (int i = -1; i < count; i++) {
+			struct line line = pane_line(pane, i < 0 ? LINE_TOTAL : first + i);
+
+			if (line.row && line.row->values)
+				seen[line.row->values[c].state] = true;
+		}
+	}
+}
+
+/* Only for the marks that are on the screen. */
+static void paint_legend(struct pen *pen, const struct tui *tui)
 {
 	bool seen[VALUE_STATE_COUNT] = { false };
-	int first = pane->mapped ? LINE_TOTAL : pane->scroll - 1;
 
-	for (int i = first; i < pane->scroll + pane->body.height; i++) {
-		struct line line = pane_line(pane, i == first ? LINE_TOTAL : i);
-
-		for (int c = 0; line.row && line.row->values && c < pane->column_count; c++)
-			seen[line.row->values[c].state] = true;
-	}
+	for (int i = 0; i < tui->pane_count; i++)
+		find_marks(tui->panes[i], seen);
 	if (seen[VALUE_ESTIMATED])
 		pen_right(pen, INK_DIM, "  ? estimated");
 	if (seen[VALUE_SCALED])
@@ -139,7 +156,6 @@ static void paint_status(struct pen pen, const struct pane *pane)
 
 	if (!pane->column_count)
 		return;
-	paint_legend(&pen, pane);
 	if (row && row->verdict && row->verdict->about && pane->cursor == MAX(pane->sort, 0)) {
 		pen_printf(&pen, INK_WARN, "%s: ", row->verdict->label);
 		pen_text(&pen, INK_PLAIN, row->verdict->about);
@@ -149,14 +165,17 @@ static void paint_status(struct pen pen, const struct pane *pane)
 	pen_text(&pen, INK_DIM, *column->about || !column->text ? column->about : column->text);
 }
 
+/* Warnings may wrap. Of the notes on what cannot be measured, a short screen shows only one. */
 static void paint_notes(const struct tui *tui, struct canvas *canvas, struct rect *rect)
 {
-	struct notes notes = notes_gather(tui);
+	struct notes notes = notes_gather(tui, true);
 	int room = rect->height / 5, used = 0, width = rect->width - 2;
 	int heights[8] = { 0 };
 	size_t count = MIN(MIN(notes.count, ARRAY_SIZE(heights)), (size_t)room);
 	struct rect area;
 
+	while (count > 1 && notes.items[count - 2].ink == INK_DIM && room < NOTE_ROOM_FOR_ALL)
+		count--;
 	for (size_t i = 0; i < count; i++) {
 		int lines = canvas_count_lines(canvas, notes.items[i].text, width);
 		int limit = notes.items[i].ink == INK_DIM ? 1 : NOTE_MAX_LINES;
@@ -206,6 +225,10 @@ void chrome_paint_footer(struct tui *tui, struct canvas *canvas, struct rect *re
 
 void chrome_paint_status(const struct tui *tui, struct canvas *canvas)
 {
-	if (tui->status.height && tui_current(tui))
-		paint_status(pen_at(canvas, tui->status, 0), tui_current(tui));
+	struct pen pen = pen_at(canvas, tui->status, 0);
+
+	if (!tui->status.height || !tui_current(tui))
+		return;
+	paint_legend(&pen, tui);
+	paint_status(pen, tui_current(tui));
 }

@@ -44,22 +44,32 @@ static void paint_badges(struct pen *pen, const struct tui *tui)
 	}
 }
 
+static int bare_width(const struct canvas *canvas, const struct fact *facts, size_t count)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < count; i++)
+		width += canvas_measure(canvas, facts[i].text) + 3;
+	return width;
+}
+
 /* In full where there is room, then without the labels. */
 static void paint_facts(struct pen *pen, const struct fact *facts, size_t count)
 {
-	int bare = 0, labels = 0;
+	int bare = bare_width(pen->canvas, facts, count), labels = 0;
 	bool labelled;
 
-	for (size_t i = 0; i < count; i++) {
-		bare += canvas_measure(pen->canvas, facts[i].text) + 3;
+	for (size_t i = 0; i < count; i++)
 		labels += canvas_measure(pen->canvas, facts[i].label);
-	}
 	labelled = bare + labels <= pen_room(pen);
 	for (size_t i = 0; i < count; i++) {
 		struct pen part;
 
 		if (!*facts[i].text)
 			continue;
+		/* Part of a number would be a false one. */
+		if (i > 1 && canvas_measure(pen->canvas, facts[i].text) + 3 > pen_room(pen))
+			break;
 		pen_repeat(pen, INK_PLAIN, ' ', 1);
 		if (i)
 			pen_text(pen, INK_DIM, labelled ? "  " : "· ");
@@ -112,10 +122,12 @@ static void paint_summary(struct pen pen, const struct tui *tui)
 	pen.paper = PAPER_BAR;
 	pen_text(&pen, PAPER_BRAND | TEXT_BOLD, " pmtop ");
 	paint_badges(&pen, tui);
-	if (pen_room(&pen) >= 72 && !setup->replay)
+	if (pen_room(&pen) >= bare_width(pen.canvas, facts, ARRAY_SIZE(facts)) + 8 &&
+	    !setup->replay)
 		pen_right(&pen, INK_PLAIN, format_time(snapshot, " %T ", time));
 	paint_facts(&pen, facts, ARRAY_SIZE(facts));
-	if (pen_room(&pen) > canvas_measure(pen.canvas, setup->machine->processor.name) + 6) {
+	if (pen.canvas->width > 80 &&
+	    pen_room(&pen) > canvas_measure(pen.canvas, setup->machine->processor.name) + 6) {
 		pen.end -= 2;
 		pen_right(&pen, INK_DIM, setup->machine->processor.name);
 	}

@@ -47,12 +47,11 @@ static uint32_t square(const struct canvas *canvas, double share)
 
 void heat_paint_legend(struct pen *pen, const struct pane *pane)
 {
-	const struct query_column *column = &pane->query->columns[pane->cursor];
 	struct value top = value_exact(picture_scale(pane, pane->cursor));
 	char heading[HEADING_SIZE], number[VALUE_TEXT_SIZE], text[2 * HEADING_SIZE];
 	struct pen squares;
 
-	snprintf(text, sizeof(text), " %s ", value_format(&top, column->unit, number));
+	snprintf(text, sizeof(text), " %s ", columns_format(pane, pane->cursor, &top, number));
 	pen_right(pen, INK_DIM, text);
 	squares = *pen;
 	pen->end = squares.x = MAX(pen->end - HEAT_COUNT, pen->x);
@@ -84,7 +83,7 @@ static void paint_cell(struct pen *pen, const struct pane *pane, int index, bool
 	if (strcmp(unit, "%") == 0 && fabs(value->number) < 1e6)
 		snprintf(text, sizeof(text), "%.0f", value->number);
 	else
-		value_format(value, unit, text);
+		columns_format(pane, pane->cursor, value, text);
 	if (width < NUMBER_CELL_WIDTH || (int)strlen(text) >= width) {
 		pen_repeat(pen, (INK_HEAT + heat) | cursor, square(pen->canvas, share), width);
 		return;

@@ -1,9 +1,6 @@
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "tui/pages.h"
 #include "tui/path.h"
@@ -105,6 +102,7 @@ static bool move(struct pane *pane, int key)
 		return true;
 	case INPUT_HOME:
 		pane_unselect(pane);
+		pane->scroll = 0;
 		return true;
 	case INPUT_END:
 		pane_select(pane, pane->line_count - 1);
@@ -178,8 +176,7 @@ static void lead_sampling(struct tui *tui)
 		tui_say(tui, "Select a CPU, a cgroup or a living task to sample.");
 		return;
 	}
-	free(tui->leader);
-	tui->leader = xstrdup(pane->query->columns[pane->cursor].look->name);
+	tui_current(tui)->leader = pane->cursor;
 	sort_by(tui_current(tui), pane->cursor);
 }
 

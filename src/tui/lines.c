@@ -177,6 +177,15 @@ static void insert_lingering(struct pane *pane, const struct frame_row *row)
 	insert_line(pane, index, (struct line){ row, LINE_LINGERING });
 }
 
+/* Where the selection rests: Enter there leads to something that still runs. */
+static int first_living(const struct pane *pane)
+{
+	for (int i = 0; i < pane->line_count && i <= PANE_MAX_LINGERING; i++)
+		if (!pane->lines[i].row->key.exited && pane->lines[i].kind == LINE_MEASURED)
+			return i;
+	return 0;
+}
+
 /* Between processes and threads, the selection goes to the first row of the same process. */
 static void find_selection(struct pane *pane)
 {
@@ -186,7 +195,7 @@ static void find_selection(struct pane *pane)
 
 	if (!chosen) {
 		if (pane->selected != LINE_TOTAL || !pane_has_total(pane))
-			pane->selected = 0;
+			pane->selected = first_living(pane);
 		return;
 	}
 	for (int i = 0; i < pane->line_count; i++) {
@@ -249,5 +258,5 @@ void pane_select(struct pane *pane, int index)
 void pane_unselect(struct pane *pane)
 {
 	release_choice(pane);
-	pane->selected = 0;
+	pane->selected = first_living(pane);
 }

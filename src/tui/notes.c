@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
+
+/* More would push the reason off a line. */
+#define BRIEF_LABELS 3
 
 static bool is_optional(const struct tui *tui, const struct pane *pane)
 {
@@ -53,7 +55,9 @@ const char *notes_excuse(const struct tui *tui, const struct pane *pane)
 	if (pane->kind == PANE_FUNCTION && tui->paused && !material->setup->replay)
 		return "Paused: Z resumes, and shows the samples.";
 	if (pane->kind == PANE_FUNCTION)
-		return "No samples in this interval.";
+		return pane->leader < 0 ? "No samples in this interval."
+					: "No samples in this interval. L on another column leads "
+					  "with that.";
 	return pane_is_list(pane) ? "Nothing ran here in this interval." : "Nothing to show.";
 }
 
@@ -93,45 +97,97 @@ static bool lists_label(const char *labels, const char *label)
 	return false;
 }
 
-/* One note names all the columns, of any pane, that share a reason. */
-static void add_reason(struct notes *notes, const struct tui *tui, const struct pane_column *like)
+/* A pane without a device says so itself, and its columns need no note. */
+static int columns_to_note(const struct tui *tui, const struct pane *pane)
 {
-	const char *labels = "";
+	bool is_empty = !pane->line_count && !pane_is_list(pane);
+
+	return notes_pane_is_shown(tui, pane) && !is_empty ? pane->column_count : 0;
+}
+
+/* A reason can be "what, as why: remedy". Where a warning has said why, "what" is enough. */
+static int reason_length(struct notes *notes, const char *reason)
+{
+	const char *joint = strstr(reason, ", as "), *why;
+
+	if (!notes->brief || !joint)
+		return (int)strlen(reason);
+	why = arena_printf(&notes->arena, "%.*s", (int)strcspn(joint + 5, ":"), joint + 5);
+	for (size_t i = 0; i < notes->count; i++)
+		if (notes->items[i].ink == INK_WARN && strstr(notes->items[i].text, why))
+			return (int)(joint - reason);
+	return (int)strlen(reason);
+}
+
+static bool same_note(const struct pane_column *a, const struct pane_column *b)
+{
+	return a->reason == b->reason && a->left_out == b->left_out;
+}
+
+/* The headings of all the columns, of any pane, that share a reason. NULL unless it is the first.
+ */
+static const char *list_labels(struct notes *notes, const struct tui *tui,
+			       const struct pane_column *like)
+{
+	const char *labels = "", *few = NULL;
+	int count = 0;
 
 	for (int i = 0; i < tui->pane_count; i++) {
 		const struct pane *pane = tui->panes[i];
 
-		for (int c = 0; c < pane->column_count && notes_pane_is_shown(tui, pane); c++) {
+		for (int c = 0; c < columns_to_note(tui, pane); c++) {
 			const char *label = pane->query->columns[c].label;
 
-			if (pane->columns[c].reason == like->reason &&
-			    pane->columns[c].left_out == like->left_out &&
-			    !lists_label(labels, label))
-				labels = arena_printf(&notes->arena, "%s%s%s", labels,
-						      *labels ? ", " : "", label);
+			if (!same_note(&pane->columns[c], like) || lists_label(labels, label))
+				continue;
+			if (!count && &pane->columns[c] != like)
+				return NULL;
+			labels = arena_printf(&notes->arena, "%s%s%s", labels, count ? ", " : "",
+					      label);
+			if (++count == BRIEF_LABELS - 1)
+				few = labels;
 		}
 	}
-	add(notes,
-	    arena_printf(&notes->arena, "%s%s: %s", like->left_out ? "No " : "", labels,
-			 like->reason),
-	    like->left_out ? INK_DIM : INK_WARN);
+	if (notes->brief && count > BRIEF_LABELS)
+		return arena_printf(&notes->arena, "%s, %d more", few, count - BRIEF_LABELS + 1);
+	return labels;
+}
+
+/* A view serves every processor, so some of its metrics are not even known to this profile. */
+static bool is_for_another_processor(const struct pane *pane, int column)
+{
+	const struct view_column *look = pane->query->columns[column].look;
+
+	return look->source == COLUMN_METRIC &&
+	       !profile_find_metric(pane->material->setup->profile, look->text) &&
+	       pane_next_column(pane, 0, 1) > 0;
 }
 
 static void add_reasons(struct notes *notes, const struct tui *tui, bool left_out)
 {
 	for (int i = 0; i < tui->pane_count; i++) {
-		const struct pane *pane = tui->panes[i];
+		for (int c = 0; c < columns_to_note(tui, tui->panes[i]); c++) {
+			const struct pane_column *column = &tui->panes[i]->columns[c];
+			const char *labels;
 
-		for (int c = 0; c < pane->column_count && notes_pane_is_shown(tui, pane); c++)
-			if (pane->columns[c].reason && pane->columns[c].left_out == left_out)
-				add_reason(notes, tui, &pane->columns[c]);
+			if (!column->reason || column->left_out != left_out ||
+			    (notes->brief && is_for_another_processor(tui->panes[i], c)))
+				continue;
+			labels = list_labels(notes, tui, column);
+			if (labels)
+				add(notes,
+				    arena_printf(&notes->arena, "%s%s: %.*s", left_out ? "No " : "",
+						 labels, reason_length(notes, column->reason),
+						 column->reason),
+				    left_out ? INK_DIM : INK_WARN);
+		}
 	}
 }
 
-struct notes notes_gather(const struct tui *tui)
+struct notes notes_gather(const struct tui *tui, bool brief)
 {
 	const struct snapshot *snapshot = tui->material.snapshot;
-	struct notes notes = { 0 };
+	struct notes notes = { .brief = brief };
 
 	if (!snapshot)
 		return notes;

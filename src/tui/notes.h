@@ -12,11 +12,12 @@ struct note {
 struct notes {
 	struct note *items;
 	size_t count;
+	bool brief;
 	struct arena arena;
 };
 
-/* What limits the numbers on the screen, the most important first. */
-struct notes notes_gather(const struct tui *tui);
+/* What limits the numbers on the screen, the most important first. `brief` shortens repeats. */
+struct notes notes_gather(const struct tui *tui, bool brief);
 void notes_release(struct notes *notes);
 
 /* Why a pane has no lines. */

@@ -12,32 +12,55 @@ struct help_line {
 	const char *label, *text; /* without a label, a heading */
 };
 
+static const struct help_line help[] = {
+	{ NULL, "Find out" },
+	{ "↑ ↓ ← →", "select a row, a column" },
+	{ "Tab", "next pane" },
+	{ "Enter", "open: CPU, task, function" },
+	{ "Esc", "go back" },
+	{ "f", "functions of this row" },
+	{ "L", "sample on this column" },
+	{ "x", "explain this value" },
+	{ "n", "notes in full" },
+	{ "b", "show changes from now" },
+	{ "Z", "pause" },
+	{ "q F10", "quit" },
+	{ NULL, "Measure" },
+	{ "v 1-9", "choose a view" },
+	{ "P", "choose a profile" },
+	{ "e", "add an event or a metric" },
+	{ "W", "save as a view" },
+	{ "d", "set the interval" },
+	{ NULL, "Arrange" },
+	{ "< > s", "sort: left, right, this one" },
+	{ "R", "reverse the order" },
+	{ "/", "filter" },
+	{ "H", "threads" },
+	{ "i", "idle tasks" },
+	{ "c", "command lines" },
+	{ "r", "roll up: core, package, node" },
+	{ "m", "heat map of the CPUs" },
+};
+
 static const struct help_line replay_help[] = {
 	{ NULL, "Replay" },
 	{ ", .", "one interval back, forward" },
-	{ "[ ] { } g", "a tenth back, forward; the first, the last; go to an interval" },
+	{ "[ ]", "a tenth back, forward" },
+	{ "{ } g", "first, last, by number" },
 	{ "- +", "slower, faster" },
 };
 
-static const struct help_line help[] = {
-	{ NULL, "Find out" },
-	{ "↑ ↓ ← → Tab", "select a row, a column, a pane (or click; the wheel scrolls)" },
-	{ "Enter Esc", "down and up the path: CPU or cgroup, process, thread, function" },
-	{ "f L", "functions of this row; lead sampling with this column" },
-	{ "x n", "explain this value; all notes" },
-	{ "b Z", "set a baseline and show changes from it; pause" },
-	{ NULL, "Arrange" },
-	{ "< > s R", "sort by the column before, after, selected; reverse" },
-	{ "/ H i c", "filter; threads; idle tasks; command lines" },
-	{ "r m", "roll CPUs up by core, package, node, kind; heat map" },
-	{ NULL, "Measure" },
-	{ "v 1-9 P d", "view; view by number; profile; interval" },
-	{ "e W", "add an event or a metric; save as a view" },
-	{ "q F10", "quit" },
+static const struct help_line marks_help[] = {
 	{ NULL, "Marks" },
-	{ "~", "scaled: counted for part of the time, and scaled up" },
-	{ "?", "estimated: from samples, or from counters that took turns" },
-	{ "+ †", "includes its children or new threads; has exited" },
+	{ "~", "scaled up from part time" },
+	{ "?", "estimated, as from samples" },
+	{ "+", "with children or threads" },
+	{ "†", "exited" },
+	{ "undef", "divides by zero" },
+	{ "missed", "counted too briefly" },
+	{ "offline", "the CPU or device is away" },
+	{ "denied", "needs more privilege" },
+	{ "n/a", "cannot be measured here" },
 };
 
 static void add_help(struct dialog *page, const struct help_line *lines, size_t count)
@@ -63,22 +86,17 @@ void page_help(struct tui *tui)
 	struct dialog *page = &tui->dialog;
 
 	dialog_open(page, DIALOG_PAGE, "Help", TUI_NOTHING);
+	page->two_columns = true;
+	add_help(page, help, ARRAY_SIZE(help));
 	if (tui->material.setup->replay)
 		add_help(page, replay_help, ARRAY_SIZE(replay_help));
-	add_help(page, help, ARRAY_SIZE(help));
-	for (enum value_state state = VALUE_UNDEFINED; state < VALUE_STATE_COUNT; state++) {
-		struct value value = value_missing(state, NULL);
-		char word[VALUE_TEXT_SIZE];
-
-		dialog_add_text(page, value_format(&value, "", word), INK_PLAIN, "%s: %s",
-				value_state_name(state), state_meanings[state]);
-	}
+	add_help(page, marks_help, ARRAY_SIZE(marks_help));
 }
 
 void page_notes(struct tui *tui)
 {
 	const struct snapshot *snapshot = tui->material.snapshot;
-	struct notes notes = notes_gather(tui);
+	struct notes notes = notes_gather(tui, false);
 	struct dialog *page = &tui->dialog;
 
 	dialog_open(page, DIALOG_PAGE, "Notes", TUI_NOTHING);
@@ -179,6 +197,32 @@ static void add_identity(struct dialog *page, const struct pane *pane, struct li
 					: "in this interval");
 }
 
+static void add_times(struct dialog *page, const struct formula *formula,
+		      const struct frame_row *row)
+{
+	static const char *const names[FORMULA_TIME_COUNT] = { "seconds", "capacity_seconds",
+							       "counted_seconds" };
+	bool used[FORMULA_TIME_COUNT] = { false };
+
+	for (size_t i = 0; i < formula->step_count; i++)
+		if (formula->steps[i].op == FORMULA_TIME)
+			used[formula->steps[i].index] = true;
+	for (int i = 0; i < FORMULA_TIME_COUNT; i++)
+		if (used[i])
+			dialog_add_text(page, "Time", INK_PLAIN, "%s = %.6g", names[i],
+					row->times[i]);
+}
+
+static void add_verdict(struct dialog *page, const struct profile_verdict *rule)
+{
+	dialog_add_text(page, "Verdict", INK_WARN, "%s: %s", rule->label,
+			rule->about ? rule->about : "");
+	for (size_t i = 0; i < rule->condition_count; i++)
+		dialog_add_text(page, "", INK_DIM, "%s %s %c %g", i ? "and" : "because",
+				rule->conditions[i].metric, rule->conditions[i].above ? '>' : '<',
+				rule->conditions[i].limit);
+}
+
 static void add_measurement(struct dialog *page, const struct pane *pane,
 			    const struct frame_row *row)
 {
@@ -192,13 +236,10 @@ static void add_measurement(struct dialog *page, const struct pane *pane,
 	add_quality(page, &row->values[pane->cursor]);
 	for (size_t i = 0; i < column->event_count; i++)
 		add_event(page, pane, row, column->events[i]);
-	dialog_add_text(page, "Time", INK_PLAIN,
-			"seconds %.6g, capacity_seconds %.6g, counted_seconds %.6g",
-			row->times[FORMULA_SECONDS], row->times[FORMULA_CAPACITY_SECONDS],
-			row->times[FORMULA_COUNTED_SECONDS]);
+	if (column->formula)
+		add_times(page, column->formula, row);
 	if (row->verdict)
-		dialog_add_text(page, "Verdict", INK_WARN, "%s: %s", row->verdict->label,
-				row->verdict->about ? row->verdict->about : "");
+		add_verdict(page, row->verdict);
 }
 
 void page_explain(struct tui *tui)

@@ -6,6 +6,7 @@
 
 #include "tui/charts.h"
 #include "tui/chrome.h"
+#include "tui/findings.h"
 #include "tui/heat.h"
 #include "tui/notes.h"
 #include "tui/path.h"
@@ -15,7 +16,11 @@
 #define BOX_MIN_WIDTH 100
 #define BOX_MIN_HEIGHT 32
 
-#define CHARTS_MIN_ROOM 28
+/* Screen heights, for a view of up to three panes. */
+#define FINDINGS_MIN_HEIGHT 20
+#define CHARTS_MIN_HEIGHT 31
+#define HEIGHT_OF_FURTHER_PANE 5
+
 #define EXCUSE_MAX_LINES 3
 
 /* A pane's share of the screen. Heights include the border. */
@@ -144,12 +149,10 @@ static void paint_warnings(struct pen *pen, const struct pane *pane)
 		add_remark(pen, INK_WARN, " %" PRIu64 " throttled ", frame->throttled_samples);
 }
 
-static void paint_remarks(struct pen *pen, const struct tui *tui, const struct pane *pane)
+static void paint_remarks(struct pen *pen, const struct pane *pane)
 {
-	const struct query_column *leader = tui_leading_column(tui, pane);
-
-	if (pane->kind == PANE_FUNCTION && leader && !tui->material.setup->replay)
-		add_remark(pen, INK_DIM, " led by %s ", leader->label);
+	if (pane->leader >= 0)
+		add_remark(pen, INK_DIM, " led by %s ", pane->query->columns[pane->leader].label);
 	if (pane->mapped && pen_room(pen) > 36)
 		heat_paint_legend(pen, pane);
 	if (!pane->mapped && pane->line_count > pane->body.height && pane->body.height > 0)
@@ -180,7 +183,7 @@ static void paint_border(const struct tui *tui, struct canvas *canvas, struct re
 		 path_describe(tui, pane, title, sizeof(title)));
 	pen.end++;
 	pen_repeat(&pen, INK_PLAIN, ' ', 1);
-	paint_remarks(&pen, tui, pane);
+	paint_remarks(&pen, pane);
 }
 
 static void paint_excuse(const struct tui *tui, struct canvas *canvas, struct rect rect,
@@ -233,6 +236,12 @@ static void paint_share(const struct tui *tui, struct canvas *canvas, struct rec
 		paint_border(tui, canvas, rect, pane, layout->boxed);
 }
 
+/* What is left of the screen's height after the panes of a crowded view. */
+static int free_height(const struct tui *tui, const struct canvas *canvas)
+{
+	return canvas->height - HEIGHT_OF_FURTHER_PANE * MAX(tui->view_pane_count - 3, 0);
+}
+
 /* Charts follow the path; at its start they show the machine. */
 static const struct pane *charted_pane(const struct tui *tui)
 {
@@ -249,7 +258,7 @@ static void paint_charts(const struct tui *tui, struct canvas *canvas, struct re
 	const struct pane *pane = charted_pane(tui);
 	struct rect charts = *rect;
 
-	if (!pane || canvas->height - 3 < CHARTS_MIN_ROOM + 4 * MAX(tui->view_pane_count - 3, 0))
+	if (!pane || free_height(tui, canvas) < CHARTS_MIN_HEIGHT)
 		return;
 	charts.height = MIN(canvas->height / 6, 12);
 	charts_paint(canvas, charts, pane);
@@ -257,11 +266,14 @@ static void paint_charts(const struct tui *tui, struct canvas *canvas, struct re
 	rect->height -= charts.height;
 }
 
+static bool has_boxes(const struct canvas *canvas)
+{
+	return canvas->width >= BOX_MIN_WIDTH && canvas->height >= BOX_MIN_HEIGHT;
+}
+
 static void paint_panes(const struct tui *tui, struct canvas *canvas, struct rect rect)
 {
-	struct layout layout = {
-		.boxed = canvas->width >= BOX_MIN_WIDTH && canvas->height >= BOX_MIN_HEIGHT,
-	};
+	struct layout layout = { .boxed = has_boxes(canvas) };
 	bool has_list = false;
 
 	layout.border_lines = 1 + layout.boxed;
@@ -297,6 +309,10 @@ void tui_paint(struct tui *tui, struct canvas *canvas)
 	chrome_paint_footer(tui, canvas, &rect);
 	if (tui_current(tui)) {
 		paint_charts(tui, canvas, &rect);
+		if (free_height(tui, canvas) >= FINDINGS_MIN_HEIGHT)
+			findings_paint(tui, canvas, &rect,
+				       has_boxes(canvas) &&
+					       free_height(tui, canvas) >= BOX_MIN_HEIGHT);
 		paint_panes(tui, canvas, rect);
 	}
 	chrome_paint_status(tui, canvas);

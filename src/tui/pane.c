@@ -54,6 +54,18 @@ bool pane_is_list(const struct pane *pane)
 	       pane->kind == PANE_FUNCTION || pane->kind == PANE_GPU_TASK;
 }
 
+bool pane_can_judge(const struct pane *pane, const struct query_verdict *verdict)
+{
+	const struct query_event *events = pane->material->setup->query->events;
+
+	for (size_t i = 0; i < verdict->rule->condition_count; i++)
+		for (size_t e = 0; e < verdict->operands[i].event_count; e++)
+			if (!pane_kind_is_core(pane->kind) &&
+			    !(events[verdict->operands[i].events[e]].kinds & 1U << pane->kind))
+				return false;
+	return true;
+}
+
 bool pane_has_total(const struct pane *pane)
 {
 	if (!pane->frame)
@@ -104,6 +116,7 @@ void pane_bind(struct pane *pane, bool same_view)
 		if (pane->sort < 0 && pane->kind != pane->columns_kind && pane->column_count)
 			pane->sort = 0;
 		pane->reverse = false;
+		pane->leader = -1;
 		pane->cursor = MAX(pane->sort, 0);
 	} else if (pane->column_count > old_count) {
 		pane->cursor = pane->column_count - 1;
@@ -113,6 +126,7 @@ void pane_bind(struct pane *pane, bool same_view)
 
 static void survey_value(struct pane_column *column, const struct value *value)
 {
+	column->denied &= value->state == VALUE_DENIED;
 	if (!value_has_number(value))
 		return;
 	column->peak = MAX(column->peak, value->number);
@@ -129,7 +143,7 @@ static void survey_columns(struct pane *pane)
 	for (int i = 0; i < pane->column_count && table->row_count; i++) {
 		struct pane_column *column = &pane->columns[i];
 
-		*column = (struct pane_column){ frame_column_is_unsupported(table, i) };
+		*column = (struct pane_column){ frame_column_is_unsupported(table, i), true };
 		if (column->left_out && !table->rows[0].values[i].absent)
 			column->reason = table->rows[0].values[i].reason;
 		for (size_t row = 0; row < table->row_count; row++) {

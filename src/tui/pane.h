@@ -39,6 +39,7 @@ struct place {
 
 struct pane_column {
 	bool left_out;	    /* unsupported in every row */
+	bool denied;	    /* in every row */
 	const char *reason; /* why, or a limit on its numbers; else NULL */
 	double peak;	    /* among the first rows */
 };
@@ -65,6 +66,7 @@ struct pane {
 	int sort; /* a column, or -1 for ids */
 	bool reverse;
 	int cursor; /* the selected column */
+	int leader; /* of functions: the column that `L` chose, or -1 */
 	char filter[TUI_TEXT_SIZE];
 	enum {
 		MAP_WHEN_NEEDED,
@@ -115,6 +117,9 @@ void pane_rebase(struct pane *pane);
 const struct frame_row *pane_baseline_row(const struct pane *pane, const struct frame_row *row);
 
 bool pane_has_total(const struct pane *pane);
+
+/* False for a rule that rests on other panes' events, such as a CPU's in a GPU's pane. */
+bool pane_can_judge(const struct pane *pane, const struct query_verdict *verdict);
 
 /* True for the kinds whose rows come and go. */
 bool pane_is_list(const struct pane *pane);

@@ -16,6 +16,12 @@ unsigned picture_ink(const struct view_column *look, double number, unsigned cal
 	return sign * number >= sign * look->warn ? INK_WARN : calm;
 }
 
+/* Where high values are the bad ones, a picture changes colour at the level of each threshold. */
+static unsigned ink_at(const struct view_column *look, double number, double level, unsigned calm)
+{
+	return picture_ink(look, look->crit < look->warn ? number : MIN(level, number), calm);
+}
+
 static bool has_fixed_scale(const struct pane *pane, int column)
 {
 	const struct query_column *query = &pane->query->columns[column];
@@ -50,12 +56,9 @@ void picture_bar(struct pen *pen, const struct pane *pane, const struct frame_ro
 					 value->number > scale && !has_fixed_scale(pane, column)))
 		return;
 	filled = fill_of(value->number, scale, width);
-	for (int i = 0; i < filled; i++) {
-		double here = look->crit < look->warn ? value->number
-						      : MIN(scale * (i + 1) / width, value->number);
-
-		pen_repeat(pen, picture_ink(look, here, INK_GOOD), L'■', 1);
-	}
+	for (int i = 0; i < filled; i++)
+		pen_repeat(pen, ink_at(look, value->number, scale * (i + 1) / width, INK_GOOD),
+			   L'■', 1);
 	pen_repeat(pen, INK_RULE, L'·', width - filled);
 }
 
@@ -121,7 +124,6 @@ static double read_history(const struct pane *pane, const struct frame_row *row,
 void picture_spark(struct pen *pen, const struct pane *pane, const struct frame_row *row,
 		   int column)
 {
-	const struct view_column *look = pane->query->columns[column].look;
 	int count = MIN(pen_room(pen), HISTORY_LENGTH);
 	float numbers[HISTORY_LENGTH];
 	double scale = read_history(pane, row, column, numbers, count);
@@ -133,8 +135,7 @@ void picture_spark(struct pen *pen, const struct pane *pane, const struct frame_
 		if (isnan(numbers[i]))
 			pen->x++;
 		else
-			pen_repeat(pen, picture_ink(look, numbers[i], ink),
-				   picture_level(numbers[i], scale), 1);
+			pen_repeat(pen, ink, picture_level(numbers[i], scale), 1);
 	}
 }
 
@@ -168,7 +169,6 @@ double picture_chart(struct canvas *canvas, struct rect rect, const struct pane 
 
 	for (int x = 0; x < width; x++) {
 		const float *pair = &numbers[2 * x];
-		unsigned ink = picture_ink(look, fmaxf(pair[0], pair[1]), calm);
 		int heights[2];
 
 		for (int i = 0; i < 2; i++) {
@@ -177,6 +177,8 @@ double picture_chart(struct canvas *canvas, struct rect rect, const struct pane 
 		}
 		for (int y = 0; y * BRAILLE_ROWS < MAX(heights[0], heights[1]); y++) {
 			struct pen pen = pen_at(canvas, rect, rect.height - 1 - y);
+			unsigned ink = ink_at(look, fmaxf(pair[0], pair[1]),
+					      scale * (y + 0.5) / rect.height, calm);
 
 			pen.x += rect.width - width + x;
 			pen_repeat(&pen, ink,

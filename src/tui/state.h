@@ -22,7 +22,6 @@ struct tui {
 
 	bool paused, idle_tasks;
 	double speed;
-	char *leader; /* the name of the column that leads sampling, or NULL */
 
 	struct dialog dialog;
 	char message[ERROR_TEXT_SIZE];
@@ -45,11 +44,5 @@ struct pane *tui_find_pane(const struct tui *tui, enum pane_kind kind);
 
 /* NULL clears it. */
 void tui_set_baseline(struct tui *tui, struct snapshot *snapshot);
-
-/* The query's event that would lead sampling for this column, or -1 for the default. */
-int tui_leading_event(const struct tui *tui, const struct query_column *column);
-
-/* The function pane's column that leads sampling, or NULL. */
-const struct query_column *tui_leading_column(const struct tui *tui, const struct pane *pane);
 
 #endif

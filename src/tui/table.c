@@ -31,15 +31,6 @@ static const char *identity_heading(const struct pane *pane, enum slot_kind slot
 	return pane->kind == PANE_TASK ? "TID" : "PID";
 }
 
-static bool shows_value(const struct pane *pane, int column)
-{
-	for (size_t i = 0; i < pane->slots.count; i++)
-		if (pane->slots.items[i].kind == SLOT_VALUE &&
-		    pane->slots.items[i].column == column)
-			return true;
-	return false;
-}
-
 static void paint_part_key(struct pen *pen, const struct pane *pane, int column)
 {
 	pen_repeat(pen, picture_part_ink(pane, column),
@@ -52,12 +43,12 @@ static void paint_stack_legend(struct pen *pen, const struct pane *pane, const s
 	int end = slot->column + slot->column_count, count = 0;
 
 	for (int i = slot->column; i < end; i++)
-		count += !pane->columns[i].left_out && !shows_value(pane, i);
+		count += !pane->columns[i].left_out && !slots_show_value(&pane->slots, i);
 	for (int i = slot->column; i < end && count; i++) {
 		const char *label = pane->query->columns[i].label;
 		struct pen part;
 
-		if (pane->columns[i].left_out || shows_value(pane, i))
+		if (pane->columns[i].left_out || slots_show_value(&pane->slots, i))
 			continue;
 		part = pen_take(pen, MIN(pen_room(pen) / count, (int)strlen(label) + 2));
 		count--;
@@ -70,15 +61,36 @@ static void paint_value_heading(struct pen *pen, const struct pane *pane, int co
 {
 	bool sorted = column == pane->sort && !pane->mapped;
 	bool marked = column == pane->cursor && (focused || pane->mapped);
-	unsigned style = TEXT_BOLD | (marked ? PAPER_CURSOR : 0);
+	unsigned style = TEXT_BOLD | (sorted ? INK_ACCENT : INK_PLAIN);
 	char heading[HEADING_SIZE];
 
+	if (marked)
+		paint_paper(pen, PAPER_CURSOR);
 	pen_right(pen, style, !sorted ? " " : pane->reverse ? "▲" : "▼");
 	pen_right(pen, style, columns_heading(pane, column, heading));
 	if (pane->query->columns[column].look->style == STYLE_STACK && pen_room(pen)) {
 		pen->x = pen->end - 1;
 		paint_part_key(pen, pane, column);
 	}
+}
+
+/* The order of ids is that of CPUs and devices by nature, and gets no arrow there. */
+static void paint_identity_heading(struct pen *pen, const struct pane *pane,
+				   const struct slot *slot)
+{
+	bool sorted = slot == pane->slots.items && pane->sort < 0 &&
+		      (pane->reverse || pane_is_list(pane));
+	unsigned style = TEXT_BOLD | (sorted ? INK_ACCENT : INK_PLAIN);
+	char text[HEADING_SIZE];
+
+	snprintf(text, sizeof(text), "%s%s", identity_heading(pane, slot->kind),
+		 !sorted	 ? ""
+		 : pane->reverse ? "▼"
+				 : "▲");
+	if (slot->kind == SLOT_NAME)
+		pen_text(pen, style, text);
+	else
+		pen_right(pen, style, text);
 }
 
 static void paint_slot_heading(struct pen *pen, const struct pane *pane, const struct slot *slot,
@@ -90,12 +102,7 @@ static void paint_slot_heading(struct pen *pen, const struct pane *pane, const s
 	case SLOT_ID:
 	case SLOT_SUB_ID:
 	case SLOT_NAME:
-		if (slot->kind == SLOT_NAME)
-			pen_text(pen, TEXT_BOLD, identity_heading(pane, slot->kind));
-		if (slot == pane->slots.items && pane->sort < 0 && pane->reverse)
-			pen_text(pen, TEXT_BOLD, "▼");
-		if (slot->kind != SLOT_NAME)
-			pen_right(pen, TEXT_BOLD, identity_heading(pane, slot->kind));
+		paint_identity_heading(pen, pane, slot);
 		break;
 	case SLOT_OBJECT:
 	case SLOT_VERDICT:
@@ -112,21 +119,24 @@ static void paint_slot_heading(struct pen *pen, const struct pane *pane, const s
 		paint_stack_legend(pen, pane, slot);
 		break;
 	case SLOT_SPARK:
-		pen_right(pen, INK_DIM, " history");
-		if (slot > pane->slots.items && slot[-1].column != slot->column)
+		pen_right(pen, INK_DIM, "history");
+		if (slot > pane->slots.items && slot[-1].column != slot->column) {
+			pen->end--;
 			pen_right(pen, INK_DIM, columns_heading(pane, slot->column, heading));
+		}
 		break;
 	case SLOT_BAR:
 		break;
 	}
 }
 
-/* A pen for the slot, without its gap. */
+/* A pen for the slot, without its gap. A picture keeps clear of the mark before it. */
 static struct pen take_slot(struct pen *pen, const struct slot *slot)
 {
 	struct pen part = pen_take(pen, slot->width);
 
-	part.end--;
+	part.x += slot_is_picture(slot);
+	part.end -= !slot_is_picture(slot) || slot->width > 12;
 	return part;
 }
 
@@ -175,8 +185,8 @@ static void paint_value(struct pen *pen, const struct pane *pane, const struct f
 	if (value_has_number(&value) && value.number != 0)
 		ink = changed ? (value.number > 0 ? INK_WARN : INK_ACCENT)
 			      : picture_ink(query->look, value.number, INK_PLAIN);
-	value_format(&value, setup_column_unit(pane->material->setup, query), number);
-	snprintf(text, sizeof(text), "%s%s", changed && number[0] != '-' ? "+" : "", number);
+	columns_format(pane, column, &value, number);
+	snprintf(text, sizeof(text), "%s%s", changed && value.number >= 0 ? "+" : "", number);
 	pen_right(pen, INK_DIM, value_state_mark(value.state));
 	/* Part of a number would be a false one. */
 	pen_right(pen, ink | emphasis, (int)strlen(text) <= pen_room(pen) ? text : "…");
@@ -334,7 +344,12 @@ void table_paint_labelled_line(struct pen pen, const struct pane *pane, int inde
 		paint_value(&part, pane, row, i, 0);
 		part = pen_take(&pen, width + 1);
 		if (!row->values[i].absent)
-			pen_text(&part, INK_DIM, text);
+			pen_right(&part, INK_DIM, text);
+		if (pane->query->columns[i].look->style == STYLE_BAR) {
+			part = pen_take(&pen, pen_room(&pen) / 4);
+			part.x++;
+			picture_bar(&part, pane, row, i);
+		}
 	}
 }
 

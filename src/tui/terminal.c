@@ -23,6 +23,11 @@ static struct {
 	FILE *keys;
 	int wake_fd, epoll_fd;
 	struct canvas next, shown;
+	bool has_ahead; /* what followed a lone ESC is still to be read */
+	int ahead_result;
+	wint_t ahead;
+	MEVENT mouse[8];
+	size_t mouse_count;
 	volatile sig_atomic_t suspend, resumed, resized;
 } terminal;
 
@@ -197,23 +202,27 @@ static void obey_signals(void)
 	refresh();
 }
 
-static int translate_mouse(struct input *input)
+/* Events that arrive together are one KEY_MOUSE, and getmouse() gives the newest first. */
+static void collect_mouse(void)
 {
-	MEVENT event;
+	while (terminal.mouse_count < ARRAY_SIZE(terminal.mouse) &&
+	       getmouse(&terminal.mouse[terminal.mouse_count]) == OK)
+		terminal.mouse_count++;
+}
 
-	if (getmouse(&event) != OK)
-		return 0;
-	input->x = event.x;
-	input->y = event.y;
-	if (event.bstate & BUTTON4_PRESSED)
+static int translate_mouse(const MEVENT *event, struct input *input)
+{
+	input->x = event->x;
+	input->y = event->y;
+	if (event->bstate & BUTTON4_PRESSED)
 		return INPUT_WHEEL_UP;
-	if (event.bstate & BUTTON5_PRESSED)
+	if (event->bstate & BUTTON5_PRESSED)
 		return INPUT_WHEEL_DOWN;
-	return event.bstate & BUTTON1_PRESSED ? INPUT_CLICK : 0;
+	return event->bstate & BUTTON1_PRESSED ? INPUT_CLICK : 0;
 }
 
 /* Returns 0 for a key that means nothing here. */
-static int translate(bool special, int code, struct input *input)
+static int translate(bool special, int code)
 {
 	static const struct {
 		bool special;
@@ -231,13 +240,47 @@ static int translate(bool special, int code, struct input *input)
 	};
 
 	if (special && code == KEY_MOUSE)
-		return translate_mouse(input);
+		collect_mouse();
 	if (!special && code == INPUT_CONTROL('L'))
 		repaint();
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (keys[i].special == special && keys[i].code == code)
 			return keys[i].key;
 	return special ? 0 : code;
+}
+
+static int next_code(wint_t *code)
+{
+	int result = terminal.has_ahead ? terminal.ahead_result : get_wch(&terminal.ahead);
+
+	terminal.has_ahead = false;
+	*code = terminal.ahead;
+	return result;
+}
+
+/*
+ * After ESC. A sequence that terminfo lacks, such as Ctrl with an arrow, must not arrive as
+ * separate keys: its digits would switch views. Those of the arrows, Home and End still count.
+ */
+static int read_sequence(void)
+{
+	static const char finals[] = "ABDCHF";
+	static const int keys[] = { INPUT_UP,	 INPUT_DOWN, INPUT_LEFT,
+				    INPUT_RIGHT, INPUT_HOME, INPUT_END };
+	wint_t code;
+	int result = next_code(&code);
+	const char *final;
+
+	if (result != OK || (code != '[' && code != 'O')) {
+		terminal.has_ahead = result != ERR;
+		terminal.ahead_result = result;
+		return INPUT_ESCAPE;
+	}
+	do
+		result = next_code(&code);
+	while (result == OK && code >= ' ' && code < '@');
+	final = result == OK && code && code < 0x80 ? strchr(finals, (int)code) : NULL;
+	return final ? keys[final - finals] : 0;
 }
 
 int terminal_read(struct input *input)
@@ -252,10 +295,17 @@ int terminal_read(struct input *input)
 			return -EIO;
 		if (terminal.resized)
 			obey_signals();
-		result = get_wch(&code);
+		if (terminal.mouse_count) {
+			input->key =
+				translate_mouse(&terminal.mouse[--terminal.mouse_count], input);
+			continue;
+		}
+		result = next_code(&code);
 		if (result == ERR)
 			return 0;
-		input->key = translate(result == KEY_CODE_YES, (int)code, input);
+		input->key = translate(result == KEY_CODE_YES, (int)code);
+		if (input->key == INPUT_ESCAPE)
+			input->key = read_sequence();
 	} while (!input->key);
 	return 1;
 }

@@ -42,7 +42,6 @@ void tui_free(struct tui *tui)
 		pane_free(tui->panes[i]);
 	dialog_close(&tui->dialog);
 	free(tui->view_name);
-	free(tui->leader);
 	free(tui);
 }
 
@@ -154,10 +153,9 @@ void tui_set_baseline(struct tui *tui, struct snapshot *snapshot)
 		pane_rebase(tui->panes[i]);
 }
 
-int tui_leading_event(const struct tui *tui, const struct query_column *column)
+/* The query's event that would lead sampling for this column, or -1 for the default. */
+static int leading_event(const struct setup *setup, const struct query_column *column)
 {
-	const struct setup *setup = tui->material.setup;
-
 	for (size_t i = 0; i < column->event_count; i++) {
 		const struct plan_event *event = setup_find_event(setup, column->events[i]);
 
@@ -167,20 +165,12 @@ int tui_leading_event(const struct tui *tui, const struct query_column *column)
 	return -1;
 }
 
-const struct query_column *tui_leading_column(const struct tui *tui, const struct pane *pane)
+static void need_functions(const struct pane *pane, struct tui_needs *needs)
 {
-	for (int i = 0; i < pane->column_count; i++)
-		if (text_equal(pane->query->columns[i].look->name, tui->leader))
-			return &pane->query->columns[i];
-	return NULL;
-}
-
-static void need_functions(const struct tui *tui, const struct pane *pane, struct tui_needs *needs)
-{
-	const struct query_column *leader = tui_leading_column(tui, pane);
-
 	needs->sampled = pane->query;
-	needs->leader = leader ? tui_leading_event(tui, leader) : -1;
+	if (pane->leader >= 0)
+		needs->leader =
+			leading_event(pane->material->setup, &pane->query->columns[pane->leader]);
 	needs->pid = pane->place.pid;
 	needs->tid = pane->place.tid;
 	needs->cpus = pane->place.by_cpus ? &pane->place.cpus : NULL;
@@ -204,7 +194,7 @@ struct tui_needs tui_needs(const struct tui *tui)
 		if (pane->kind == PANE_FUNCTION && drilled && i < tui->view_pane_count)
 			continue;
 		if (pane->kind == PANE_FUNCTION)
-			need_functions(tui, pane, &needs);
+			need_functions(pane, &needs);
 		needs.kinds |= 1U << pane->kind;
 		needs.threads |= pane->threads;
 	}

@@ -28,8 +28,8 @@ def recording(panes="cpu,task", cpus=4, gpus=0, workers=0):
 @pytest.fixture
 def scene(screen):
     """The scene, paused at its first interval."""
-    def start(width=80, height=24, env=None, options=(), **shape):
-        terminal = screen("--replay", recording(**shape), *options, width=width, height=height,
+    def start(width=80, height=24, env=None, **shape):
+        terminal = screen("--replay", recording(**shape), width=width, height=height,
                           env={"TZ": "UTC", **(env or {})})
         terminal.wait_for("REPLAY")
         terminal.keys("Z", "{")
@@ -51,17 +51,64 @@ def go_to(terminal, interval):
 
 
 def click(terminal, text, button=0):
+    """In whichever encoding the program has asked for."""
     lines = terminal.wait_for(text).split("\n")
-    y = next(y for y, line in enumerate(lines) if text in line)
-    place = f"{button};{lines[y].index(text) + 1};{y + 1}"
-    terminal.type(f"\033[<{place}M" + (f"\033[<{place}m" if button == 0 else ""))
+    y = next(y for y, line in enumerate(lines) if text in line) + 1
+    x = lines[y - 1].index(text) + 1
+    if terminal.variable("mouse_sgr_flag") == "1":
+        press, release = (f"\033[<{button};{x};{y}{end}" for end in "Mm")
+    else:
+        press, release = (f"\033[M{32 + code:c}{32 + x:c}{32 + y:c}" for code in (button, 3))
+    terminal.type(press + release if button == 0 else press)
 
 
 def test_first_screen(scene):
     terminal = scene()
-    expected = """\
+    expected = f"""\
+ pmtop  db1 · scene · invented · bpf · 1s · self 0.10%
+ REPLAY  paused      1×  2026-01-05 10:00:01  ●──────────────────────────  1/12
+ ● memory-bound: postgres  ● page faults: cc1
+─ CPUs {"─" * 62} 2 more → ─
+              CPU%      IPC   LL_MPKI   FAULT/s  ■RET% ■STALL%     VERDICT
+ all          31.2     1.02      6.42~    90.7k  ■■■■■■■■■■■■■■■■
+ CPU 0        23.0     0.74      8.59~      705  ■■■■■■■■■■■■■■■■
+ CPU 1        45.0     0.40     30.00~        0  ■■■■■■■■■■■■■■■■  memory-bound
+ CPU 2        20.0     2.50      1.00~       40  ■■■■■■■■■■■■■■■■
+ CPU 3        37.0     1.16      2.00~    90.0k  ■■■■■■■■■■■■■■■■  page faults
+─ Processes {"─" * 68}
+     PID COMMAND                 CPU%▼     IPC   LL_MPKI  FAULT/s  VERDICT
+         all                    125.0     1.02      6.42~   90.7k
+▸    100 postgres                55.0     0.40     30.00~       0  memory-bound
+     300 cc1                     30.0     1.20      2.00~   90.0k  page faults
+     200 gzip                    20.0     2.50      1.00~      40
+     400 cron                     8.0     1.00      2.00~       5
+     500 make +children           5.0     1.00      2.00~     700
+     600 数据库                   4.0     1.00      2.00~       0
+     700 a?[2Jb?c??               3.0     1.00      2.00~       0
+ No BR_MPKI: this core counts no branches
+ memory-bound: It waits for memory                                     ~ scaled
+ ? Help  Enter Open  x Explain  Z Pause  , . Step  [ ] Seek  v View  q Quit
 """
-    terminal.wait_for(lambda shown: shown == expected, timeout=2)
+    terminal.wait_for(lambda shown: shown == expected)
+
+
+def test_findings_name_what_is_slow_and_why(scene):
+    terminal = scene(width=132, height=40)
+    expect(terminal, "Findings", "● memory-bound: postgres 100 LL_MPKI 30.00~ It waits for memory",
+           "● page faults: cc1 300 FAULT/s 90.0k It touches new memory", "CPUs")
+    terminal.keys("H")
+    expect(terminal, "● memory-bound: scanner 101 +1 more")
+    go_to(terminal, 9)
+    assert "page faults" not in expect(terminal, "● memory-bound")
+
+
+def test_findings_are_about_what_is_on_the_screen(scene):
+    terminal = scene()
+    terminal.keys("Down", "Down", "Enter")
+    expect(terminal, "● memory-bound: CPU 1 ● page faults: CPU 3", "▸deflate")
+    terminal = scene(panes="task")
+    terminal.keys("Down", "Down", "Enter")
+    expect(terminal, "● Nothing stands out", "▸deflate")
 
 
 def test_sort_and_reverse(scene):
@@ -71,7 +118,7 @@ def test_sort_and_reverse(scene):
     terminal.keys("R")
     expect(terminal, "IPC▲", "▸ 100 postgres", "300 cc1", "200 gzip")
     terminal.keys("R", "<", "<")
-    expect(terminal, "100 postgres", "200 gzip", "300 cc1", "400 cron")
+    expect(terminal, "PID▲", "100 postgres", "200 gzip", "300 cc1", "400 cron")
     terminal.keys("Right", "Right", "Right", "s")
     expect(terminal, "FAULT/s▼", "▸ 300 cc1 …90.0k", "500 make")
 
@@ -105,7 +152,7 @@ def test_scrolling(scene):
 
 
 def test_selection_follows_its_task(scene):
-    terminal = scene()
+    terminal = scene(width=100)
     terminal.keys("Down", "Down")
     expect(terminal, "postgres", "cc1", "▸ 200 gzip")
     go_to(terminal, 10)
@@ -133,6 +180,12 @@ def test_exited_task_lingers_dimmed(scene):
     assert "cc1" not in expect(terminal, " 7/12")
 
 
+def test_the_selection_does_not_rest_on_an_exited_task(scene):
+    terminal = scene()
+    terminal.keys("Right", "Right", "Right", "s", ".", ".", ".")
+    expect(terminal, " 4/12", "300 cc1 (exited)", "▸ 500 make")
+
+
 def test_path_from_cpu_to_function(scene):
     terminal = scene()
     terminal.keys("Tab", "Down", "Enter")
@@ -140,7 +193,7 @@ def test_path_from_cpu_to_function(scene):
     terminal.keys("Escape", "Up", "Up", "Enter")
     expect(terminal, "CPUs › all › Processes", "▸ 100 postgres 55.0")
     terminal.keys("Enter")
-    expect(terminal, "CPUs › all › postgres 100 › Threads", "▸ 100 101 scanner", "100 100 postgres")
+    expect(terminal, "CPUs › all › postgres 100 › Threads", "▸ 101 scanner", "100 postgres")
     terminal.keys("Enter")
     shown = expect(terminal, "› postgres 100 › scanner 101 › Functions",
                    "▸heap_scan postgres 450 45.0…0.40?", "? estimated")
@@ -150,7 +203,7 @@ def test_path_from_cpu_to_function(scene):
     terminal.keys("Escape")
     terminal.wait_gone("cpu_pct of")
     terminal.keys("Escape")
-    expect(terminal, "postgres 100 › Threads", "▸ 100 101 scanner")
+    expect(terminal, "postgres 100 › Threads", "▸ 101 scanner")
 
 
 def test_single_thread_goes_straight_to_functions(scene):
@@ -181,7 +234,8 @@ def test_explain(scene):
            "Formula 1000 * misses / instructions", "Value 30 per 1k instructions", "State scaled",
            "Coverage 50% of the time", "Event misses",
            "raw count 3300000, running 275 of 550 ms enabled", "taken as 6600000",
-           "Event instructions", "raw count 220000000", "Verdict memory-bound: It waits for memory")
+           "Event instructions", "raw count 220000000", "Verdict memory-bound: It waits for memory",
+           "because llc_mpki > 20")
 
 
 def test_baseline(scene):
@@ -245,6 +299,16 @@ def test_one_line_for_each_gpu(scene):
     expect(terminal, "CPU 3", *(f"GPU {n} i915…{n + 1}0.0 GPU%" for n in range(8)), "postgres")
 
 
+def test_a_gpu_leads_to_its_processes_and_their_functions(scene):
+    terminal = scene(panes="engine,gpu_task,task", gpus=2, height=30)
+    shown = expect(terminal, "GPU engines", "1 rcs0 20.0", "GPU processes", "1 200 gzip 20.0")
+    assert shown.count("VERDICT") == 1
+    terminal.keys("Tab", "Enter")
+    expect(terminal, "GPU processes", "▸ 1 200 gzip")
+    terminal.keys("Enter")
+    expect(terminal, "GPU processes › gzip 200 › Functions", "▸deflate")
+
+
 def test_columns_do_not_jump(scene):
     terminal = scene()
     headings = set()
@@ -260,7 +324,7 @@ def test_narrow_screen_drops_the_least_important_but_never_the_sorted(scene):
     terminal.wait_for(lambda shown: "FAULT/s" in shown and "LL_MPKI" not in shown)
     terminal.keys(">", ">")
     terminal.resize(24, 8)
-    expect(terminal, "LL_MPKI▼", "postgres 30~")
+    expect(terminal, "LL_MPKI▼", "postgres 30.00~")
 
 
 def test_resizing_from_nothing_to_huge(scene):
@@ -283,10 +347,10 @@ def test_add_a_column_and_save_the_view(scene, tmp_path):
     expect(terminal, "RET%▼", "gzip…62.5", "postgres…10.0")
     terminal.keys("e")
     terminal.type("twice=2*ipc\r")
-    expect(terminal, "twice", "gzip…62.5 5 ")
+    expect(terminal, "twice", "gzip…62.5 5")
     terminal.keys("e")
     terminal.type("broken=2*\r")
-    expect(terminal, "gzip…62.5 5 ", "broken")
+    expect(terminal, "gzip…62.5 5", "broken")
 
     terminal.keys("W", *"mine", "Enter")
     terminal.wait_for("Saved as")
@@ -320,8 +384,9 @@ def test_pickers_switch_view_and_profile(scene, tmp_path):
     assert "IPC " not in expect(terminal, "profile software", " 4/12", "postgres 55.0")
 
 
-def test_mouse(scene):
-    terminal = scene(panes="task", workers=50)
+@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color"])
+def test_mouse(scene, term):
+    terminal = scene(panes="task", workers=50, env={"TERM": term})
     click(terminal, "gzip")
     expect(terminal, "▸ 200 gzip")
     click(terminal, "gzip", button=65)
@@ -336,13 +401,19 @@ def test_mouse(scene):
     assert terminal.wait_exit() == 0
 
 
+def test_an_unknown_escape_sequence_is_not_taken_for_keys(scene):
+    terminal = scene(width=120)
+    terminal.type("\033[27;5;13~\033[<35;2;1M\033[F\033[1;9A")
+    expect(terminal, "view scene", " 1/12", "▸ 600")
+
+
 def test_help(scene):
     terminal = scene()
     for key in ("h", "?", "F1"):
         terminal.keys(key)
-        expect(terminal, "Help", "Replay", "explain this value")
+        expect(terminal, "Help", "x explain this value", "Replay")
         terminal.keys("End")
-        expect(terminal, "~ scaled", "? estimated", "denied")
+        expect(terminal, "~ scaled", "? estimated", "denied", "Esc closes")
         terminal.keys("q")
         terminal.wait_gone("Esc closes")
     terminal.keys("F10")
@@ -365,7 +436,7 @@ def test_piped_replay_reads_keys_from_the_terminal(terminal):
     window = terminal(["sh", "-c", 'cat "$1" | "$0" --replay -', harness.PMTOP, recording()])
     expect(window, "REPLAY ended…interval 12", "gzip 86.0")
     window.keys("H", ",")
-    expect(window, "scanner", "A pipe can only pause and step forward")
+    assert "Seek" not in expect(window, "scanner", "A pipe can only pause and step forward")
     window.keys("q")
     assert window.wait_exit() == 0
 
@@ -381,7 +452,7 @@ def test_odd_and_wide_names_keep_their_columns(scene):
 def test_ascii_outside_utf8(scene):
     terminal = scene(width=120, height=40, env={"LC_ALL": "C"})
     terminal.keys(".", "Enter")
-    assert expect(terminal, "Processes > postgres 100 > Threads", "> 100 101 scanner").isascii()
+    assert expect(terminal, "Processes > postgres 100 > Threads", "> 101 scanner").isascii()
     terminal.keys("Escape")
     assert expect(terminal, "CPU 1 45.0 ####", "600 ??? 4.0").isascii()
 

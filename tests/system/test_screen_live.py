@@ -12,9 +12,11 @@ import sys
 import termios
 from pathlib import Path
 
+import pyte
 import pytest
 
 import harness
+from test_endurance import held
 from test_screen import expect, recording
 
 
@@ -32,6 +34,33 @@ def test_from_the_first_screen_to_a_busy_function(screen, spawn):
     expect(terminal, "─ Processes ─", f"▸ {busy.pid} busy")
     harness.wait_until(lambda: "perf_event" not in Path(f"/proc/{terminal.pid}/maps").read_text(),
                        "the end of sampling")
+
+
+@pytest.mark.parametrize("unprivileged", [False, True])
+def test_a_column_leads_sampling_to_where_its_event_happens(screen, spawn, unprivileged):
+    harness.need_perf(unprivileged)
+    task = spawn(*harness.unprivileged_prefix(), harness.workload("phases"), 1000000)
+    terminal = screen("-d", "0.3", "-p", task.pid, "-M", "cpu_pct,fault_rate",
+                      unprivileged=unprivileged, cwd="/")
+    expect(terminal, f"▸ {task.pid} phases")
+    terminal.keys("Right", "L")
+    expect(terminal, "› Functions…led by FAULT/s", "FAULT/s▼", "▸touch_pages phases")
+
+
+def test_a_remote_screen_through_a_pipe(terminal, spawn):
+    busy = spawn(harness.workload("busy"))
+    window = terminal(["sh", "-c", '"$0" -d 0.1 --record - | "$0" --replay -', harness.PMTOP])
+    expect(window, "REPLAY playing")
+    window.keys("/", *str(busy.pid), "Enter")
+    expect(window, f"▸ {busy.pid} busy")
+    window.keys("q")
+    assert window.wait_exit() == 0
+
+
+def test_the_first_screen_has_numbers_in_every_column(screen):
+    terminal = screen("-d", "0.3", width=200, height=60)
+    terminal.wait_for(re.compile(r"PID.* CPU%.* CSW/s.* FAULT/s.*\n. +all +[<\d]"))
+    assert "n/a" not in terminal.capture()
 
 
 def test_keys_answer_within_an_hour_long_interval(screen):
@@ -157,14 +186,19 @@ class Line:
                              stdin=slave, stdout=slave, stderr=slave,
                              env={"TERM": "xterm-256color"})
         os.close(slave)
+        self.screen = pyte.Screen(80, 24)
+        self.stream = pyte.ByteStream(self.screen)
 
-    def read_until(self, text):
-        """Everything up to the first silence after the text."""
+    def read_until(self, text, silence=0):
+        """All bytes until the screen shows the text, and then until so many seconds of silence."""
         output = b""
-        while select.select([self.master], [], [], 0.3 if text in output else 30)[0]:
-            output += self.master.read(65536)
-        assert text in output
-        return output
+        while True:
+            found = text in "\n".join(self.screen.display)
+            if not select.select([self.master], [], [], silence if found else 30)[0]:
+                assert found, "\n".join(self.screen.display)
+                return output
+            output += (piece := self.master.read(65536))
+            self.stream.feed(piece)
 
 
 @pytest.mark.parametrize("source", ["live", "replay"])
@@ -172,22 +206,43 @@ def test_hang_up_ends_the_screen(spawn, cleanup, source):
     options = ["-d", "3600"] if source == "live" else ["--replay", recording()]
     line = Line(spawn, cleanup, *options)
     line.master.write(b"Z")
-    line.read_until(b"Quit")
+    line.read_until("Quit")
     line.master.close()
     assert line.process.wait(timeout=30) == 0
 
 
 def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
     line = Line(spawn, cleanup, "--replay", recording())
+    first = line.read_until("Quit")
     line.master.write(b"Z{")
-    first = line.read_until(b"paused")
+    first += line.read_until("paused", silence=0.3)
     assert b"a?[2Jb?c??" in first
     first.decode()
     line.master.write(b"k")
-    assert line.read_until(b"") == b""
+    assert line.read_until("1/12", silence=0.3) == b""
     line.master.write(b".")
-    step = line.read_until(b"2")
+    step = line.read_until("2/12", silence=0.3)
     assert b"postgres" not in step and len(step) < len(first) / 4
+
+
+def test_memory_and_descriptors_stay_flat_through_1000_view_switches(spawn, cleanup):
+    line = Line(spawn, cleanup, "-d", "0.01")
+    names = [view["name"] for view in harness.records("--list", "views")[0]["views"]][:9]
+
+    def switch(rounds):
+        for key, name in [*enumerate(names, 1), (1, names[0])] * rounds:
+            line.master.write(b"%d" % key)
+            line.read_until(f" {name} ")
+            line.read_until("self")
+        return held(line.process.pid)
+
+    memory_kb, descriptors = switch(5)
+    after = switch(100)
+    print(memory_kb, descriptors, after)
+    assert after[1] <= descriptors
+    assert harness.sanitized() or after[0] < memory_kb + 1000
+    line.master.write(b"q")
+    assert line.process.wait() == 0
 
 
 def test_a_live_task_with_an_odd_name(screen, spawn):

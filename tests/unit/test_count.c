@@ -134,7 +134,7 @@ static const char *shown(double number, const char *unit)
 
 static void cells_fit_and_never_round_something_to_nothing(void **state)
 {
-	static const char *const units[] = { "", "%", "ns", "s" };
+	static const char *const units[] = { "", "%", "ns", "s", "ratio", "/s" };
 
 	(void)state;
 	assert_string_equal(shown(1.424, ""), "1.42");
@@ -142,7 +142,10 @@ static void cells_fit_and_never_round_something_to_nothing(void **state)
 	assert_string_equal(shown(999600, ""), "1.00M");
 	assert_string_equal(shown(4.2e6, "ns"), "4.20ms");
 	assert_string_equal(shown(0.01, "%"), "<0.1");
-	for (size_t unit = 0; unit < 4; unit++) {
+	assert_string_equal(shown(30, "per cycle"), "30.00");
+	assert_string_equal(shown(8.99, "/s"), "9");
+	assert_string_equal(shown(1.4, "/s"), "1.40");
+	for (size_t unit = 0; unit < 6; unit++) {
 		for (int step = -400; step < 1200; step++) {
 			const char *text = shown(pow(1.07, step), units[unit]);
 

@@ -109,7 +109,7 @@ static void the_sorted_column_shows_at_every_size(void **state)
 		for (int height = 1; height <= 100; height += height < 16 ? 1 : 12) {
 			paint(&bench, width, height);
 			assert_sound(&bench.canvas);
-			if (width >= 8 && !shows(&bench, L"30~"))
+			if (width >= 8 && !shows(&bench, L"30.00~"))
 				fail_msg("no value at %dx%d", width, height);
 			if (width >= 10 && height >= 3 && !shows(&bench, L"LL_MPKI▼"))
 				fail_msg("no heading at %dx%d", width, height);
@@ -184,6 +184,10 @@ static void sampling_is_needed_only_while_functions_show(void **state)
 	press(&bench, L"\t");
 	assert_null(tui_needs(bench.tui).sampled);
 	assert_false(tui_needs(bench.tui).threads);
+
+	press(&bench, L"\tf");
+	assert_non_null(tui_needs(bench.tui).sampled);
+	assert_int_equal(tui_needs(bench.tui).leader, -1);
 	finish(&bench);
 }
 
