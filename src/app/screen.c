@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,6 +77,8 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 	wants.sampling.cpus = needs->cpus;
 	wants.sampling.cgroup = needs->cgroup;
 	screen->feed->ops->want(screen->feed, &wants);
+	/* Symbol tables are many times the size of the rest, and free() alone keeps their pages. */
+	malloc_trim(0);
 }
 
 /* Telling a live feed anything cuts its interval short, so only changes are passed on. */
@@ -379,6 +382,8 @@ int screen_run(struct app *app, struct feed *feed, struct error *err)
 	}
 	if (result)
 		return result;
+	/* Or what the threads that load symbols have freed would be beyond malloc_trim(). */
+	mallopt(M_ARENA_MAX, 1);
 	screen.tui = tui_new(app->options->threads);
 	tui_use(screen.tui, feed->setup);
 	tui_say(screen.tui, "%s", err->text);

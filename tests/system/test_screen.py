@@ -85,6 +85,7 @@ def test_first_screen(scene):
      500 make +children           5.0     1.00      2.00~     700
      600 数据库                   4.0     1.00      2.00~       0
      700 a?[2Jb?c??               3.0     1.00      2.00~       0
+
  No BR_MPKI: this core counts no branches
  memory-bound: It waits for memory                                     ~ scaled
  ? Help  Enter Open  x Explain  Z Pause  , . Step  [ ] Seek  v View  q Quit

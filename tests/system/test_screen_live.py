@@ -189,11 +189,11 @@ class Line:
         self.screen = pyte.Screen(80, 24)
         self.stream = pyte.ByteStream(self.screen)
 
-    def read_until(self, text, silence=0):
-        """All bytes until the screen shows the text, and then until so many seconds of silence."""
+    def read_until(self, pattern, row, silence=0):
+        """All bytes until a row matches, and then until so many seconds of silence."""
         output = b""
         while True:
-            found = text in "\n".join(self.screen.display)
+            found = re.search(pattern, "".join(self.screen.buffer[row][x].data for x in range(80)))
             if not select.select([self.master], [], [], silence if found else 30)[0]:
                 assert found, "\n".join(self.screen.display)
                 return output
@@ -206,41 +206,49 @@ def test_hang_up_ends_the_screen(spawn, cleanup, source):
     options = ["-d", "3600"] if source == "live" else ["--replay", recording()]
     line = Line(spawn, cleanup, *options)
     line.master.write(b"Z")
-    line.read_until("Quit")
+    line.read_until("Quit", row=23)
     line.master.close()
     assert line.process.wait(timeout=30) == 0
 
 
 def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
     line = Line(spawn, cleanup, "--replay", recording())
-    first = line.read_until("Quit")
+    first = line.read_until("Quit", row=23)
     line.master.write(b"Z{")
-    first += line.read_until("paused", silence=0.3)
+    first += line.read_until("paused", row=1, silence=0.3)
     assert b"a?[2Jb?c??" in first
     first.decode()
     line.master.write(b"k")
-    assert line.read_until("1/12", silence=0.3) == b""
+    assert line.read_until("1/12", row=1, silence=0.3) == b""
     line.master.write(b".")
-    step = line.read_until("2/12", silence=0.3)
+    step = line.read_until("2/12", row=1, silence=0.3)
     assert b"postgres" not in step and len(step) < len(first) / 4
 
 
-def test_memory_and_descriptors_stay_flat_through_1000_view_switches(spawn, cleanup):
-    line = Line(spawn, cleanup, "-d", "0.01")
-    names = [view["name"] for view in harness.records("--list", "views")[0]["views"]][:9]
+# The kernel takes a tenth of a second to detach BPF, so the whole machine gets fewer.
+@pytest.mark.parametrize("switches, one_task", [(1000, True), (150, False)])
+def test_memory_and_descriptors_stay_flat_through_view_switches(spawn, cleanup, switches, one_task):
+    scope = ["-p", spawn(harness.workload("busy")).pid] if one_task else []
+    line = Line(spawn, cleanup, "-d", "0.01", *scope)
+    names = [view["name"] for view in harness.records("--list", "views")[0]["views"]]
 
-    def switch(rounds):
-        for key, name in [*enumerate(names, 1), (1, names[0])] * rounds:
+    def switch(keys):
+        """Each view gets as far as its first numbers, which is when the header has `self`."""
+        for key in keys:
             line.master.write(b"%d" % key)
-            line.read_until(f" {name} ")
-            line.read_until("self")
+            line.read_until(f" {names[key - 1]} .* self", row=0)
         return held(line.process.pid)
 
-    memory_kb, descriptors = switch(5)
-    after = switch(100)
-    print(memory_kb, descriptors, after)
-    assert after[1] <= descriptors
-    assert harness.sanitized() or after[0] < memory_kb + 1000
+    cycle = [2, 3, 4, 5, 6, 7, 8, 9, 2, 1]
+    memory_kb, descriptors = switch(cycle * 3)
+    switch(cycle * (switches // len(cycle)))
+
+    def is_flat():
+        """The last symbols may still be on their way out. The sanitizer keeps freed memory."""
+        now = switch([2, 1])
+        return now[1] <= descriptors and (now[0] < memory_kb + 1000 or harness.sanitized())
+
+    harness.wait_until(is_flat, lambda: f"{memory_kb, descriptors}, not {held(line.process.pid)}")
     line.master.write(b"q")
     assert line.process.wait() == 0
 
