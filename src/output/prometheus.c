@@ -218,8 +218,7 @@ static bool names_tasks(enum pane_kind kind)
 	return kind == PANE_TASK || kind == PANE_GPU_TASK || kind == PANE_FUNCTION;
 }
 
-/* A task or cgroup that did not run has no row, yet its counters stand. A missing device's do not.
- */
+/* An idle task or cgroup has no row, yet its counters stand. A missing device's do not. */
 static struct series_update lifetime_of(enum pane_kind kind)
 {
 	double kept_s = names_tasks(kind) ? TASK_KEPT_S : CGROUP_KEPT_S;

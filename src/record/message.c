@@ -84,6 +84,7 @@ void message_put(struct wire_buffer *buffer, const struct member *members, const
 
 		if (member->list) {
 			memcpy(&count, (const char *)object + member->count_offset, sizeof(count));
+			/* cppcheck-suppress pointerSize */
 			memcpy(&items, items, sizeof(const char *));
 		}
 		for (size_t i = 0; i < count; i++)

@@ -24,8 +24,7 @@ static bool may_begin(struct wire_span bytes, const char *text)
 	return memcmp(bytes.data, text, bytes.size < length ? bytes.size : length) == 0;
 }
 
-/* One stands at the start, and wherever recordings were joined. Returns 1 for each that it passes.
- */
+/* One stands at the start, and wherever recordings were joined. Returns 1 if it passes one. */
 static int pass_preamble(struct source *source, struct scan_cursor *cursor, struct error *err)
 {
 	struct record_preamble preamble;

@@ -50,6 +50,7 @@ struct object *objects_find(struct objects *objects, const struct object_key *ke
 {
 	struct object *object;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no gaps */
 	HASH_FIND(hh, objects->by_key, key, sizeof(*key), object);
 	if (object)
 		object->used_round = objects->round;
@@ -69,7 +70,7 @@ static struct object *add(struct objects *objects, const struct object_key *key,
 
 static void drop(struct objects *objects, struct object *object)
 {
-	HASH_DEL(objects->by_key, object);
+	HASH_DEL(objects->by_key, object); /* NOLINT(clang-analyzer-unix.Malloc) */
 	load_abandon(object->load);
 	jit_map_free(object->jit);
 	symtab_clear(&object->table);

@@ -51,7 +51,7 @@ static void clear_mappings(struct process *process)
 
 static void drop_process(struct symbols *symbols, struct process *process)
 {
-	HASH_DEL(symbols->processes, process);
+	HASH_DEL(symbols->processes, process); /* NOLINT(clang-analyzer-unix.Malloc) */
 	clear_mappings(process);
 	free(process->mappings);
 	free(process);

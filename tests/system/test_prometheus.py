@@ -104,7 +104,8 @@ def start_servers(spawn, folder):
           "--collector.textfile", f"--collector.textfile.directory={folder}",
           f"--web.listen-address={exporter}", **quiet)
     (folder / "config.yml").write_text(json.dumps({"scrape_configs": [{
-        "job_name": "node", "scrape_interval": "1s", "static_configs": [{"targets": [exporter]}]}]}))
+        "job_name": "node", "scrape_interval": "1s",
+        "static_configs": [{"targets": [exporter]}]}]}))
     spawn(harness.need_server_program("prometheus"), f"--config.file={folder}/config.yml",
           f"--storage.tsdb.path={folder}/data", f"--web.listen-address={server}", **quiet)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

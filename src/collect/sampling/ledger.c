@@ -64,7 +64,7 @@ void ledger_open(struct ledger *ledger)
 
 static void drop_stream(struct ledger *ledger, struct stream *stream)
 {
-	HASH_DEL(ledger->streams, stream);
+	HASH_DEL(ledger->streams, stream); /* NOLINT(clang-analyzer-unix.Malloc) */
 	free(stream);
 }
 

@@ -220,12 +220,17 @@ static void choose_following(struct on_tasks *self, size_t thread_count)
 	struct station *station = self->station;
 	const struct recipes *recipes = &station->recipes;
 	struct recipe counting = recipes->items[0];
-	size_t budget = descriptor_budget(), members = 0;
-	size_t per_root, per_thread, cpus = cpuset_count(&station->present);
+	size_t budget = descriptor_budget(), members = 0, per_root, per_thread;
+	size_t cpus = cpuset_count(&station->present);
 
 	for (size_t i = 0; i < recipes->count; i++)
 		members += recipes->items[i].member_count;
-	per_root = cpus + cpuset_count(&station->cpus) * members / recipes->count;
+	per_root = cpus;
+	cpuset_for_each(cpu, &station->cpus) {
+		const struct recipe *recipe = station_recipe_for(station, cpu);
+
+		per_root += recipe ? recipe->member_count : 0;
+	}
 	per_thread = members + 3;
 	/* Room for as many again, where others may join. */
 	if (targets_can_join(station->scope, &station->wants))

@@ -10,10 +10,10 @@ struct on_tasks;
 int on_tasks_open(struct station *station, struct on_tasks **out);
 
 /* Drains the rings, attaches to new threads and lets go of dead ones, until the deadline. */
-void on_tasks_service(struct on_tasks *on_tasks, uint64_t deadline_ns);
+void on_tasks_service(struct on_tasks *self, uint64_t deadline_ns);
 
 /* Ends an interval: charges everything that is due. */
-void on_tasks_read(struct on_tasks *on_tasks, struct snapshot *snapshot);
-void on_tasks_close(struct on_tasks *on_tasks);
+void on_tasks_read(struct on_tasks *self, struct snapshot *snapshot);
+void on_tasks_close(struct on_tasks *self);
 
 #endif

@@ -22,7 +22,7 @@ static struct roster_entry *add(struct roster_entry **table, int tid)
 
 static void drop(struct roster_entry **table, struct roster_entry *thread)
 {
-	HASH_DEL(*table, thread);
+	HASH_DEL(*table, thread); /* NOLINT(clang-analyzer-unix.Malloc) */
 	free(thread);
 }
 
