@@ -53,7 +53,8 @@ static struct findings gather(const struct tui *tui)
 		for (size_t rule = 0; rule < pane->query->verdict_count; rule++)
 			findings.possible |= pane_can_judge(pane, &pane->query->verdicts[rule]);
 		for (size_t row = 0; table && row < table->row_count; row++)
-			if (table->rows[row].verdict)
+			if (table->rows[row].verdict &&
+			    !pane_row_is_nobody(pane, &table->rows[row]))
 				add(&findings, pane, &table->rows[row]);
 	}
 	return findings;
@@ -146,7 +147,7 @@ static void paint_calm(struct canvas *canvas, struct rect rect)
 	pen_text(&pen, INK_GOOD, "● ");
 	pen_text(&pen, INK_PLAIN, "Nothing stands out in these numbers.");
 	pen = pen_at(canvas, rect, 1);
-	pen_text(&pen, INK_DIM, "  Enter shows where a row's time goes, and v other numbers.");
+	pen_text(&pen, INK_DIM, "  Enter shows where a row's time goes; v has other views.");
 }
 
 void findings_paint(const struct tui *tui, struct canvas *canvas, struct rect *rect, bool boxed)

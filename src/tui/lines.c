@@ -180,9 +180,12 @@ static void insert_lingering(struct pane *pane, const struct frame_row *row)
 /* Where the selection rests: Enter there leads to something that still runs. */
 static int first_living(const struct pane *pane)
 {
-	for (int i = 0; i < pane->line_count && i <= PANE_MAX_LINGERING; i++)
-		if (!pane->lines[i].row->key.exited && pane->lines[i].kind == LINE_MEASURED)
+	for (int i = 0; i < pane->line_count && i <= PANE_MAX_LINGERING + 1; i++) {
+		const struct frame_row *row = pane->lines[i].row;
+
+		if (!row->key.exited && !pane_row_is_nobody(pane, row))
 			return i;
+	}
 	return 0;
 }
 

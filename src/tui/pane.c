@@ -283,6 +283,11 @@ struct line pane_line(const struct pane *pane, int index)
 	return index >= 0 && index < pane->line_count ? pane->lines[index] : (struct line){ 0 };
 }
 
+bool pane_row_is_nobody(const struct pane *pane, const struct frame_row *row)
+{
+	return pane->kind == PANE_TASK && row->key.pid <= 0;
+}
+
 char *pane_row_name(const struct pane *pane, const struct frame_row *row, char *out, size_t size)
 {
 	const struct row_key *key = &row->key;

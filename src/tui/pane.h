@@ -137,6 +137,9 @@ void pane_unselect(struct pane *pane);
 /* The next column that is not left out, in this direction; `from` if there is none. */
 int pane_next_column(const struct pane *pane, int from, int step);
 
+/* [idle], [unattributed] and their like among tasks. */
+bool pane_row_is_nobody(const struct pane *pane, const struct frame_row *row);
+
 /* What people call a row: "postgres", "CPU 3", "all". The kernel's bytes. */
 char *pane_row_name(const struct pane *pane, const struct frame_row *row, char *out, size_t size);
 

@@ -141,6 +141,9 @@ int terminal_open(struct error *err)
 	set_escdelay(ESCAPE_DELAY_MS);
 	mouseinterval(0);
 	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	/* Until its first endwin(), ncurses makes a system call for every move of the cursor. */
+	endwin();
+	refresh();
 	terminal.next.coloured = palette_start();
 	terminal.next.unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	return 0;

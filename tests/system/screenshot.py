@@ -1,10 +1,9 @@
 """Run pmtop beside a real workload and save its screen as a picture: `make screenshot`."""
 
 import argparse
-import contextlib
 import glob
+import os
 import shlex
-import tempfile
 import time
 
 import pyte
@@ -24,11 +23,11 @@ LINES = {"─": "lr", "━": "lr", "│": "ud", "╭": "rd", "╮": "ld", "╰":
 
 # Each pauses now and then, so that the charts have something to tell.
 JOBS = [
-    "while :; do timeout 5 xz -6 </dev/urandom >/dev/null; sleep 2; done",
-    "while :; do timeout 2 perf bench sched pipe -l 9999999 >/dev/null; sleep 3; done",
-    f"while :; do cd {shlex.quote(str(harness.ROOT))}; for f in src/model/*.c; do "
-    "cc -O2 -D_GNU_SOURCE -Isrc -S -o /dev/null $f; sleep 0.2; done; done",
-    "while :; do timeout 4 /usr/bin/python3 -c 'while True: bytearray(1 << 26)'; sleep 4; done",
+    "while :; do head -c 9M /dev/urandom; sleep 3; done | xz -6",
+    "timeout 5 perf bench sched pipe -l 9999999; sleep 8",
+    "for f in src/model/*.c; do cc -O2 -D_GNU_SOURCE -Isrc -S -o - $f; sleep 1; done",
+    "/usr/bin/python3 -c 'import time\nwhile True: bytearray(1 << 26); "
+    "time.sleep(abs(time.time() % 20 - 10) / 50)'",
 ]
 
 
@@ -81,21 +80,26 @@ def render(terminal, theme="dark"):
     return image
 
 
+def beside_jobs(words):
+    """In namespaces of their own: the picture has no name of this machine's, and all end as one."""
+    jobs = "".join(f"while :; do {job}; done >/dev/null 2>&1 & " for job in JOBS)
+    return ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--uts", "--pid",
+            "--mount-proc", "--kill-child", "sh", "-c",
+            f"hostname demo; {jobs} {shlex.join(words)}; exit"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture")
     parser.add_argument("--size", default="132x38")
-    parser.add_argument("--seconds", type=float, default=45)
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--theme", choices=THEMES, default="dark")
     options = parser.parse_args()
     width, height = map(int, options.size.split("x"))
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        for job in JOBS:
-            stack.enter_context(harness.started("sh", "-c", job, cwd=folder))
-        terminal = stack.enter_context(Terminal(harness.command(), width, height))
+    with Terminal(beside_jobs(harness.command()), width, height, cwd=harness.ROOT) as terminal:
         terminal.wait_for("all")
         time.sleep(options.seconds)
+        terminal.wait_for(lambda shown: shown.count("●") > 1, timeout=120)
         render(terminal, options.theme).save(options.picture, optimize=True)
 
 

@@ -189,6 +189,9 @@ class Line:
         self.screen = pyte.Screen(80, 24)
         self.stream = pyte.ByteStream(self.screen)
 
+    def writes(self):
+        return int(Path(f"/proc/{self.process.pid}/io").read_text().split("syscw:")[1].split()[0])
+
     def read_until(self, pattern, row, silence=0):
         """All bytes until a row matches, and then until so many seconds of silence."""
         output = b""
@@ -220,9 +223,11 @@ def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
     first.decode()
     line.master.write(b"k")
     assert line.read_until("1/12", row=1, silence=0.3) == b""
+    writes = line.writes()
     line.master.write(b".")
     step = line.read_until("2/12", row=1, silence=0.3)
     assert b"postgres" not in step and len(step) < len(first) / 4
+    assert line.writes() - writes <= 3
 
 
 # The kernel takes a tenth of a second to detach BPF, so the whole machine gets fewer.
