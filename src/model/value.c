@@ -118,7 +118,7 @@ static void format_duration(double ns, char out[VALUE_TEXT_SIZE])
 char *value_format(const struct value *value, const char *unit, char out[VALUE_TEXT_SIZE])
 {
 	double size = fabs(value->number);
-	bool is_ratio = unit && (text_starts_with(unit, "per ") || text_equal(unit, "ratio"));
+	bool is_ratio = text_starts_with(unit, "per ") || text_equal(unit, "ratio");
 
 	if (!value_has_number(value))
 		snprintf(out, VALUE_TEXT_SIZE, "%s",
@@ -131,7 +131,7 @@ char *value_format(const struct value *value, const char *unit, char out[VALUE_T
 		snprintf(out, VALUE_TEXT_SIZE, "%.1f", value->number + 0.0);
 	else if (is_ratio && size < 999.995)
 		format_ratio(value->number, out);
-	else if (unit && text_ends_with(unit, "/s"))
+	else if (text_ends_with(unit, "/s"))
 		format_plain(round_rate(value->number), out);
 	else
 		format_plain(value->number, out);
