@@ -24,7 +24,8 @@ RUNS = {
                 "-- sh -c 'sleep 0.5; two_loops here'",
     # pmtop is stopped while the first child runs, so only the inherited group counts that one.
     "rotating-tasks": f"pmtop -j --pane task,function -c 999983 -e {FIVE},task-clock "
-                      "-- sh -c 'kill -STOP $PPID; user_loop 20; kill -CONT $PPID; user_loop 400; :'",
+                      "-- sh -c 'kill -STOP $PPID; user_loop 20; kill -CONT $PPID; "
+                      "user_loop 400; :'",
     "starved": f"pmtop -j --pane cpu,function -e {FIVE} -- user_loop 20",
     "brief": "pmtop -j --pane task,function --samples -d 0.05 -e cycles,instructions -c 999983 "
              "-- sh -c 'for i in $(seq 100); do user_loop 1; done'",
