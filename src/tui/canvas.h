@@ -52,8 +52,8 @@ struct rect rect_inset(struct rect rect, int x, int y);
 /* A screen's worth of cells. Whatever is drawn outside it is dropped. */
 struct canvas {
 	int width, height;
-	bool unicode; /* else every character is replaced by an ASCII one */
-	bool coloured;
+	bool unicode;  /* else every character is replaced by an ASCII one */
+	bool coloured; /* richly enough that colour alone tells things apart, on any paper */
 	struct cell *cells;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tui/notes.h"
+#include "tui/picture.h"
 
 #define MAX_FINDINGS 8
 #define TALL_SCREEN_HEIGHT 48
@@ -39,6 +40,11 @@ static void add(struct findings *findings, const struct pane *pane, const struct
 		findings->items[findings->count++] = (struct finding){ pane, row };
 }
 
+static bool is_drilled(const struct tui *tui)
+{
+	return tui->pane_count > tui->view_pane_count;
+}
+
 /* From the last pane up, so that a task is named rather than the CPU that it ran on. */
 static struct findings gather(const struct tui *tui)
 {
@@ -48,7 +54,7 @@ static struct findings gather(const struct tui *tui)
 		const struct pane *pane = tui->panes[i];
 		const struct frame_pane *table = pane->frame ? &pane->frame->panes[0] : NULL;
 
-		if (!notes_pane_is_shown(tui, pane))
+		if (is_drilled(tui) ? pane != tui_current(tui) : !notes_pane_is_shown(tui, pane))
 			continue;
 		for (size_t rule = 0; rule < pane->query->verdict_count; rule++)
 			findings.possible |= pane_can_judge(pane, &pane->query->verdicts[rule]);
@@ -140,12 +146,40 @@ static void paint_in_brief(struct pen pen, const struct finding *findings, int c
 		pen_text(&pen, INK_PLAIN, advice_of(findings));
 }
 
-static void paint_calm(struct canvas *canvas, struct rect rect)
+/* A machine can be short of something though no row has a verdict: all CPUs busy, say. */
+static bool paint_extreme(struct pen *pen, const struct pane *cpus)
+{
+	const struct frame_row *total = cpus ? pane_line(cpus, LINE_TOTAL).row : NULL;
+	char heading[HEADING_SIZE], number[VALUE_TEXT_SIZE];
+
+	for (int c = 0; total && c < cpus->column_count; c++) {
+		const struct view_column *look = cpus->query->columns[c].look;
+		const struct value *value = &total->values[c];
+
+		/* Only shares: a sum over CPUs grows with the machine, and thresholds do not. */
+		if (!value_has_number(value) || value->coverage < VERDICT_MIN_COVERAGE ||
+		    strcmp(cpus->query->columns[c].unit, "%") ||
+		    picture_ink(look, value->number, INK_PLAIN) != INK_BAD)
+			continue;
+		pen_printf(pen, INK_WARN | TEXT_BOLD,
+			   "● %s %s: ", look->crit < look->warn ? "low" : "high",
+			   columns_heading(cpus, c, heading));
+		pen_printf(pen, INK_PLAIN, "%s%s over all CPUs.",
+			   columns_format(cpus, c, value, number),
+			   value->state ? value_state_mark(value->state) : "");
+		return true;
+	}
+	return false;
+}
+
+static void paint_no_verdict(const struct tui *tui, struct canvas *canvas, struct rect rect)
 {
 	struct pen pen = pen_at(canvas, rect, 0);
 
-	pen_text(&pen, INK_GOOD, "● ");
-	pen_text(&pen, INK_PLAIN, "Nothing stands out in these numbers.");
+	if (is_drilled(tui) || !paint_extreme(&pen, tui_find_pane(tui, PANE_CPU))) {
+		pen_text(&pen, INK_GOOD, "● ");
+		pen_text(&pen, INK_PLAIN, "Nothing stands out in these numbers.");
+	}
 	pen = pen_at(canvas, rect, 1);
 	pen_text(&pen, INK_DIM, "  Enter shows where a row's time goes; v has other views.");
 }
@@ -168,7 +202,7 @@ void findings_paint(const struct tui *tui, struct canvas *canvas, struct rect *r
 		pen_text(&title, TEXT_BOLD, " Findings ");
 	}
 	if (!findings.count && tui->material.snapshot)
-		paint_calm(canvas, inside);
+		paint_no_verdict(tui, canvas, inside);
 	for (int line = 0; line < MIN(inside.height, findings.count); line++) {
 		int left = findings.count - line;
 

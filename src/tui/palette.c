@@ -44,7 +44,8 @@ static const struct paper_look {
 	{ OWN, OWN, OWN, OWN, A_NORMAL, true },
 	[PAPER_BAR / PAPER_STEP] = { 235, 253, COLOR_BLUE, COLOR_WHITE, A_REVERSE, true },
 	[PAPER_SELECTED / PAPER_STEP] = { 237, 231, COLOR_CYAN, COLOR_BLACK, A_REVERSE, true },
-	[PAPER_CURSOR / PAPER_STEP] = { 25, 231, COLOR_BLUE, COLOR_WHITE, A_REVERSE | A_UNDERLINE },
+	[PAPER_CURSOR /
+		PAPER_STEP] = { 25, 231, COLOR_WHITE, COLOR_BLACK, A_REVERSE | A_UNDERLINE },
 	[PAPER_BRAND / PAPER_STEP] = { 25, 231, COLOR_CYAN, COLOR_BLACK, A_BOLD },
 	[PAPER_ALERT / PAPER_STEP] = { 214, 16, COLOR_YELLOW, COLOR_BLACK, A_BOLD },
 	[PAPER_HEAT / PAPER_STEP] = { 236, 248, OWN, OWN, A_DIM },
@@ -68,7 +69,7 @@ bool palette_start(void)
 	/* Direct-colour terminals number only their first eight colours. */
 	if (colour_count > 256)
 		colour_count = 8;
-	return colour_count >= 8;
+	return colour_count == 256;
 }
 
 static short pair_of(short text, short background)

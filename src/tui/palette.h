@@ -8,7 +8,7 @@ struct look {
 	short pair;
 };
 
-/* Call once ncurses has started. Returns whether there will be colours. */
+/* Call once ncurses has started. Returns whether there will be 256 colours. */
 bool palette_start(void);
 
 struct look palette_look(unsigned style);

@@ -103,13 +103,23 @@ def test_findings_name_what_is_slow_and_why(scene):
     assert "page faults" not in expect(terminal, "● memory-bound")
 
 
-def test_findings_are_about_what_is_on_the_screen(scene):
+def test_findings_follow_the_path(scene):
     terminal = scene()
     terminal.keys("Down", "Down", "Enter")
-    expect(terminal, "● memory-bound: CPU 1 ● page faults: CPU 3", "▸deflate")
-    terminal = scene(panes="task")
-    terminal.keys("Down", "Down", "Enter")
     expect(terminal, "● Nothing stands out", "▸deflate")
+
+
+def test_a_share_past_its_threshold_is_a_finding(scene, tmp_path):
+    view = tmp_path / "strict.yaml"
+    view.write_text("version: 1\npanes: [{kind: cpu, columns: [fault_rate, "
+                    "{metric: cpu_pct, warn: 10, crit: 33}]}]\n")
+    terminal = scene()
+    go_to(terminal, 4)
+    terminal.keys("v")
+    terminal.type(f"{view}\r")
+    expect(terminal, "● Nothing stands out", "all…26.")
+    terminal.keys("}")
+    expect(terminal, "● high CPU%: 38.… over all CPUs")
 
 
 def test_sort_and_reverse(scene):
