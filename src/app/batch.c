@@ -7,6 +7,7 @@
 #include "app/feed.h"
 #include "app/signals.h"
 #include "base/text.h"
+#include "model/run_notes.h"
 #include "model/total.h"
 #include "output/output.h"
 
@@ -15,6 +16,7 @@ struct batch {
 	struct output *output; /* NULL when standard output carries a recording instead */
 	struct total *total;
 	unsigned total_serial;
+	struct run_notes warned;
 	uint64_t count;
 	bool reader_left;
 };
@@ -79,8 +81,8 @@ static int write_interval(struct batch *batch, const struct feed *feed,
 		result = write_samples(batch, feed->setup, snapshot, &focus, err);
 	frame = frame_derive(feed->setup, snapshot, requests,
 			     frame_requests_of_view(feed->setup, &focus, requests));
-	if (!batch->count && !output_shows_notes(batch->output))
-		for (size_t i = 0; i < frame->note_count; i++)
+	for (size_t i = 0; !output_shows_notes(batch->output) && i < frame->note_count; i++)
+		if (run_notes_add(&batch->warned, &frame->notes[i]))
 			app_warn(frame->notes[i].text);
 	if (options->total)
 		add_to_total(batch, feed, snapshot, frame);
@@ -154,5 +156,6 @@ int batch_run(struct app *app, struct feed *feed, struct error *err)
 	if (batch.output)
 		closed = output_close(batch.output, result ? NULL : err);
 	total_free(batch.total);
+	run_notes_free(&batch.warned);
 	return result ? result : closed;
 }

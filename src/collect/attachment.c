@@ -6,7 +6,11 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "model/count.h"
 #include "sys/perf.h"
+
+/* Descriptors miss a part of each switch and exit, but never this much of a task's time. */
+#define DROPPED_RATIO 4
 
 /* Its times are the task's time on a CPU, whatever the plan holds and however groups rotate. */
 static const struct plan_counter task_clock = {
@@ -80,6 +84,9 @@ int attachment_open(struct attachment *attachment, const struct plan *plan, pid_
 			cpu = cpuset_next(cpus, cpu);
 		result = open_set(attachment, (struct group_target){ tid, cpu, inherit });
 	}
+	if (!result && inherit != INHERIT_NOTHING && plan_rotates(plan))
+		result = group_open(&attachment->own_clock, &task_clock, 1,
+				    (struct group_target){ tid, -1, INHERIT_NOTHING });
 	if (result)
 		attachment_close(attachment);
 	return result;
@@ -90,6 +97,7 @@ void attachment_close(struct attachment *attachment)
 	for (size_t set = 0; set < attachment->set_count; set++)
 		for (size_t i = 0; i <= attachment->plan->group_count; i++)
 			group_close(&set_at(attachment, set)[i]);
+	group_close(&attachment->own_clock);
 	free(attachment->groups);
 	free(attachment->errors);
 	*attachment = (struct attachment){ 0 };
@@ -205,6 +213,25 @@ static void finish_group(struct attachment *attachment, const struct group_times
 				: group->rotates;
 }
 
+/* The kernel sums heirs before they can be scaled, and a group may have seen only some of them. */
+static void doubt_mixed_counts(struct attachment *attachment, uint64_t on_cpu_ns,
+			       struct reading *readings)
+{
+	struct reading own;
+
+	if (!attachment->own_clock.counter_count || group_read(&attachment->own_clock, &own) ||
+	    (double)own.count >= (1 - COUNT_MAX_FILLED_SHARE) * (double)on_cpu_ns)
+		return;
+	for (size_t i = 0; i < attachment->plan->counter_count; i++) {
+		if (readings[i].state == VALUE_EXACT &&
+		    readings[i].running_ns < readings[i].enabled_ns) {
+			readings[i].state = VALUE_ESTIMATED;
+			readings[i].reason = "several tasks were scaled as one, which can be far "
+					     "off; with root, BPF scales each by itself";
+		}
+	}
+}
+
 bool attachment_read(struct attachment *attachment, struct reading *readings, uint64_t *on_cpu_ns)
 {
 	const struct plan *plan = attachment->plan;
@@ -232,8 +259,29 @@ bool attachment_read(struct attachment *attachment, struct reading *readings, ui
 			readings[i] = reading_missing(VALUE_NOT_COUNTED,
 						      "the task ran on other CPUs than -C names");
 	}
+	doubt_mixed_counts(attachment, *on_cpu_ns, readings);
+	attachment->read_count++;
 	free(times);
 	return clock.enabled_ns || clock.error;
+}
+
+bool attachment_was_dropped(struct attachment *attachment, uint64_t on_cpu_ns, uint64_t proc_ns,
+			    uint64_t slack_ns)
+{
+	/* The two are not read at once, so a lead of the descriptors is carried over. */
+	int64_t lead_ns = attachment->unseen_ns < 0 ? attachment->unseen_ns : 0;
+	bool far_behind = on_cpu_ns < proc_ns / DROPPED_RATIO;
+
+	attachment->unseen_ns =
+		(far_behind ? attachment->unseen_ns : lead_ns) + (int64_t)(proc_ns - on_cpu_ns);
+	return !attachment->bound && far_behind && attachment->unseen_ns > (int64_t)slack_ns;
+}
+
+struct reading attachment_dropped_reading(void)
+{
+	return reading_missing(VALUE_DENIED,
+			       "the kernel stops counting a task that runs a set-id or unreadable "
+			       "program; with root and -H, BPF counts it");
 }
 
 void attachment_add_pauses(struct attachment *attachment, struct pauses *pauses)

@@ -1,6 +1,7 @@
 #include "collect/cgroups.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
@@ -146,6 +147,16 @@ int cgroups_resolve(const char *typed, char **path, struct error *err)
 	free(mount);
 	free(link);
 	return result;
+}
+
+int cgroups_open(const char *path)
+{
+	char *mount = find_mount(), *directory = xasprintf("%s%s", mount, path);
+	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	free(directory);
+	free(mount);
+	return fd;
 }
 
 bool cgroups_within(const char *path, const char *root)

@@ -23,6 +23,9 @@ void cgroups_free(struct cgroups *cgroups);
 /* Turns what a user typed, with or without the mount point, into a path; the caller frees it. */
 int cgroups_resolve(const char *typed, char **path, struct error *err);
 
+/* A descriptor of a resolved path's folder, or -1. */
+int cgroups_open(const char *path);
+
 /* Whether `path`, which may be NULL, is `root` or lies below it. */
 bool cgroups_within(const char *path, const char *root);
 

@@ -68,10 +68,7 @@ static bool prefers_bpf(const struct collector *collector)
 	    collector->scope->by_user ||
 	    (wants->threads && (collector->scope->pid_count || collector->scope->command)))
 		return true;
-	for (size_t i = 0; i < plan->group_count; i++)
-		if (plan->groups[i].rotates)
-			return true;
-	return false;
+	return plan_rotates(plan);
 }
 
 static bool needs_perf(const struct plan *plan)
@@ -90,23 +87,32 @@ static void open_cpus(struct collector *collector)
 	cpus_follow_hotplug(collector->cpus);
 }
 
+static bool open_traced(struct collector *collector)
+{
+	const struct plan *plan = collector->setup->plan;
+
+	if (plan->cpus.state != VALUE_EXACT && needs_perf(plan))
+		return false;
+	open_cpus(collector);
+	if (!traced_open(collector->cpus, collector->scope, &collector->wants, collector->retired,
+			 &collector->traced, &collector->no_bpf)) {
+		traced_follow_hotplug(collector->traced);
+		return true;
+	}
+	if (!(collector->wants.kinds & KIND(PANE_CPU))) {
+		cpus_free(collector->cpus);
+		collector->cpus = NULL;
+	}
+	return false;
+}
+
 static void open_tasks(struct collector *collector)
 {
 	const struct plan *plan = collector->setup->plan;
 	const struct scope *scope = collector->scope;
 
-	if (prefers_bpf(collector) && (plan->cpus.state == VALUE_EXACT || !needs_perf(plan))) {
-		open_cpus(collector);
-		if (!traced_open(collector->cpus, scope, &collector->wants, collector->retired,
-				 &collector->traced, &collector->no_bpf)) {
-			traced_follow_hotplug(collector->traced);
-			return;
-		}
-		if (!(collector->wants.kinds & KIND(PANE_CPU))) {
-			cpus_free(collector->cpus);
-			collector->cpus = NULL;
-		}
-	}
+	if (prefers_bpf(collector) && open_traced(collector))
+		return;
 	if (scope->command)
 		collector->family = family_open(plan, scope);
 	else
@@ -119,6 +125,11 @@ static void advise(const struct collector *collector, struct snapshot *snapshot)
 	const struct plan *plan = collector->setup->plan;
 	bool whole_machine = collector->watcher && !scope_names_tasks(collector->scope);
 
+	if (collector->wants.kinds & KIND(PANE_CPU) &&
+	    (collector->scope->cgroup || collector->scope->by_user ||
+	     scope_names_tasks(collector->scope)))
+		snapshot_add_note(snapshot, PANE_CPU,
+				  "CPU rows count every task, also those not listed");
 	if (plan->tasks.state != VALUE_EXACT && (collector->watcher || collector->family))
 		snapshot_add_note(snapshot, -1, "From /proc only: %s", plan->tasks.reason);
 	else if (plan->cpus.state != VALUE_EXACT && whole_machine)
@@ -188,6 +199,9 @@ static void start_counters(struct collector *collector)
 		open_cpus(collector);
 	if (kinds & TASK_KINDS)
 		open_tasks(collector);
+	else if (kinds & KIND(PANE_CPU) && plan_rotates(collector->setup->plan))
+		open_traced(
+			collector); /* only the tasks' shares can scale a CPU's counts rightly */
 	traced_close(collector->retired);
 	collector->retired = NULL;
 	/* Opening took time; every source begins its interval together, here. */

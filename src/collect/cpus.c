@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "pmu/pmu.h"
 #include "sys/clock.h"
-#include "sys/fs.h"
 
 /* perf's clock and CLOCK_MONOTONIC may drift apart by this share. */
 #define CLOCK_TOLERANCE 0.002
@@ -68,14 +68,11 @@ static void open_cpu(struct cpus *cpus, struct cpu_counters *item)
 	cpuset_add(&cpus->fresh, item->cpu);
 }
 
-/* Without sysfs, as in some containers, the CPUs that counted before are taken to be there still.
- */
 static struct cpuset read_online(const struct cpus *cpus)
 {
 	struct cpuset online;
 
-	if (fs_read_cpuset(FS_SYS, &online, "devices/system/cpu/online"))
-		online = cpus->known;
+	pmu_read_online_cpus(&online);
 	if (cpus->scope)
 		cpuset_intersect(&online, cpus->scope);
 	return online;
@@ -188,6 +185,7 @@ void cpus_read(struct cpus *cpus, bool traced, struct snapshot *snapshot)
 	struct cpuset online = read_online(cpus);
 	struct row_key key = row_key_blank();
 
+	cpus->changed = !cpuset_equal(&online, &cpus->online);
 	if (needs_times)
 		cpu_times_read(&cpus->times);
 	for (size_t i = 0; i < cpus->count; i++) {
@@ -201,6 +199,7 @@ void cpus_read(struct cpus *cpus, bool traced, struct snapshot *snapshot)
 		memcpy(row->readings, cpus->blank,
 		       cpus->plan->counter_count * sizeof(*cpus->blank));
 		if (!item->open || read_cpu(cpus, item, row) || !is_online) {
+			cpus->changed |= item->open;
 			close_cpu(cpus, item);
 			cpus_mark_offline(cpus, row);
 			continue;

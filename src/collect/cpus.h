@@ -24,6 +24,7 @@ struct cpus {
 	size_t count;
 	struct cpuset known, online; /* the ids of `items`; those of them that are open */
 	struct cpuset fresh;	     /* opened by the last cpus_follow_hotplug() */
+	bool changed; /* one came or went in the interval that cpus_read() last ended */
 	struct reading *blank;
 	struct cpu_times times;
 };

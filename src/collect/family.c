@@ -5,10 +5,14 @@
 
 #include "base/alloc.h"
 #include "collect/attachment.h"
+#include "collect/cgroups.h"
 #include "collect/figures.h"
 #include "sys/fs.h"
 
 #define MAX_GENERATIONS 256
+/* /proc has reaped children's time in ticks; the final figure is precise but includes the exit. */
+#define PROC_SLACK_NS 30000000
+#define FINAL_SLACK_NS 2000000
 
 struct family {
 	const struct plan *plan;
@@ -72,17 +76,24 @@ struct family *family_open(const struct plan *plan, const struct scope *scope)
 	return family;
 }
 
-static uint64_t read_figures(struct family *family, struct reading *readings)
+/* Returns whether the command has ended. */
+static bool read_usage(struct family *family, struct task_usage *increase)
 {
-	bool attached = family->attachment.plan != NULL;
-	struct task_usage now = { 0 }, increase;
+	struct task_usage now = { 0 };
 	bool ended = task_read_final_usage(family->scope->command, &now);
-	struct reading *figures = xcalloc(family->plan->counter_count, sizeof(*figures));
 
 	if (!ended)
 		add_living(family->scope->command, 0, &now);
-	increase = figures_advance(&family->reported, &now);
-	figures_fill(family->plan, &increase, attached, figures);
+	*increase = figures_advance(&family->reported, &now);
+	return ended;
+}
+
+static void fill_figures(const struct family *family, const struct task_usage *increase,
+			 bool attached, struct reading *readings)
+{
+	struct reading *figures = xcalloc(family->plan->counter_count, sizeof(*figures));
+
+	figures_fill(family->plan, increase, attached, figures);
 	for (size_t i = 0; i < family->plan->counter_count; i++) {
 		if (!figures[i].present)
 			continue;
@@ -93,16 +104,51 @@ static uint64_t read_figures(struct family *family, struct reading *readings)
 			"it has been waited for";
 	}
 	free(figures);
-	return increase.figures[TASK_CPU_NS];
+}
+
+static void read_counts(struct family *family, struct snapshot_row *row)
+{
+	bool attached = family->attachment.plan != NULL;
+	struct task_usage increase;
+	bool ended = read_usage(family, &increase);
+	uint64_t proc_ns = increase.figures[TASK_CPU_NS];
+
+	memcpy(row->readings, family->blank, family->plan->counter_count * sizeof(*family->blank));
+	if (attached)
+		attachment_read(&family->attachment, row->readings, &row->span_ns);
+	if (attached &&
+	    attachment_was_dropped(&family->attachment, row->span_ns, proc_ns,
+				   ended && family->attachment.read_count == 1 ? FINAL_SLACK_NS
+									       : PROC_SLACK_NS)) {
+		attached = false;
+		for (size_t i = 0; i < family->plan->counter_count; i++)
+			if (attachment_covers(family->plan, i))
+				row->readings[i] = attachment_dropped_reading();
+	}
+	/* /proc cannot tell on which CPU anything happened. */
+	if (family->scope->cpus)
+		return;
+	fill_figures(family, &increase, attached, row->readings);
+	if (!attached)
+		row->span_ns = proc_ns;
+}
+
+/* Only the command itself can be tested; its descendants are in or out with it. */
+static bool in_scope(const struct family *family)
+{
+	const struct scope *scope = family->scope;
+	struct task_status status;
+
+	return (!scope->by_user ||
+		(!task_read_status(scope->command, &status) && status.uid == scope->uid)) &&
+	       (!scope->cgroup || cgroups_within(family->cgroup, scope->cgroup));
 }
 
 void family_read(struct family *family, struct snapshot *snapshot)
 {
 	int pid = family->scope->command;
-	bool attached = family->attachment.plan != NULL;
 	struct row_key key = row_key_blank();
 	char *cgroup = task_read_cgroup(pid);
-	struct snapshot_row *row;
 
 	task_read_stat(pid, 0, &family->stat);
 	if (cgroup) {
@@ -114,17 +160,11 @@ void family_read(struct family *family, struct snapshot *snapshot)
 	key.exited = key.process_exited = family->stat.dead && family->stat.thread_count <= 1;
 	key.includes = INCLUDES_CHILDREN;
 	key.cgroup = family->cgroup;
-	row = snapshot_add_row(snapshot, PANE_TASK, &key, 0);
-	memcpy(row->readings, family->blank, family->plan->counter_count * sizeof(*family->blank));
-	snapshot->task_source = attached ? TASKS_DESCRIPTORS : TASKS_PROC;
-	if (attached)
-		attachment_read(&family->attachment, row->readings, &row->span_ns);
-	/* /proc cannot tell on which CPU anything happened. */
-	if (!family->scope->cpus && figures_needed(family->plan, -1, attached)) {
-		uint64_t on_cpu_ns = read_figures(family, row->readings);
-
-		if (!attached)
-			row->span_ns = on_cpu_ns;
+	snapshot->task_source = family->attachment.plan ? TASKS_DESCRIPTORS : TASKS_PROC;
+	read_counts(family, snapshot_add_row(snapshot, PANE_TASK, &key, 0));
+	if (!in_scope(family)) {
+		snapshot->tables[PANE_TASK].row_count--;
+		snapshot->tasks_missed = true;
 	}
 }
 

@@ -1,21 +1,22 @@
 #include "collect/traced.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "collect/cgroups.h"
 #include "collect/figures.h"
-#include "collect/processes.h"
+#include "collect/owners.h"
 #include "collect/scope.h"
 #include "collect/sleepers.h"
+#include "sys/clock.h"
 #include "sys/fs.h"
 #include "sys/tracer.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define MIN_CAPACITY 4096
+#define COMMAND_CAPACITY 16384 /* more, as nothing is counted while a table grows */
 #define MAX_TABLE_BYTES ((size_t)256 << 20)
 
 /* Where a counter's share comes from, when not from one of a slice's reads. */
@@ -34,16 +35,17 @@ struct traced {
 	struct tracer *tracer;
 	struct tracer_config config;
 	size_t needed_capacity;
-	int *sources; /* for each counter, an index in a slice's reads or a FROM_ value */
+	uint64_t began_ns; /* the interval that is being counted */
+	int *sources;	   /* for each counter, an index in a slice's reads or a FROM_ value */
 	struct reading *blank;
-	struct processes processes;
-	struct cgroups cgroups;
+	struct owners owners;
 };
 
 /* One CPU while its slices are added up. */
 struct cpu_sum {
-	struct snapshot_row *row; /* NULL if it was not counting throughout */
-	bool *paused;		  /* for each group */
+	struct snapshot_row *row;     /* NULL if it was not counting when the interval began */
+	struct snapshot_row stand_in; /* is `row` for a CPU that has gone offline since */
+	bool *paused;		      /* for each group */
 };
 
 static int source_of(const struct plan *plan, const struct plan_counter *counter, __u32 *reads)
@@ -107,6 +109,8 @@ static void configure(struct traced *traced, const struct traced *previous)
 		possible = traced->cpus->known;
 	cpuset_for_each(cpu, &possible)
 		config->cpu_limit = cpu + 1;
+	if (traced->scope->command)
+		capacity += COMMAND_CAPACITY;
 	if (previous && previous->needed_capacity > capacity)
 		capacity = previous->needed_capacity;
 	traced->needed_capacity = config->capacity = limit_capacity(traced, capacity);
@@ -122,8 +126,13 @@ int traced_open(const struct cpus *cpus, const struct scope *scope, const struct
 		(struct traced){ .cpus = cpus, .plan = cpus->plan, .scope = scope, .wants = wants };
 	traced->blank = group_blank_readings(traced->plan, true);
 	configure(traced, previous);
+	traced->owners.with_cgroups = traced->config.settings.by_cgroup;
+	traced->owners.with_cmdlines = wants->cmdlines;
+	traced->config.cgroup_fd = scope->cgroup ? cgroups_open(scope->cgroup) : -1;
 	result = tracer_open(&traced->config, previous ? previous->tracer : NULL, &traced->tracer,
 			     err);
+	if (traced->config.cgroup_fd >= 0)
+		close(traced->config.cgroup_fd);
 	if (result) {
 		traced_close(traced);
 		return result;
@@ -137,8 +146,7 @@ void traced_close(struct traced *traced)
 	if (!traced)
 		return;
 	tracer_close(traced->tracer);
-	processes_free(&traced->processes);
-	cgroups_free(&traced->cgroups);
+	owners_free(&traced->owners);
 	free(traced->sources);
 	free(traced->blank);
 	free(traced);
@@ -204,13 +212,17 @@ static struct reading share_of(const struct traced *traced, size_t counter,
 	return reading;
 }
 
-static void add_slice(const struct traced *traced, const struct slice *slice,
+static void add_slice(const struct traced *traced, const struct tracer_slice *from,
 		      const struct row_key *key, const struct cpu_sum *cpu,
 		      struct snapshot *snapshot)
 {
+	const struct slice *slice = from->counts;
 	struct snapshot_row *row =
 		key ? snapshot_add_row(snapshot, PANE_TASK, key, slice->on_ns) : NULL;
 
+	if (row)
+		row->passing =
+			slice->flags & SLICE_EXITED && from->key->thread_born > traced->began_ns;
 	cpu->row->span_ns += slice->on_ns;
 	for (size_t i = 0; i < traced->plan->counter_count; i++) {
 		struct reading share = share_of(traced, i, slice, cpu);
@@ -230,121 +242,37 @@ static void add_slice(const struct traced *traced, const struct slice *slice,
 	}
 }
 
-static bool in_scope(const struct scope *scope, const struct slice_key *from,
+static bool in_scope(const struct scope *scope, const struct tracer_slice *from,
 		     const struct row_key *key)
 {
 	if (key->pid <= 0 && (scope->by_user || scope->cgroup))
 		return false;
-	return (!scope->command || from->followed) && scope_has_thread(scope, key->pid, key->tid) &&
-	       (!scope->by_user || from->uid == scope->uid) &&
-	       (!scope->cgroup || cgroups_within(key->cgroup, scope->cgroup));
-}
-
-static bool same_process(const struct tracer_slice *a, const struct tracer_slice *b)
-{
-	return a->counts->pid == b->counts->pid &&
-	       a->counts->process_born == b->counts->process_born;
-}
-
-static bool same_thread(const struct tracer_slice *a, const struct tracer_slice *b)
-{
-	return a->counts->tid == b->counts->tid && a->key->thread_born == b->key->thread_born;
-}
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-/* By process, then thread, then with the thread's newest slice first. */
-static int compare_slices(const void *first, const void *second)
-{
-	const struct tracer_slice *a = first, *b = second;
-
-	if (a->counts->pid != b->counts->pid)
-		return ORDER(a->counts->pid, b->counts->pid);
-	if (a->counts->process_born != b->counts->process_born)
-		return ORDER(a->counts->process_born, b->counts->process_born);
-	if (a->counts->tid != b->counts->tid)
-		return ORDER(a->counts->tid, b->counts->tid);
-	if (a->key->thread_born != b->key->thread_born)
-		return ORDER(a->key->thread_born, b->key->thread_born);
-	return ORDER(b->counts->latest_ns, a->counts->latest_ns);
-}
-
-/* /proc is read only for a process whose first thread has not run since pmtop began, or left early.
- */
-static struct process *learn_process(struct traced *traced, const struct tracer_slice *slices,
-				     size_t count)
-{
-	int pid = slices->counts->pid;
-	struct process *process =
-		processes_get(&traced->processes, pid, slices->counts->process_born);
-	bool any_exited = false, any_alive = false;
-	const struct slice *leader = NULL;
-	struct task_stat stat;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct slice *slice = slices[i].counts;
-
-		if (i && same_thread(&slices[i - 1], &slices[i]))
-			continue;
-		any_exited |= slice->flags & SLICE_EXITED;
-		any_alive |= !(slice->flags & SLICE_EXITED);
-		if (slice->tid == pid && (!leader || slice->latest_ns > leader->latest_ns))
-			leader = slice;
-	}
-	if (leader) {
-		process_set_comm(process, leader->comm);
-		process->leader_exited = leader->flags & SLICE_EXITED;
-	} else if (!process->comm[0]) {
-		process_set_comm(process, task_read_stat(pid, pid, &stat) ? slices->counts->comm
-									  : stat.comm);
-	}
-	process->exited = process->leader_exited && any_exited && !any_alive;
-	return process;
-}
-
-static struct row_key name_slice(struct traced *traced, struct process *process,
-				 const struct tracer_slice *slice, const struct slice *newest)
-{
-	struct row_key key = row_key_blank();
-
-	key.cpu = (int)slice->key->cpu;
-	key.pid = slice->counts->pid;
-	key.tid = slice->counts->tid;
-	if (!process) {
-		key.comm = key.pid == ROW_PID_IDLE ? ROW_IDLE : ROW_UNATTRIBUTED;
-		return key;
-	}
-	key.process_born = process->born;
-	key.thread_born = slice->key->thread_born;
-	key.comm = newest->comm;
-	key.process_comm = strcmp(process->comm, newest->comm) ? process->comm : NULL;
-	key.exited = newest->flags & SLICE_EXITED;
-	key.process_exited = process->exited;
-	if (traced->config.settings.by_cgroup)
-		key.cgroup = cgroups_path(&traced->cgroups, slice->key->cgroup_id, key.tid);
-	if (traced->wants->cmdlines)
-		key.cmdline = process_cmdline(process);
-	return key;
+	return (!scope->command || from->key->followed) &&
+	       scope_has_thread(scope, key->pid, key->tid) &&
+	       (!scope->by_user || from->key->uid == scope->uid) &&
+	       (!scope->cgroup || from->counts->in_cgroup ||
+		cgroups_within(key->cgroup, scope->cgroup));
 }
 
 static void add_process(struct traced *traced, const struct tracer_slice *slices, size_t count,
 			const struct cpu_sum *cpus, struct snapshot *snapshot)
 {
-	struct process *process =
-		slices->counts->pid > 0 ? learn_process(traced, slices, count) : NULL;
+	struct process *process = slices->counts->pid > 0
+					  ? owners_learn_process(&traced->owners, slices, count)
+					  : NULL;
 	const struct tracer_slice *newest = slices;
 
 	for (const struct tracer_slice *slice = slices; slice < slices + count; slice++) {
 		struct row_key key;
 		bool shown;
 
-		if (!same_thread(newest, slice))
+		if (!owners_same_thread(newest, slice))
 			newest = slice;
 		if (slice->key->cpu >= (__u32)traced->config.cpu_limit ||
 		    !cpus[slice->key->cpu].row)
 			continue;
-		key = name_slice(traced, process, slice, newest->counts);
-		shown = in_scope(traced->scope, slice->key, &key);
+		key = owners_name_slice(&traced->owners, process, slice, newest->counts);
+		shown = in_scope(traced->scope, slice, &key);
 		if (!shown) {
 			/* A CPU's row needs every task's share, but not whose it is. */
 			bool idle = key.pid == ROW_PID_IDLE;
@@ -354,7 +282,7 @@ static void add_process(struct traced *traced, const struct tracer_slice *slices
 			key.pid = ROW_PID_OUTSIDE;
 			key.tid = idle ? 0 : -1;
 		}
-		add_slice(traced, slice->counts, shown || snapshot->tasks_cover_cpus ? &key : NULL,
+		add_slice(traced, slice, shown || snapshot->tasks_cover_cpus ? &key : NULL,
 			  &cpus[slice->key->cpu], snapshot);
 	}
 }
@@ -385,26 +313,84 @@ static void start_sums(const struct traced *traced, const struct tracer_batch *b
 	}
 }
 
-static struct cpu_sum *note_pauses(const struct traced *traced, struct arena *arena)
+/* What the CPU's row will lack if it has gone offline, though its tasks' counts still hold. */
+static struct reading *stand_in_readings(const struct traced *traced,
+					 const struct cpu_counters *item, struct arena *arena)
+{
+	const struct plan *plan = traced->plan;
+	struct reading *readings = arena_alloc(arena, plan->counter_count, sizeof(*readings));
+
+	for (size_t i = 0; i < plan->counter_count; i++)
+		readings[i] = item->groups[plan->counters[i].group].counter_count
+				      ? reading_exact(0, 0)
+				      : traced->blank[i];
+	return readings;
+}
+
+/* Reading the CPUs forgets their pauses, and closes those that have gone offline. */
+static struct cpu_sum *prepare_sums(const struct traced *traced, struct arena *arena)
 {
 	struct cpu_sum *sums = arena_alloc(arena, (size_t)traced->config.cpu_limit, sizeof(*sums));
 
 	for (size_t i = 0; i < traced->cpus->count; i++) {
 		const struct cpu_counters *item = &traced->cpus->items[i];
-		bool *paused = arena_alloc(arena, traced->plan->group_count, sizeof(*paused));
+		struct cpu_sum *sum;
 
+		if (!item->open || item->cpu >= traced->config.cpu_limit)
+			continue;
+		sum = &sums[item->cpu];
+		sum->stand_in.readings = stand_in_readings(traced, item, arena);
+		sum->row = &sum->stand_in;
+		sum->paused = arena_alloc(arena, traced->plan->group_count, sizeof(*sum->paused));
 		for (size_t j = 0; j < traced->plan->group_count; j++)
-			paused[j] = item->groups[j].paused_ns != 0;
-		if (item->cpu < traced->config.cpu_limit)
-			sums[item->cpu].paused = paused;
+			sum->paused[j] = item->groups[j].paused_ns != 0;
 	}
 	return sums;
+}
+
+/* Any row may then lack some of its time, and some tasks have none. */
+static void mark_incomplete(struct snapshot *snapshot, const char *reason)
+{
+	const struct snapshot_table *table = &snapshot->tables[PANE_TASK];
+
+	snapshot->tasks_missed = true;
+	snapshot_add_note(snapshot, PANE_TASK, "Some tasks' counts are missing: %s", reason);
+	for (size_t i = 0; i < table->row_count; i++) {
+		for (size_t j = 0; j < snapshot->counter_count; j++) {
+			struct reading *reading = &table->rows[i].readings[j];
+
+			if (reading->state == VALUE_EXACT) {
+				reading->state = VALUE_ESTIMATED;
+				reading->reason = reason;
+			}
+		}
+	}
+}
+
+/* Returns whether the table must grow. */
+static bool check_completeness(struct traced *traced, const struct tracer_batch *batch,
+			       struct snapshot *snapshot)
+{
+	size_t capacity = traced->config.capacity;
+
+	if (batch->count > capacity / 4 * 3)
+		traced->needed_capacity =
+			limit_capacity(traced, (batch->overflowed ? 4 : 2) * capacity);
+	if (batch->overflowed)
+		mark_incomplete(snapshot,
+				"more tasks ran than the table holds; a shorter interval helps");
+	else if (traced->cpus->changed)
+		mark_incomplete(snapshot, "a CPU went offline or came online");
+	else if (traced->needed_capacity > capacity && traced->scope->command)
+		mark_incomplete(snapshot, "counting stopped for a moment while the table grew");
+	return traced->needed_capacity > capacity;
 }
 
 bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snapshot)
 {
 	struct arena scratch = { 0 };
-	struct cpu_sum *sums = note_pauses(traced, &scratch);
+	struct cpu_sum *sums = prepare_sums(traced, &scratch);
+	uint64_t now_ns = clock_now_ns();
 	struct tracer_batch batch;
 
 	tracer_drain(traced->tracer, &cpus->online, &batch);
@@ -412,25 +398,18 @@ bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snap
 	start_sums(traced, &batch, sums, snapshot);
 	snapshot->task_source = TASKS_BPF;
 	snapshot->tasks_cover_cpus = traced->wants->kinds & 1U << PANE_CPU;
-	if (batch.count)
-		qsort(batch.slices, batch.count, sizeof(*batch.slices), compare_slices);
+	owners_sort(&batch);
 	for (size_t first = 0, end = 0; first < batch.count; first = end) {
-		while (end < batch.count && same_process(&batch.slices[first], &batch.slices[end]))
+		while (end < batch.count &&
+		       owners_same_process(&batch.slices[first], &batch.slices[end]))
 			end++;
 		add_process(traced, &batch.slices[first], end - first, sums, snapshot);
 	}
 	if (traced->wants->idle_tasks && !traced->scope->command)
-		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->processes,
+		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->owners.processes,
 			     snapshot);
-	processes_end_interval(&traced->processes);
-	cgroups_end_interval(&traced->cgroups);
+	owners_end_interval(&traced->owners);
 	arena_free(&scratch);
-	if (batch.overflowed)
-		snapshot_add_note(snapshot, PANE_TASK,
-				  "More tasks ran than the table of %zu holds; the rest are in %s",
-				  traced->config.capacity, ROW_UNATTRIBUTED);
-	if (batch.count > traced->config.capacity / 4 * 3)
-		traced->needed_capacity = limit_capacity(traced, (batch.overflowed ? 4 : 2) *
-									 traced->config.capacity);
-	return traced->needed_capacity > traced->config.capacity;
+	traced->began_ns = now_ns;
+	return check_completeness(traced, &batch, snapshot);
 }

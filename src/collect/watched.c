@@ -10,8 +10,10 @@
 #include "sys/fs.h"
 
 #define ATTACH_TRIES 4
+#define PROC_SLACK_NS 2000000
 #define EXITED_THREADS "[exited threads]"
 
+static const char forgotten[] = "/proc forgets a task when it exits";
 static const char unattached[] = "the thread has no counters yet: it is new, or others are busier";
 
 bool watched_in_scope(const struct watched *process, const struct scope *scope)
@@ -129,34 +131,55 @@ static void settle_exited(struct watched *process, const struct watch_context *c
 		if (figure >= 0 && attachment_covers(context->plan, i))
 			shown.figures[figure] = context->scratch[i].count;
 		else if (figure >= 0)
-			context->scratch[i] = reading_missing(VALUE_NOT_COUNTED,
-							      "/proc forgets a task when it exits");
+			context->scratch[i] = reading_missing(VALUE_NOT_COUNTED, forgotten);
 	}
 	if (!process->inherits)
 		add_usage(&process->reported, &shown);
+}
+
+static void detach_all(struct watched *process)
+{
+	for (size_t i = 0; i < process->thread_count; i++)
+		attachment_close(&process->threads[i].attachment);
 }
 
 /* Returns whether to keep the thread. */
 static bool read_thread(struct watched *process, struct watched_thread *thread,
 			const struct watch_context *context, struct snapshot *snapshot)
 {
-	bool attached = thread->attachment.plan != NULL, ran = false;
+	bool attached = thread->attachment.plan != NULL, ran = false, lost, late;
 	struct task_usage increase = { 0 };
 	bool exists = !process->gone && read_usage(process, thread, context, &increase);
 	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
 
 	start_readings(context, why_unattached(process, thread, context->plan));
 	add_usage(&process->reported, &increase);
+	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
+	lost = process->gone && !attached && !process->inherits && !thread->stat.dead;
 	thread->stat.dead |= !exists;
 	thread->recent_ns = increase.figures[TASK_CPU_NS];
 	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
 		ran |= increase.figures[i] != 0;
 	if (attached)
 		ran |= attachment_read(&thread->attachment, context->scratch, &span_ns);
+	else if (lost)
+		start_readings(context, reading_missing(VALUE_NOT_COUNTED, forgotten));
 	else if (!ran && !process->inherits)
 		start_readings(context, reading_exact(0, 0));
+	/* The descriptors were opened a little into their first interval; /proc saw all of it. */
+	late = thread->attachment.read_count == 1 && !thread->attachment.bound;
+	if (attached && exists && !late &&
+	    attachment_was_dropped(&thread->attachment, span_ns, thread->recent_ns,
+				   PROC_SLACK_NS)) {
+		if (process->inherits)
+			detach_all(process);
+		attachment_close(&thread->attachment);
+		attached = process->inherits = false;
+		span_ns = thread->recent_ns;
+		start_readings(context, attachment_dropped_reading());
+	}
 	if (exists)
-		figures_fill(context->plan, &increase, attached || process->inherits,
+		figures_fill(context->plan, &increase, (attached && !late) || process->inherits,
 			     context->scratch);
 	else if (attached)
 		settle_exited(process, context);
@@ -164,7 +187,7 @@ static bool read_thread(struct watched *process, struct watched_thread *thread,
 		/* Its creator's row has the rest, so this goes in the first thread's. */
 		if (ran && figures_needed(context->plan, -1, true))
 			add_row(process, process->threads, context, 0, snapshot);
-	} else if (ran ||
+	} else if (ran || lost ||
 		   (exists && (context->wants->idle_tasks || scope_names_tasks(context->scope)))) {
 		add_row(process, thread, context, span_ns, snapshot);
 	}
@@ -291,12 +314,6 @@ void watched_read(struct watched *process, const struct watch_context *context,
 	for (size_t i = snapshot ? snapshot->tables[PANE_TASK].row_count : 0;
 	     ended && i && snapshot->tables[PANE_TASK].rows[i - 1].key.pid == process->pid; i--)
 		snapshot->tables[PANE_TASK].rows[i - 1].key.process_exited = true;
-}
-
-static void detach_all(struct watched *process)
-{
-	for (size_t i = 0; i < process->thread_count; i++)
-		attachment_close(&process->threads[i].attachment);
 }
 
 static bool attach_all(struct watched *process, const struct watch_context *context)

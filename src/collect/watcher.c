@@ -206,6 +206,7 @@ struct watcher *watcher_open(const struct plan *plan, const struct scope *scope,
 void watcher_read(struct watcher *watcher, struct snapshot *snapshot)
 {
 	snapshot->task_source = watcher->attached ? TASKS_DESCRIPTORS : TASKS_PROC;
+	snapshot->tasks_missed = !scope_names_tasks(watcher->context.scope);
 	if (watcher->short_of_descriptors)
 		snapshot_add_note(
 			snapshot, PANE_TASK, "%zu of %zu tasks have counters, the busiest first%s",

@@ -1,10 +1,13 @@
 #include "model/count.h"
 
+/* A few rounds of rotation. */
+#define BRIEF_MAX_NS 32000000
+
 static const char never_ran[] =
 	"on the PMU for under 2% of the time: too many groups take turns, or something else, such "
 	"as the NMI watchdog, holds a counter";
 static const char filled_in[] = "time that its group missed is filled in at the average rate";
-static const char left_out[] = "leaves out parts that could not be counted";
+static const char left_out[] = "leaves out tasks or CPUs that could not be counted";
 
 static bool ran_too_briefly(uint64_t running_ns, uint64_t enabled_ns)
 {
@@ -19,7 +22,26 @@ static void keep_worse(uint8_t *state, const char **reason, uint8_t other, const
 		*state = other;
 }
 
-void count_add_reading(struct count *count, const struct reading *reading, bool idle)
+enum count_part count_part_of_task(const struct snapshot_row *row)
+{
+	if (row->key.tid == 0 && row->key.pid <= 0)
+		return PART_IDLE;
+	return row->passing && row->span_ns < BRIEF_MAX_NS ? PART_BRIEF : PART_PLAIN;
+}
+
+/* Returns false if it ran too briefly to be scaled. */
+static bool add_scaled(struct count *count, uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
+{
+	if (running_ns >= enabled_ns)
+		count->scaled += (double)raw;
+	else if (!ran_too_briefly(running_ns, enabled_ns))
+		count->scaled += (double)raw * ((double)enabled_ns / (double)running_ns);
+	else
+		return false;
+	return true;
+}
+
+void count_add_reading(struct count *count, const struct reading *reading, enum count_part part)
 {
 	uint64_t enabled_ns = reading->enabled_ns, running_ns = reading->running_ns;
 
@@ -38,14 +60,16 @@ void count_add_reading(struct count *count, const struct reading *reading, bool 
 	count->raw += reading->count;
 	count->enabled_ns += enabled_ns;
 	count->running_ns += running_ns;
-	if (idle)
+	if (part == PART_IDLE)
 		count->idle_ns += enabled_ns;
-	if (running_ns >= enabled_ns)
-		count->scaled += (double)reading->count;
-	else if (!ran_too_briefly(running_ns, enabled_ns))
-		count->scaled += (double)reading->count * ((double)enabled_ns / (double)running_ns);
-	else if (!idle)
+	if (part == PART_BRIEF) {
+		count->pooled_raw += reading->count;
+		count->pooled_enabled_ns += enabled_ns;
+		count->pooled_running_ns += running_ns;
+	} else if (!add_scaled(count, reading->count, enabled_ns, running_ns) &&
+		   part != PART_IDLE) {
 		count->missed_ns += enabled_ns;
+	}
 }
 
 void count_add(struct count *count, const struct count *part)
@@ -57,6 +81,9 @@ void count_add(struct count *count, const struct count *part)
 	count->missed_ns += part->missed_ns;
 	count->filled_ns += part->filled_ns;
 	count->idle_ns += part->idle_ns;
+	count->pooled_raw += part->pooled_raw;
+	count->pooled_enabled_ns += part->pooled_enabled_ns;
+	count->pooled_running_ns += part->pooled_running_ns;
 	keep_worse(&count->state, &count->reason, part->state, part->reason);
 	keep_worse(&count->missing_state, &count->missing_reason, part->missing_state,
 		   part->missing_reason);
@@ -65,9 +92,9 @@ void count_add(struct count *count, const struct count *part)
 	count->partial |= part->partial;
 }
 
-void count_fill(struct count *count)
+static void fill_missed(struct count *count)
 {
-	uint64_t busy_ns = count->enabled_ns - count->idle_ns;
+	uint64_t busy_ns = count->enabled_ns - count->idle_ns - count->pooled_enabled_ns;
 	uint64_t seen_ns = busy_ns - count->missed_ns;
 
 	if (!count->missed_ns || !seen_ns || ran_too_briefly(seen_ns, busy_ns))
@@ -77,12 +104,33 @@ void count_fill(struct count *count)
 	count->missed_ns = 0;
 }
 
+void count_fill(struct count *count)
+{
+	if (!add_scaled(count, count->pooled_raw, count->pooled_enabled_ns,
+			count->pooled_running_ns))
+		count->missed_ns += count->pooled_enabled_ns;
+	count->pooled_raw = count->pooled_enabled_ns = count->pooled_running_ns = 0;
+	fill_missed(count);
+}
+
 void count_add_filled(struct count *count, const struct count *part)
 {
 	struct count filled = *part;
 
-	count_fill(&filled);
+	fill_missed(&filled);
 	count_add(count, &filled);
+}
+
+void count_take_number(struct count *count, const struct count *better)
+{
+	struct count filled = *better;
+
+	count_fill(&filled);
+	count->scaled = filled.scaled;
+	count->missed_ns = filled.missed_ns;
+	count->filled_ns = filled.filled_ns;
+	count->idle_ns = filled.idle_ns;
+	count->pooled_raw = count->pooled_enabled_ns = count->pooled_running_ns = 0;
 }
 
 static void make_estimate(struct value *value, const char *reason)

@@ -350,7 +350,7 @@ struct value formula_evaluate(const struct formula *formula, const struct value 
 	if (!isfinite(value.number)) {
 		value.number = 0;
 		value.state = VALUE_UNDEFINED;
-		value.reason = "the formula divides by zero";
+		value.reason = "the formula divides by zero, or overflows";
 	}
 	return value;
 }

@@ -28,7 +28,7 @@ static double seconds(uint64_t ns)
 }
 
 static void add_readings(const struct gathering *gathering, struct frame_row *sum,
-			 const struct snapshot_row *row, bool idle)
+			 const struct snapshot_row *row, enum count_part part)
 {
 	const struct plan *plan = gathering->setup->plan;
 
@@ -38,7 +38,7 @@ static void add_readings(const struct gathering *gathering, struct frame_row *su
 		/* A level's times then tell how many rows a mean is over. */
 		if (plan->counters[i].kind != COUNTER_INCREASE && reading.state <= VALUE_ESTIMATED)
 			reading.enabled_ns = reading.running_ns = gathering->snapshot->interval_ns;
-		count_add_reading(&sum->counts[i], &reading, idle);
+		count_add_reading(&sum->counts[i], &reading, part);
 	}
 }
 
@@ -110,7 +110,8 @@ static void gather_shares(struct gathering *gathering, const struct snapshot_tab
 		row->key.exited |= key.exited;
 		row->key.samples += part->key.samples;
 		row->times[FORMULA_COUNTED_SECONDS] += seconds(part->span_ns);
-		add_readings(gathering, row, part, of_tasks && part->key.pid == ROW_PID_IDLE);
+		add_readings(gathering, row, part,
+			     of_tasks ? count_part_of_task(part) : PART_PLAIN);
 		while (seen_tids[at] && seen_tids[at] != part->key.tid)
 			at = (at + 1) & mask;
 		if (part->key.tid > 0 && !seen_tids[at]) {
@@ -131,7 +132,7 @@ static void gather_devices(struct gathering *gathering, const struct snapshot_ta
 		if (seconds(part->span_ns) > row->times[FORMULA_SECONDS])
 			for (int time = 0; time < FORMULA_TIME_COUNT; time++)
 				row->times[time] = seconds(part->span_ns);
-		add_readings(gathering, row, part, false);
+		add_readings(gathering, row, part, PART_PLAIN);
 	}
 }
 
@@ -214,8 +215,30 @@ static void total_nothing(const struct gathering *gathering, struct frame_row *t
 			reading = reading_missing(VALUE_NOT_COUNTED, "there are no samples");
 		if (counter->class == PMU_BUILTIN ? counter->builtin == BUILTIN_OS_CPU_NS
 						  : counter->class != PMU_DEVICE)
-			count_add_reading(&total->counts[i], &reading, false);
+			count_add_reading(&total->counts[i], &reading, PART_PLAIN);
 	}
+}
+
+static void add_missed_tasks(const struct gathering *gathering, struct frame_row *sum)
+{
+	struct reading missed = reading_missing(VALUE_NOT_COUNTED, "tasks may have run unseen");
+
+	for (size_t i = 0; gathering->snapshot->tasks_missed && i < gathering->tally.counter_count;
+	     i++)
+		if (sum->counts[i].has_number)
+			count_add_reading(&sum->counts[i], &missed, PART_PLAIN);
+}
+
+static double mean_span(const struct gathering *gathering)
+{
+	const struct snapshot_table *cpus = &gathering->snapshot->tables[PANE_CPU];
+	uint64_t sum_ns = 0, count = 0;
+
+	for (size_t i = 0; i < cpus->row_count; i++) {
+		sum_ns += cpus->rows[i].span_ns;
+		count += cpus->rows[i].span_ns != 0;
+	}
+	return seconds(count ? sum_ns / count : gathering->snapshot->interval_ns);
 }
 
 static struct frame_row make_total(struct gathering *gathering)
@@ -233,7 +256,9 @@ static struct frame_row make_total(struct gathering *gathering)
 		tally_merge(tally, &total, row);
 		total.thread_count += row->thread_count;
 	}
-	total.times[FORMULA_SECONDS] = interval_s;
+	/* CPUs are read one after another, so their spans fit their counts better than the clock.
+	 */
+	total.times[FORMULA_SECONDS] = tally->kind == PANE_CPU ? mean_span(gathering) : interval_s;
 	if (!gather_has_own_span(tally->kind))
 		total.times[FORMULA_CAPACITY_SECONDS] = interval_s;
 	if (!tally->row_count && (tally->kind == PANE_FUNCTION ||
@@ -264,6 +289,10 @@ void gather_pane(struct frame *frame, const struct snapshot *snapshot,
 		rebuild_from_tasks(&gathering);
 	if (kind == PANE_CPU && request->focus.rollup)
 		roll_up(&gathering);
+	for (size_t i = 0; kind == PANE_CGROUP && i < gathering.tally.row_count; i++)
+		add_missed_tasks(&gathering, &gathering.tally.rows[i]);
 	pane->total = make_total(&gathering);
+	if (table == &snapshot->tables[PANE_TASK] && request->focus.pid <= 0)
+		add_missed_tasks(&gathering, &pane->total);
 	tally_finish(&gathering.tally, pane);
 }

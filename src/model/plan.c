@@ -65,3 +65,11 @@ bool plan_group_covers(const struct plan_group *group, int cpu)
 {
 	return group->everywhere || cpuset_has(&group->cpus, cpu);
 }
+
+bool plan_rotates(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan->groups[i].class == PMU_CORE && plan->groups[i].rotates)
+			return true;
+	return false;
+}

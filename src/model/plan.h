@@ -102,6 +102,7 @@ void plan_free(struct plan *plan);
 
 /* False for builtins and for refused counters. */
 bool plan_group_opens(const struct plan *plan, const struct plan_group *group);
+bool plan_rotates(const struct plan *plan); /* on a core PMU */
 bool plan_group_covers(const struct plan_group *group, int cpu);
 
 #endif

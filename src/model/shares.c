@@ -76,7 +76,7 @@ void shares_add(struct shares *shares, const struct snapshot *snapshot)
 		counts = key.tid < 0 ? cpu_counts(shares, key.cpu)
 				     : counts_of(&shares->threads, key, shares->counter_count);
 		for (size_t j = 0; j < shares->counter_count; j++)
-			count_add_reading(&counts[j], &row->readings[j], key.tid == 0);
+			count_add_reading(&counts[j], &row->readings[j], count_part_of_task(row));
 	}
 }
 
@@ -87,15 +87,10 @@ void shares_rebuild(struct shares *shares, struct frame_row *cpus, size_t cpu_co
 		const struct count *sums = cpu_counts(shares, row->key.cpu);
 
 		for (size_t i = 0; i < shares->counter_count; i++) {
-			struct count *count = &row->counts[i], sum = sums[i];
+			struct count *count = &row->counts[i];
 
-			if (count->running_ns >= count->enabled_ns || !sum.has_number)
-				continue;
-			count_fill(&sum);
-			count->scaled = sum.scaled;
-			count->missed_ns = sum.missed_ns;
-			count->filled_ns = sum.filled_ns;
-			count->idle_ns = sum.idle_ns;
+			if (count->running_ns < count->enabled_ns && sums[i].has_number)
+				count_take_number(count, &sums[i]);
 		}
 	}
 }

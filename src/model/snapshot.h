@@ -30,6 +30,7 @@ struct snapshot_row {
 	 */
 	uint64_t span_ns;
 	struct reading *readings; /* one for each counter of the plan */
+	bool passing;		  /* a thread that began and ended within the interval */
 };
 
 struct snapshot_table {
@@ -62,6 +63,7 @@ struct snapshot {
 	uint64_t own_cpu_ns; /* what pmtop itself used */
 	enum task_source task_source;
 	bool tasks_cover_cpus; /* the task rows add up to the CPU rows */
+	bool tasks_missed; /* tasks in scope may have run without a row, so sums of rows are low */
 	uint64_t lost_samples, throttled_samples;
 	size_t counter_count;
 	struct snapshot_table tables[PANE_KIND_COUNT];

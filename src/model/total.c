@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/evaluate.h"
 #include "model/gather.h"
+#include "model/run_notes.h"
 #include "model/shares.h"
 #include "model/tally.h"
 
@@ -18,7 +19,9 @@ struct total_pane {
 
 struct total {
 	const struct setup *setup;
-	struct frame *latest; /* only its time, source and notes */
+	int64_t time_ns;
+	enum task_source task_source;
+	struct run_notes notes;
 	double seconds, own_cpu_s;
 	uint64_t lost_samples, throttled_samples;
 	struct total_pane panes[PANE_KIND_COUNT];
@@ -44,7 +47,7 @@ void total_free(struct total *total)
 		arena_free(&sum->arena);
 	}
 	shares_free(&total->shares);
-	frame_free(total->latest);
+	run_notes_free(&total->notes);
 	free(total);
 }
 
@@ -191,11 +194,10 @@ void total_add(struct total *total, const struct snapshot *snapshot, const struc
 	if (!total->setup)
 		start(total, frame);
 	shares_add(&total->shares, snapshot);
-	frame_free(total->latest);
-	total->latest = xcalloc(1, sizeof(*total->latest));
-	total->latest->time_ns = frame->time_ns;
-	total->latest->task_source = frame->task_source;
-	frame_set_notes(total->latest, frame->notes, frame->note_count);
+	total->time_ns = frame->time_ns;
+	total->task_source = frame->task_source;
+	for (size_t i = 0; i < frame->note_count; i++)
+		run_notes_add(&total->notes, &frame->notes[i]);
 	total->seconds += frame->interval_s;
 	total->own_cpu_s += frame->own_cpu_pct / 100 * frame->interval_s;
 	total->lost_samples += frame->lost_samples;
@@ -228,13 +230,13 @@ static struct frame_row finish_row(struct frame *frame, enum pane_kind kind,
 static void sum_rows_again(struct frame_pane *pane, size_t counter_count)
 {
 	for (size_t i = 0; pane->row_count && i < counter_count; i++) {
-		struct count *total = &pane->total.counts[i];
+		struct count *total = &pane->total.counts[i], sum = { 0 };
 
 		if (total->running_ns >= total->enabled_ns)
 			continue;
-		*total = (struct count){ 0 };
 		for (size_t j = 0; j < pane->row_count; j++)
-			count_add_filled(total, &pane->rows[j].counts[i]);
+			count_add_filled(&sum, &pane->rows[j].counts[i]);
+		count_take_number(total, &sum);
 	}
 }
 
@@ -247,9 +249,9 @@ struct frame *total_frame(struct total *total)
 	frame = xcalloc(1, sizeof(*frame));
 	frame->setup = total->setup;
 	frame->is_total = true;
-	frame->time_ns = total->latest->time_ns;
-	frame->task_source = total->latest->task_source;
-	frame_set_notes(frame, total->latest->notes, total->latest->note_count);
+	frame->time_ns = total->time_ns;
+	frame->task_source = total->task_source;
+	frame_set_notes(frame, total->notes.items, total->notes.count);
 	frame->interval_s = total->seconds;
 	frame->own_cpu_pct = total->seconds > 0 ? 100 * total->own_cpu_s / total->seconds : 0;
 	frame->lost_samples = total->lost_samples;

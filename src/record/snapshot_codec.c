@@ -33,6 +33,7 @@ static const struct member snapshot_members[] = {
 	{ MEMBER(6, UNSIGNED, snapshot, lost_samples) },
 	{ MEMBER(7, UNSIGNED, snapshot, throttled_samples) },
 	{ MEMBER_LIST(8, STRUCT, snapshot, notes, note_count, LIST_HEAP), .members = note_members },
+	{ MEMBER(9, BOOL, snapshot, tasks_missed) },
 	{ 0 },
 };
 
@@ -70,6 +71,7 @@ static const struct member row_members[] = {
 	{ MEMBER(23, TEXT, snapshot_row, key.driver) },
 	{ MEMBER(24, TEXT, snapshot_row, key.device) },
 	{ MEMBER(25, TEXT, snapshot_row, key.engine) },
+	{ MEMBER(26, BOOL, snapshot_row, passing) },
 	{ 0 },
 };
 

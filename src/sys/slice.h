@@ -34,7 +34,7 @@ struct slice {
 	__u64 process_born;
 	__s32 pid, tid; /* 0: idle. -1: outside the pid namespace, or the table was full */
 	__u32 flags;
-	__u32 unused;
+	__u32 in_cgroup; /* the one that the tracer was given, or one below it */
 	char comm[16];
 	struct slice_counts reads[];
 };

@@ -35,6 +35,7 @@ MAP(pmtop_counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(__u32), sizeof(__u32))
 MAP(pmtop_cpus, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct cpu_state));
 MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+MAP(pmtop_cgroup, BPF_MAP_TYPE_CGROUP_ARRAY, sizeof(__u32), sizeof(__u32));
 /* Entry 0 stays blank; then two for each CPU take what the tables have no room for. */
 MAP(pmtop_spare, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 /* By the address of the task, which is all that the fork hook can know of the child. */
@@ -85,6 +86,8 @@ static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *tabl
 	}
 	slice->pid = ids.tgid;
 	slice->tid = ids.pid;
+	if (settings.by_cgroup)
+		slice->in_cgroup = bpf_current_task_under_cgroup(&pmtop_cgroup, 0) == 1;
 	if (lineage) {
 		slice->process_born = lineage->process_born;
 		if (lineage->flags & SLICE_EXITED) {

@@ -109,6 +109,10 @@ static int load(struct tracer *tracer, const struct tracer_config *config,
 	result = configure(tracer, config, previous);
 	if (!result)
 		result = bpf_object__load(tracer->object);
+	/* A saved tree's folder is no cgroup; then only paths tell what lies within it. */
+	if (!result && config->cgroup_fd >= 0)
+		bpf_map_update_elem(bpf_map__fd(map(tracer, "pmtop_cgroup")), &(__u32){ 0 },
+				    &config->cgroup_fd, BPF_ANY);
 	for (size_t i = 0; !result && i < ARRAY_SIZE(hooks) - !config->settings.command_pid; i++) {
 		tracer->links[i] = bpf_program__attach(program(tracer, hooks[i]));
 		result = tracer->links[i] ? 0 : -errno;
@@ -166,7 +170,9 @@ int tracer_open(const struct tracer_config *config, const struct tracer *previou
 
 int tracer_probe(struct error *err)
 {
-	struct tracer_config config = { .settings.read_count = 1, .cpu_limit = 1, .capacity = 1 };
+	struct tracer_config config = {
+		.settings.read_count = 1, .cpu_limit = 1, .cgroup_fd = -1, .capacity = 1
+	};
 	struct tracer *tracer = NULL;
 	int result = tracer_open(&config, NULL, &tracer, err);
 

@@ -13,7 +13,8 @@ struct tracer;
 
 struct tracer_config {
 	struct slice_settings settings;
-	int cpu_limit;	 /* above the highest possible CPU id */
+	int cpu_limit; /* above the highest possible CPU id */
+	int cgroup_fd; /* the folder that slices' in_cgroup is about, or -1; needed only to open */
 	size_t capacity; /* pairs of thread and CPU in one interval */
 };
 

@@ -17,6 +17,8 @@ GROUP_COUNTS = (1, 2, 3, 4)
 MODES = ("user", "kernel")
 
 PAIR = f'sh -c "{USER_LOOP} & cpu_time {KERNEL_LOOP} >$run.truth & wait"'
+FAMILY = f'cpu_time sh -c "{USER_LOOP} & {KERNEL_LOOP} & wait" >$run.truth'
+BRIEF = "cpu_time sh -c 'for i in $(seq 300); do user_loop 2; done' >$run.truth"
 # Each task waits for its turn, so that -p can attach before it starts.
 ATTACH = f"""
     sh -c 'kill -STOP $$; exec {USER_LOOP}' & user=$!
@@ -27,9 +29,12 @@ RELEASE = "\nsleep 0.3; kill -CONT $user $kernel; wait"
 SCRIPTS = {
     "machine": f"pmtop -j -a -e $events -- {PAIR} >$run",
     "perf-machine": f"perf stat -x, -a -o $run -e duration_time,$events {PAIR}",
-    "command": f"pmtop -j -e $events -- {PAIR} >$run",
-    "perf-command": f"perf stat -x, -o $run -e $events {PAIR}",
-    "user-command": f"pmtop -j -e $events -- {PAIR} >$run",
+    "cpu-pane": f"pmtop -j -a --pane cpu -e $events -- {PAIR} >$run",
+    "command": f"pmtop -j -o $run -e $events -- {FAMILY}",
+    "perf-command": f"perf stat -x, -o $run -e $events {FAMILY}",
+    "user-command": f"pmtop -j -o $run -e $events -- {FAMILY}",
+    "brief": f"pmtop -j -a -o $run -e $events -- {BRIEF}",
+    "perf-brief": f"perf stat -x, -a -o $run -e $events {BRIEF}",
     "user-attached": ATTACH + "pmtop -j --total -p $user,$kernel -e $events >$run &" + RELEASE,
     "perf-attached": ATTACH + "perf stat -x, -p $kernel -o $run -e $events sleep 3 &" + RELEASE,
 }
@@ -46,7 +51,7 @@ def events(groups):
 class Run:
     groups: int
     output: str
-    kernel_instructions: int
+    timed_ns: int  # of the kernel task, or of a command with both
 
     @functools.cached_property
     def total(self):
@@ -72,8 +77,10 @@ class Run:
             elapsed_ns = values.get("duration_time")
         if mode == "user":
             truth = USER_INSTRUCTIONS
+        elif subject == "kernel_loop":
+            truth = self.timed_ns
         else:
-            truth = elapsed_ns - USER_INSTRUCTIONS if subject == "cpu" else self.kernel_instructions
+            truth = (elapsed_ns if subject == "cpu" else self.timed_ns) - USER_INSTRUCTIONS
         counts = (values[f"{mode}{n}"] for n in range(self.groups))
         return [None if count is None else count / truth - 1 for count in counts]
 
@@ -112,6 +119,8 @@ def print_table():
         "`perf stat -a`": ("perf-machine", "cpu", MODES),
         "`pmtop -- both`": ("command", "all", MODES),
         "`perf stat -- both`": ("perf-command", "all", MODES),
+        "`pmtop -a`: 300 tasks of 2 ms": ("brief", "cpu", ["user"]),
+        "`perf stat -a`: the same": ("perf-brief", "cpu", ["user"]),
         "Without BPF, `pmtop -p`: the user task": ("user-attached", "user_loop", ["user"]),
         "Without BPF, `pmtop -p`: the kernel task": ("user-attached", "kernel_loop", ["kernel"]),
         "`perf stat -p`: the kernel task": ("perf-attached", "kernel_loop", ["kernel"]),

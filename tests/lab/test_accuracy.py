@@ -1,14 +1,17 @@
+import statistics
+
 import pytest
 
 import accuracy
+import guest
 import harness
 
 TASKS = [("user_loop", "user"), ("kernel_loop", "kernel")]
 
 
-def check(name, groups, subject, mode):
+def check(name, groups, subject, mode, exact_tolerance=0.001):
     run, = accuracy.runs(name)[groups]
-    tolerance = 0.001 if groups == 1 else 0.02
+    tolerance = exact_tolerance if groups == 1 else 0.02
     assert run.errors(subject, mode) == pytest.approx([0] * groups, abs=tolerance)
     states = {harness.state(run.row(subject), f"{mode}{n}") for n in range(groups)}
     assert states <= ({"exact"} if groups == 1 else {"scaled", "estimated"})
@@ -29,4 +32,29 @@ def test_a_command_is_the_sum_of_its_scaled_tasks(groups, mode):
 @pytest.mark.parametrize("subject, mode", TASKS)
 @pytest.mark.parametrize("groups", accuracy.GROUP_COUNTS)
 def test_descriptors_do_as_well_for_single_tasks(groups, subject, mode):
-    check("user-attached", groups, subject, mode)
+    # A task's own counters are off for part of each switch, for perf stat as well.
+    check("user-attached", groups, subject, mode, 0.003 if mode == "kernel" else 0.001)
+
+
+@pytest.mark.parametrize("mode", accuracy.MODES)
+@pytest.mark.parametrize("groups", accuracy.GROUP_COUNTS)
+def test_the_cpu_pane_alone_is_as_right(groups, mode):
+    check("cpu-pane", groups, "cpu", mode)
+
+
+@pytest.mark.parametrize("groups", accuracy.GROUP_COUNTS[1:])
+def test_brief_tasks_are_scaled_together(groups):
+    """Scaled one by one they read up to 23% low; what is left is the chance of who is seen."""
+    run, = accuracy.runs("brief")[groups]
+    assert statistics.mean(run.errors("cpu", "user")) == pytest.approx(0, abs=0.02)
+
+
+def test_a_command_scaled_as_one_is_estimated():
+    result = guest.run("arm64", f"""
+        echo 1 >/proc/sys/kernel/perf_event_paranoid
+        export events='{accuracy.events(2)}'
+        su nobody -c 'pmtop -j -e $events -- user_loop 100 >single
+                      pmtop -j -e $events -- sh -c "user_loop 100 & user_loop 100; wait" >pair'
+    """)
+    for name, expected in ("single", "scaled"), ("pair", "estimated"):
+        assert harness.state(result.records(name)[-1]["panes"]["task"]["total"], "user0") == expected

@@ -45,6 +45,17 @@ def test_a_cpu_reads_offline_and_then_counts_again_without_a_spike(hotplug, outa
             assert 0 < row["values"]["cycles"] < 1.05 * span_ns  # the guest runs at 1 GHz
 
 
+@pytest.mark.parametrize("back", ["", f"echo 1 >{ONLINE}"])
+def test_a_task_keeps_its_counts_when_its_cpu_goes_offline(back):
+    result = guest.run("arm64", f"""
+        pmtop -j -d 60 -H -e task-clock -- sh -c 'taskset 2 user_loop 300; echo 0 >{ONLINE}; {back}'
+    """, cpus=2)
+    last = result.records()[-1]
+    row, = harness.rows(last, "task", comm="user_loop")
+    assert row["values"]["task-clock"] == pytest.approx(300e6, rel=0.05)
+    assert harness.state(last["panes"]["task"]["total"], "task-clock") == "estimated"
+
+
 @pytest.fixture(scope="module")
 def paranoid():
     return guest.run("arm64", "\n".join(f"""

@@ -1,6 +1,7 @@
 """The cgroup pane and -G, on cgroups that the tests make and remove."""
 
 import os
+import shlex
 from pathlib import Path
 
 import harness
@@ -68,3 +69,14 @@ def test_a_process_that_is_gone_by_the_intervals_end_still_counts_for_its_cgroup
 @pytest.mark.parametrize("name", ["/no-such-cgroup", "../../..", "cgroup.procs"])
 def test_an_unknown_cgroup_is_refused(name):
     assert f"there is no v2 cgroup '{name}'" in run("-G", name, status=2).stderr
+
+
+def test_g_keeps_a_cgroup_that_is_made_and_removed_within_an_interval(tree):
+    harness.need_bpf()
+    path, (*enter, folder) = tree("a")
+    job = folder / "job"
+    script = (f"mkdir {job}; {shlex.join([*enter, str(job)])} {harness.workload('touch_pages')} "
+              f"9000; until rmdir {job}; do :; done")
+    last = harness.records("-a", "-G", path, "-d", 60, "-e", "page-faults", "--", "sh", "-c",
+                           script)[-1]
+    assert 9000 <= total(last, "page-faults") < 9400

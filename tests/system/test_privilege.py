@@ -1,6 +1,8 @@
 """With little or no privilege pmtop still shows a live table, and never a false zero."""
 
 import errno
+import shutil
+import subprocess
 
 import harness
 import pytest
@@ -70,3 +72,44 @@ def test_another_users_task_has_the_figures_of_proc_and_the_rest_is_denied(spawn
     [row] = rows(watch.finish(), "task")
     assert 4000 <= row["values"]["page-faults"] < 4100
     assert (row["values"]["alignment-faults"], state(row, "alignment-faults")) == (None, "denied")
+
+
+@pytest.fixture
+def unreadable():
+    """The kernel drops a task's counters when it runs a program that it may not read."""
+    harness.need_root()
+    harness.need_perf(unprivileged=True)
+
+    def make(name):
+        path = harness.workload(name).with_name(f"secret_{name}")
+        shutil.copy(harness.workload(name), path)
+        path.chmod(0o711)
+        return path
+
+    return make
+
+
+def test_a_command_whose_counters_are_dropped_reads_no_false_zero(unreadable):
+    last = harness.records("-e", "page-faults,alignment-faults", "--", unreadable("touch_pages"),
+                           50000, unprivileged=True)[-1]
+    row, = harness.rows(last, "task")
+    assert 50000 <= row["values"]["page-faults"] < 50200
+    assert harness.state(row, "page-faults") == "estimated"
+    assert "set-id or unreadable" in row["quality"]["alignment-faults"]["reason"]
+
+
+def test_a_process_whose_counters_are_dropped_falls_back_to_proc(spawn, unreadable):
+    shell = spawn(*harness.unprivileged_prefix(), "sh", "-c",
+                  f"echo; read go; exec {unreadable('user_loop')} 1000000000",
+                  stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    shell.stdout.readline()
+    watch = Watch(spawn, "-p", shell.pid, "-M", "cpu_pct", unprivileged=True)
+    shell.stdin.close()
+    harness.wait_until(lambda: total(watch.next(), "cpu_pct") > 10, timeout=10)
+    watch.finish()
+
+
+def test_a_command_outside_the_scope_is_not_counted():
+    harness.need_root()
+    last = harness.records("-u", "root", "-e", "page-faults", "--", "true", unprivileged=True)[-1]
+    assert harness.rows(last, "task") == []

@@ -2,7 +2,9 @@
 
 import os
 import resource
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import harness
@@ -219,11 +221,59 @@ def test_more_tasks_than_the_table_holds_are_unattributed(spawn):
     if resource.getrlimit(resource.RLIMIT_NPROC)[0] in range(20000):
         pytest.skip("needs many threads")
     threads = int(Path("/proc/loadavg").read_text().split("/")[1].split()[0])
-    count = 8192 + 2 * threads + 64 * os.cpu_count() + 2000
+    count = 4096 + threads + 256 * os.cpu_count() + 2000
     *intervals, _ = records("-a", "-d", 600, "-e", "cpu-clock,page-faults", "--",
                             workload("churn"), count, 0, 0)
     [record] = intervals
-    assert "More tasks ran than the table" in notes(record)
+    assert "more tasks ran than the table" in notes(record)
     assert add_up(rows(record, "task", comm="[unattributed]"), "page-faults") > 0
     for row in rows(record, "cpu"):
         assert row["values"]["cpu-clock"] == pytest.approx(record["interval_s"] * 1e9, rel=0.02)
+
+
+def test_a_full_table_marks_a_narrowed_scope_and_the_total():
+    harness.need_bpf()
+    threads = int(Path("/proc/loadavg").read_text().split("/")[1].split()[0])
+    last = records("-a", "-u", os.getuid(), "-d", 600, "-e", "page-faults", "--", workload("churn"),
+                   4096 + threads + 256 * os.cpu_count() + 2000, 0, 0)[-1]
+    assert "more tasks ran than the table" in notes(last)
+    assert harness.state(last["panes"]["task"]["total"], "page-faults") == "estimated"
+
+
+def test_sums_without_bpf_say_that_they_miss_short_lived_tasks(spawn):
+    spawn(workload("user_loop"), 10**9)
+    record, = records("-n", 1, "-d", 0.2, "--pane", "task,cgroup", "-M", "cpu_pct",
+                      prefix=without_perf())
+    for pane in "task", "cgroup":
+        assert harness.state(record["panes"][pane]["total"], "cpu_pct") == "estimated"
+    assert harness.state(rows(record, "cgroup")[0], "cpu_pct") == "estimated"
+    assert harness.state(rows(record, "task")[0], "cpu_pct") == "exact"
+
+
+def test_a_process_that_proc_has_forgotten_is_not_counted(spawn):
+    crew = Crew(spawn)
+    watch = Watch(spawn, "-p", crew.pid, "-e", "page-faults", prefix=without_perf())
+    watch.process.send_signal(signal.SIGSTOP)
+    crew.do("hire 1", "touch 4000")
+    crew.leave()
+    watch.process.send_signal(signal.SIGCONT)
+    row, = rows(watch.finish(), "task")
+    assert row["exited"] and harness.state(row, "page-faults") in ("not_counted", "estimated")
+
+
+def test_cpus_are_counted_without_sysfs(spawn, tmp_path):
+    harness.need_bpf()
+    spawn(workload("user_loop"), 10**9)
+    record, = records("-n", 1, "-d", 0.2, "--sysfs", tmp_path, "-M", "cpu_pct")
+    assert len(rows(record, "cpu")) == os.cpu_count()
+    assert total(record, "cpu_pct", "cpu") > 50 / os.cpu_count()
+
+
+def test_a_process_whose_second_thread_execs_has_exited_in_the_end():
+    harness.need_bpf()
+    script = ("import os, threading, time\n"
+              "threading.Thread(target=lambda: (time.sleep(0.02), os.execlp('true', 'true'))).start()"
+              "\ntime.sleep(60)")
+    last = records("-a", "-d", 60, "-M", "cpu_pct", "--", "sh", "-c", '"$0" -c "$1"; sleep 0.1',
+                   sys.executable, script)[-1]
+    assert rows(last, "task", comm="true") and not rows(last, "task", comm="true", exited=False)

@@ -17,7 +17,7 @@ static void add(struct count *count, uint64_t raw, uint64_t enabled_ns, uint64_t
 	struct reading reading = reading_exact(raw, enabled_ns);
 
 	reading.running_ns = running_ns;
-	count_add_reading(count, &reading, idle);
+	count_add_reading(count, &reading, idle ? PART_IDLE : PART_PLAIN);
 }
 
 static struct value value_of(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
@@ -81,7 +81,7 @@ static void a_sum_that_lacks_a_part_is_an_estimate(void **state)
 	struct count count = { 0 }, cpus = { 0 };
 
 	(void)state;
-	count_add_reading(&count, &denied, false);
+	count_add_reading(&count, &denied, PART_PLAIN);
 	assert_int_equal(count_value(&count).state, VALUE_DENIED);
 	assert_string_equal(count_value(&count).reason, "no");
 	add(&count, 0, 0, 0, false);
@@ -90,10 +90,10 @@ static void a_sum_that_lacks_a_part_is_an_estimate(void **state)
 	assert_int_equal(count_value(&count).state, VALUE_ESTIMATED);
 
 	add(&cpus, 7, 10, 10, false);
-	count_add_reading(&cpus, &offline, false);
+	count_add_reading(&cpus, &offline, PART_PLAIN);
 	assert_int_equal(count_value(&cpus).state, VALUE_EXACT);
 	offline.enabled_ns = 10;
-	count_add_reading(&cpus, &offline, false);
+	count_add_reading(&cpus, &offline, PART_PLAIN);
 	assert_int_equal(count_value(&cpus).state, VALUE_ESTIMATED);
 }
 

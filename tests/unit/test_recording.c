@@ -195,6 +195,7 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME_TEXT(key.cmdline);
 	SAME(key.exited);
 	SAME(key.process_exited);
+	SAME(passing);
 	SAME(key.includes);
 	SAME_TEXT(key.cgroup);
 	SAME_TEXT(key.symbol);
@@ -235,12 +236,13 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 
 	(void)state;
 	a->own_cpu_ns = 5;
-	a->tasks_cover_cpus = true;
+	a->tasks_cover_cpus = a->tasks_missed = true;
 	a->lost_samples = 6;
 	a->throttled_samples = 7;
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		struct snapshot_row *row = snapshot_add_row(a, kind, &full, 8);
 
+		row->passing = true;
 		row->readings[1] = (struct reading){
 			UINT64_MAX, UINT64_MAX, 3, text_intern("why"), kind % VALUE_STATE_COUNT,
 			true
@@ -262,6 +264,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 	SAME(own_cpu_ns);
 	SAME(task_source);
 	SAME(tasks_cover_cpus);
+	SAME(tasks_missed);
 	SAME(lost_samples);
 	SAME(throttled_samples);
 	SAME(note_count);
