@@ -181,7 +181,7 @@ static bool read_thread(struct watched *process, struct watched_thread *thread,
 	if (exists)
 		figures_fill(context->plan, &increase, (attached && !late) || process->inherits,
 			     context->scratch);
-	else if (attached)
+	else if (attached || lost)
 		settle_exited(process, context);
 	if (process->inherits && !attached) {
 		/* Its creator's row has the rest, so this goes in the first thread's. */

@@ -394,9 +394,13 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	if (printer->frame_count)
 		putc('\n', page.file);
 	put_header(page.file, frame);
-	for (size_t i = 0; i < frame->pane_count; i++)
-		(frame->panes[i].kind == PANE_SAMPLE ? put_samples : put_table)(&page,
-										&frame->panes[i]);
+	for (const struct frame_pane *pane = frame->panes; pane < frame->panes + frame->pane_count;
+	     pane++) {
+		if (pane->kind == PANE_SAMPLE)
+			put_samples(&page, pane);
+		else if (pane->row_count || pane_kind_is_core(pane->kind))
+			put_table(&page, pane);
+	}
 	put_footer(&page, printer->state);
 }
 

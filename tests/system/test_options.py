@@ -127,3 +127,8 @@ def test_the_default_view_has_numbers_on_any_machine():
     for pane in "cpu", "task":
         assert sum(value is not None
                    for value in record["panes"][pane]["total"]["values"].values()) >= 4
+
+
+def test_a_pane_without_devices_is_one_line_in_text(tmp_path):
+    text = run("-b", "-n", 1, "-I", 10, "--sysfs", tmp_path, "--pane", "uncore").stdout
+    assert "total" not in text and text.count("note:") == 1

@@ -209,7 +209,8 @@ MAP = "/tmp/perf-$PLACES_PID.map"
 def jit(folder):
     """Runs `places`, and afterwards removes its map."""
     yield lambda *steps, **options: places("shell", f"echo {MAP} >{folder}/map", *steps, **options)
-    Path((folder / "map").read_text().strip()).unlink(missing_ok=True)
+    if (folder / "map").exists():
+        Path((folder / "map").read_text().strip()).unlink(missing_ok=True)
 
 
 def test_jit_code_that_is_listed_as_it_appears(jit):

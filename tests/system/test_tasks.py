@@ -243,7 +243,7 @@ def test_a_full_table_marks_a_narrowed_scope_and_the_total():
 def test_sums_without_bpf_say_that_they_miss_short_lived_tasks(spawn):
     spawn(workload("user_loop"), 10**9)
     record, = records("-n", 1, "-d", 0.2, "--pane", "task,cgroup", "-M", "cpu_pct",
-                      prefix=without_perf())
+                      unprivileged=True)
     for pane in "task", "cgroup":
         assert harness.state(record["panes"][pane]["total"], "cpu_pct") == "estimated"
     assert harness.state(rows(record, "cgroup")[0], "cpu_pct") == "estimated"
