@@ -3,6 +3,7 @@
 import argparse
 import glob
 import os
+import re
 import shlex
 import time
 
@@ -27,7 +28,7 @@ JOBS = [
     "timeout 5 perf bench sched pipe -l 9999999; sleep 8",
     "for f in src/model/*.c; do cc -O2 -D_GNU_SOURCE -Isrc -S -o - $f; sleep 1; done",
     "/usr/bin/python3 -c 'import time\nwhile True: bytearray(1 << 26); "
-    "time.sleep(abs(time.time() % 20 - 10) / 50)'",
+    "time.sleep(abs(time.time() % 20 - 10) / 80)'",
 ]
 
 
@@ -88,19 +89,30 @@ def beside_jobs(words):
             f"hostname demo; {jobs} {shlex.join(words)}; exit"]
 
 
+def merit(shown):
+    """More findings about tasks are better, and then less CPU use outside the namespace."""
+    outside = re.search(r"\[unattributed\] +(\d+)", shown)
+    return len(re.findall(r"● [^:\n]+: (?!CPU)", shown)), -int(outside[1]) if outside else 0
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture")
-    parser.add_argument("--size", default="132x38")
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--size", default="138x38")
+    parser.add_argument("--seconds", type=int, default=60,
+                        help="to fill the charts, and then as many to pick a frame")
     parser.add_argument("--theme", choices=THEMES, default="dark")
     options = parser.parse_args()
     width, height = map(int, options.size.split("x"))
     with Terminal(beside_jobs(harness.command()), width, height, cwd=harness.ROOT) as terminal:
         terminal.wait_for("all")
         time.sleep(options.seconds)
-        terminal.wait_for(lambda shown: shown.count("●") > 1, timeout=120)
-        render(terminal, options.theme).save(options.picture, optimize=True)
+        best = (-1, 0)
+        for _ in range(options.seconds):
+            time.sleep(1)
+            if (now := merit(terminal.capture())) > best:
+                best, picture = now, render(terminal, options.theme)
+    picture.save(options.picture, optimize=True)
 
 
 if __name__ == "__main__":
