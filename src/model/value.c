@@ -104,7 +104,7 @@ static void format_duration(double ns, char out[VALUE_TEXT_SIZE])
 
 	for (; fabs(ns) >= 999.5 && step < 3; step++)
 		ns /= 1000;
-	if (ns != 0 && fabs(ns) < 1) {
+	if (!step && ns != 0 && fabs(ns) < 1) {
 		snprintf(out, VALUE_TEXT_SIZE, "%s", ns > 0 ? "<1ns" : ">-1ns");
 	} else if (ns == 0 || fabs(ns) >= 9999.5) {
 		format_plain(ns, out);

@@ -141,6 +141,8 @@ static void cells_fit_and_never_round_something_to_nothing(void **state)
 	assert_string_equal(shown(9999, ""), "9999");
 	assert_string_equal(shown(999600, ""), "1.00M");
 	assert_string_equal(shown(4.2e6, "ns"), "4.20ms");
+	assert_string_equal(shown(999.6e3, "ns"), "1.00ms");
+	assert_string_equal(shown(0.9996, "s"), "1.00s");
 	assert_string_equal(shown(0.01, "%"), "<0.1");
 	assert_string_equal(shown(30, "per cycle"), "30.00");
 	assert_string_equal(shown(8.99, "/s"), "9");
