@@ -57,4 +57,5 @@ def test_a_command_scaled_as_one_is_estimated():
                       pmtop -j -e $events -- sh -c "user_loop 100 & user_loop 100; wait" >pair'
     """)
     for name, expected in ("single", "scaled"), ("pair", "estimated"):
-        assert harness.state(result.records(name)[-1]["panes"]["task"]["total"], "user0") == expected
+        row, = harness.rows(result.records(name)[-1], "task")
+        assert harness.state(row, "user0") == expected

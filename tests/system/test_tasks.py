@@ -272,8 +272,8 @@ def test_cpus_are_counted_without_sysfs(spawn, tmp_path):
 def test_a_process_whose_second_thread_execs_has_exited_in_the_end():
     harness.need_bpf()
     script = ("import os, threading, time\n"
-              "threading.Thread(target=lambda: (time.sleep(0.02), os.execlp('true', 'true'))).start()"
-              "\ntime.sleep(60)")
+              "threading.Timer(0.02, os.execlp, ['true', 'true']).start()\n"
+              "time.sleep(60)")
     last = records("-a", "-d", 60, "-M", "cpu_pct", "--", "sh", "-c", '"$0" -c "$1"; sleep 0.1',
                    sys.executable, script)[-1]
     assert rows(last, "task", comm="true") and not rows(last, "task", comm="true", exited=False)
