@@ -7,35 +7,87 @@ extends: intel
 match: {vendor: GenuineIntel, family: 6, models: [0x97, 0x9a, 0xb7, 0xba, 0xbf]}
 
 events:
-  P.CPU_CLK_UNHALTED.THREAD_P: cpu_core/config=0x3c/
-  P.MEM_LOAD_RETIRED.L1_MISS: cpu_core/config=0x8d1/
-  P.MEM_LOAD_RETIRED.L2_MISS: cpu_core/config=0x10d1/
-  P.DTLB_LOAD_MISSES.WALK_COMPLETED: cpu_core/config=0xe12/
-  P.DTLB_STORE_MISSES.WALK_COMPLETED: cpu_core/config=0xe13/
-  P.ITLB_MISSES.WALK_COMPLETED: cpu_core/config=0xe11/
-  P.TOPDOWN.SLOTS: &slots cpu_core/config=0x400/
-  P.PERF_METRICS.RETIRING: {event: cpu_core/config=0x8000/, companion: *slots}
-  P.PERF_METRICS.BAD_SPECULATION: {event: cpu_core/config=0x8100/, companion: *slots}
-  P.PERF_METRICS.FRONTEND_BOUND: {event: cpu_core/config=0x8200/, companion: *slots}
-  P.PERF_METRICS.BACKEND_BOUND: {event: cpu_core/config=0x8300/, companion: *slots}
-  P.INT_MISC.UOP_DROPPING: cpu_core/config=0x10ad/
-  P.FP_ARITH_INST_RETIRED.SCALAR: cpu_core/config=0x3c7/
-  P.FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE: cpu_core/config=0x4c7/
-  P.FP_ARITH_INST_RETIRED.4_FLOPS: cpu_core/config=0x18c7/
-  P.FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE: cpu_core/config=0x20c7/
+  P.CPU_CLK_UNHALTED.THREAD_P:
+    event: cpu_core/config=0x3c/
+    about: P cores' cycles when not halted
+  P.MEM_LOAD_RETIRED.L1_MISS:
+    event: cpu_core/config=0x8d1/
+    about: P cores' retired loads that missed level 1
+  P.MEM_LOAD_RETIRED.L2_MISS:
+    event: cpu_core/config=0x10d1/
+    about: P cores' retired loads that missed level 2
+  P.DTLB_LOAD_MISSES.WALK_COMPLETED:
+    event: cpu_core/config=0xe12/
+    about: P cores' page walks for loads
+  P.DTLB_STORE_MISSES.WALK_COMPLETED:
+    event: cpu_core/config=0xe13/
+    about: P cores' page walks for stores
+  P.ITLB_MISSES.WALK_COMPLETED:
+    event: cpu_core/config=0xe11/
+    about: P cores' page walks for instruction fetches
+  P.TOPDOWN.SLOTS:
+    event: &slots cpu_core/config=0x400/
+    about: P cores' chances to issue a micro-operation
+  P.PERF_METRICS.RETIRING:
+    event: cpu_core/config=0x8000/
+    companion: *slots
+    about: P cores' slots that retired
+  P.PERF_METRICS.BAD_SPECULATION:
+    event: cpu_core/config=0x8100/
+    companion: *slots
+    about: P cores' slots thrown away
+  P.PERF_METRICS.FRONTEND_BOUND:
+    event: cpu_core/config=0x8200/
+    companion: *slots
+    about: P cores' slots left empty
+  P.PERF_METRICS.BACKEND_BOUND:
+    event: cpu_core/config=0x8300/
+    companion: *slots
+    about: P cores' slots that waited
+  P.INT_MISC.UOP_DROPPING:
+    event: cpu_core/config=0x10ad/
+    about: P cores' empty slots that were not the front end's fault
+  P.FP_ARITH_INST_RETIRED.SCALAR:
+    event: cpu_core/config=0x3c7/
+    about: P cores' instructions on one number
+  P.FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE:
+    event: cpu_core/config=0x4c7/
+    about: P cores' instructions on two numbers
+  P.FP_ARITH_INST_RETIRED.4_FLOPS:
+    event: cpu_core/config=0x18c7/
+    about: P cores' instructions on four numbers
+  P.FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE:
+    event: cpu_core/config=0x20c7/
+    about: P cores' instructions on eight numbers
 
-  E.CPU_CLK_UNHALTED.CORE_P: cpu_atom/config=0x3c/
-  E.MEM_LOAD_UOPS_RETIRED.L1_MISS: cpu_atom/config=0x8d1/
-  E.MEM_LOAD_UOPS_RETIRED.L2_MISS: cpu_atom/config=0x10d1/
-  E.DTLB_LOAD_MISSES.WALK_COMPLETED: cpu_atom/config=0xe08/
-  E.DTLB_STORE_MISSES.WALK_COMPLETED: cpu_atom/config=0xe49/
-  E.ITLB_MISSES.WALK_COMPLETED: cpu_atom/config=0xe85/
-  E.TOPDOWN_RETIRING.ALL: cpu_atom/config=0xc2/
-  E.TOPDOWN_FE_BOUND.ALL: cpu_atom/config=0x71/
-  E.TOPDOWN_BE_BOUND.ALL: cpu_atom/config=0x74/
+  E.CPU_CLK_UNHALTED.CORE_P: {event: cpu_atom/config=0x3c/, about: E cores' cycles when not halted}
+  E.MEM_LOAD_UOPS_RETIRED.L1_MISS:
+    event: cpu_atom/config=0x8d1/
+    about: E cores' retired loads that missed level 1
+  E.MEM_LOAD_UOPS_RETIRED.L2_MISS:
+    event: cpu_atom/config=0x10d1/
+    about: E cores' retired loads that missed level 2
+  E.DTLB_LOAD_MISSES.WALK_COMPLETED:
+    event: cpu_atom/config=0xe08/
+    about: E cores' page walks for loads
+  E.DTLB_STORE_MISSES.WALK_COMPLETED:
+    event: cpu_atom/config=0xe49/
+    about: E cores' page walks for stores
+  E.ITLB_MISSES.WALK_COMPLETED:
+    event: cpu_atom/config=0xe85/
+    about: E cores' page walks for instruction fetches
+  E.TOPDOWN_RETIRING.ALL: {event: cpu_atom/config=0xc2/, about: E cores' slots that retired}
+  E.TOPDOWN_FE_BOUND.ALL: {event: cpu_atom/config=0x71/, about: E cores' slots left empty}
+  E.TOPDOWN_BE_BOUND.ALL: {event: cpu_atom/config=0x74/, about: E cores' slots that waited}
 
-  UNC_MC_RDCAS_COUNT_FREERUN: {event: uncore_imc_free_running/config=0x20ff/, optional: true}
-  UNC_MC_WRCAS_COUNT_FREERUN: {event: uncore_imc_free_running/config=0x30ff/, optional: true}
+  UNC_MC_RDCAS_COUNT_FREERUN:
+    event: uncore_imc_free_running/config=0x20ff/
+    optional: true
+    about: Lines of 64 bytes read from memory
+  UNC_MC_WRCAS_COUNT_FREERUN:
+    event: uncore_imc_free_running/config=0x30ff/
+    optional: true
+    about: Lines of 64 bytes written to memory
 
 metrics:
   l1d_mpki: 1000 * PAPI_L1_LDM / instructions

@@ -87,14 +87,38 @@ events:
   PM_DP_QP_FLOP_CMPL: {event: r4d05c, about: Double- and quad-precision instructions}
 
   # Memory controllers, which Linux sees only without a hypervisor
-  mcs01_read01: {event: nest_mcs01_imc/PM_MCS01_128B_RD_DISP_PORT01/, optional: true}
-  mcs01_read23: {event: nest_mcs01_imc/PM_MCS01_128B_RD_DISP_PORT23/, optional: true}
-  mcs23_read01: {event: nest_mcs23_imc/PM_MCS23_128B_RD_DISP_PORT01/, optional: true}
-  mcs23_read23: {event: nest_mcs23_imc/PM_MCS23_128B_RD_DISP_PORT23/, optional: true}
-  mcs01_write01: {event: nest_mcs01_imc/PM_MCS01_128B_WR_DISP_PORT01/, optional: true}
-  mcs01_write23: {event: nest_mcs01_imc/PM_MCS01_128B_WR_DISP_PORT23/, optional: true}
-  mcs23_write01: {event: nest_mcs23_imc/PM_MCS23_128B_WR_DISP_PORT01/, optional: true}
-  mcs23_write23: {event: nest_mcs23_imc/PM_MCS23_128B_WR_DISP_PORT23/, optional: true}
+  mcs01_read01:
+    event: nest_mcs01_imc/PM_MCS01_128B_RD_DISP_PORT01/
+    optional: true
+    about: Memory reads on ports 0 and 1 of controller MCS01
+  mcs01_read23:
+    event: nest_mcs01_imc/PM_MCS01_128B_RD_DISP_PORT23/
+    optional: true
+    about: Memory reads on ports 2 and 3 of controller MCS01
+  mcs23_read01:
+    event: nest_mcs23_imc/PM_MCS23_128B_RD_DISP_PORT01/
+    optional: true
+    about: Memory reads on ports 0 and 1 of controller MCS23
+  mcs23_read23:
+    event: nest_mcs23_imc/PM_MCS23_128B_RD_DISP_PORT23/
+    optional: true
+    about: Memory reads on ports 2 and 3 of controller MCS23
+  mcs01_write01:
+    event: nest_mcs01_imc/PM_MCS01_128B_WR_DISP_PORT01/
+    optional: true
+    about: Memory writes on ports 0 and 1 of controller MCS01
+  mcs01_write23:
+    event: nest_mcs01_imc/PM_MCS01_128B_WR_DISP_PORT23/
+    optional: true
+    about: Memory writes on ports 2 and 3 of controller MCS01
+  mcs23_write01:
+    event: nest_mcs23_imc/PM_MCS23_128B_WR_DISP_PORT01/
+    optional: true
+    about: Memory writes on ports 0 and 1 of controller MCS23
+  mcs23_write23:
+    event: nest_mcs23_imc/PM_MCS23_128B_WR_DISP_PORT23/
+    optional: true
+    about: Memory writes on ports 2 and 3 of controller MCS23
 
   # The L2 and L3 caches report over a bus that PMC4's event sets up. On another counter, their
   # events are refused unless one with the same low byte precedes them on PMC4.

@@ -15,14 +15,38 @@ events:
   l2_itlb_misses: {event: r785, about: Instruction fetches that missed both levels of TLB}
   fp_ret_sse_avx_ops.all: {event: rff03, about: Floating-point operations; takes two counters}
 
-  dram_channel_data_controller_0: {event: amd_df/config=0x3807/, optional: true}
-  dram_channel_data_controller_1: {event: amd_df/config=0x3847/, optional: true}
-  dram_channel_data_controller_2: {event: amd_df/config=0x3887/, optional: true}
-  dram_channel_data_controller_3: {event: amd_df/config=0x38c7/, optional: true}
-  dram_channel_data_controller_4: {event: amd_df/config=0x100003807/, optional: true}
-  dram_channel_data_controller_5: {event: amd_df/config=0x100003847/, optional: true}
-  dram_channel_data_controller_6: {event: amd_df/config=0x100003887/, optional: true}
-  dram_channel_data_controller_7: {event: amd_df/config=0x1000038c7/, optional: true}
+  dram_channel_data_controller_0:
+    event: amd_df/config=0x3807/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 0
+  dram_channel_data_controller_1:
+    event: amd_df/config=0x3847/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 1
+  dram_channel_data_controller_2:
+    event: amd_df/config=0x3887/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 2
+  dram_channel_data_controller_3:
+    event: amd_df/config=0x38c7/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 3
+  dram_channel_data_controller_4:
+    event: amd_df/config=0x100003807/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 4
+  dram_channel_data_controller_5:
+    event: amd_df/config=0x100003847/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 5
+  dram_channel_data_controller_6:
+    event: amd_df/config=0x100003887/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 6
+  dram_channel_data_controller_7:
+    event: amd_df/config=0x1000038c7/
+    optional: true
+    about: Transfers of 64 bytes on memory channel 7
 
 metrics:
   l1d_mpki:
