@@ -45,8 +45,10 @@ def test_the_cpu_pane_alone_is_as_right(groups, mode):
 @pytest.mark.parametrize("groups", accuracy.GROUP_COUNTS[1:])
 def test_brief_tasks_are_scaled_together(groups):
     """Scaled one by one they read up to 23% low; what is left is the chance of who is seen."""
-    run, = accuracy.runs("brief")[groups]
-    assert statistics.mean(run.errors("cpu", "user")) == pytest.approx(0, abs=0.02)
+    alone, rotating = (statistics.mean(accuracy.runs("brief")[n][0].errors("cpu", "user"))
+                       for n in (1, groups))
+    assert 0 < alone < 0.02  # starting a process takes instructions too
+    assert rotating == pytest.approx(alone, abs=0.02)
 
 
 def test_a_command_scaled_as_one_is_estimated():
