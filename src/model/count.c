@@ -115,10 +115,14 @@ void count_fill(struct count *count)
 
 void count_add_filled(struct count *count, const struct count *part)
 {
-	struct count filled = *part;
+	struct count filled;
 
-	fill_missed(&filled);
-	count_add(count, &filled);
+	if (part->missed_ns) {
+		filled = *part;
+		fill_missed(&filled);
+		part = &filled;
+	}
+	count_add(count, part);
 }
 
 void count_take_number(struct count *count, const struct count *better)
@@ -161,11 +165,13 @@ struct value count_value(const struct count *count)
 	}
 	count_fill(&filled);
 	value.number = filled.scaled;
-	if (filled.missed_ns || value.coverage < VALUE_MIN_COVERAGE) {
+	/* On a CPU that is all but idle, a group can miss the little work that there was. */
+	if ((double)filled.missed_ns > COUNT_MAX_FILLED_SHARE * (double)count->enabled_ns ||
+	    value.coverage < VALUE_MIN_COVERAGE) {
 		value.state = VALUE_NOT_COUNTED;
 		value.reason = never_ran;
 	}
-	if (count->partial)
+	if (count->partial || filled.missed_ns)
 		make_estimate(&value, left_out);
 	if ((double)filled.filled_ns >
 	    COUNT_MAX_FILLED_SHARE * (double)(count->enabled_ns - count->idle_ns))

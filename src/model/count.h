@@ -48,6 +48,14 @@ void count_add_filled(struct count *count, const struct count *part);
 /* Takes the number from another sum over the same time, and keeps its own state. */
 void count_take_number(struct count *count, const struct count *better);
 
+/* Whether count_value() would be `scaled` as it stands, exact and without a reason. */
+static inline bool count_is_plain(const struct count *count)
+{
+	return count->has_number && count->running_ns >= count->enabled_ns &&
+	       count->state == VALUE_EXACT && !count->reason && !count->partial &&
+	       !count->pooled_raw && !count->missed_ns && !count->filled_ns;
+}
+
 struct value count_value(const struct count *count);
 
 #endif

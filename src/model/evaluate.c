@@ -88,8 +88,8 @@ static struct bound_column bind_column(const struct setup *setup, const struct q
 	return bound;
 }
 
-static struct value operand_value(const struct frame *frame, const struct frame_row *row,
-				  const struct operand *operand)
+static inline struct value operand_value(const struct frame *frame, const struct frame_row *row,
+					 const struct operand *operand)
 {
 	struct value sum = value_exact(0);
 	bool present = false;
@@ -107,7 +107,7 @@ static struct value operand_value(const struct frame *frame, const struct frame_
 		    (counter->class == PMU_CORE && counter->state == VALUE_OFFLINE))
 			continue;
 		present = true;
-		part = count_value(count);
+		part = count_is_plain(count) ? value_exact(count->scaled) : count_value(count);
 		if (counter->kind == COUNTER_LEVEL_MEAN && count->enabled_ns)
 			part.number *= frame->interval_s / ((double)count->enabled_ns / 1e9);
 		sum.number += part.number * counter->scale;

@@ -27,7 +27,7 @@ void row_key_keep(struct row_key *key, struct arena *arena)
 			*texts[i] = arena_strdup(arena, *texts[i]);
 }
 
-static struct identity identify(enum pane_kind kind, const struct row_key *key)
+static inline struct identity identify(enum pane_kind kind, const struct row_key *key)
 {
 	switch (kind) {
 	case PANE_CPU:

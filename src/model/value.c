@@ -19,25 +19,9 @@ static const struct {
 	[VALUE_UNSUPPORTED] = { "unsupported", " ", "n/a" },
 };
 
-struct value value_exact(double number)
-{
-	return (struct value){ .number = number, .coverage = 1 };
-}
-
 struct value value_missing(enum value_state state, const char *reason)
 {
 	return (struct value){ .state = state, .reason = reason };
-}
-
-void value_merge_quality(struct value *value, const struct value *other)
-{
-	if (other->reason && (other->state > value->state || !value->reason))
-		value->reason = other->reason;
-	if (other->state > value->state)
-		value->state = other->state;
-	if (other->coverage < value->coverage)
-		value->coverage = other->coverage;
-	value->absent |= other->absent;
 }
 
 const char *value_state_name(enum value_state state)

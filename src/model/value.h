@@ -33,11 +33,24 @@ static inline bool value_has_number(const struct value *value)
 	return value->state <= VALUE_ESTIMATED;
 }
 
-struct value value_exact(double number);
+static inline struct value value_exact(double number)
+{
+	return (struct value){ .number = number, .coverage = 1 };
+}
+
 struct value value_missing(enum value_state state, const char *reason);
 
 /* Gives `value` the worse state, with its reason, and the lower coverage of the two. */
-void value_merge_quality(struct value *value, const struct value *other);
+static inline void value_merge_quality(struct value *value, const struct value *other)
+{
+	if (other->reason && (other->state > value->state || !value->reason))
+		value->reason = other->reason;
+	if (other->state > value->state)
+		value->state = other->state;
+	if (other->coverage < value->coverage)
+		value->coverage = other->coverage;
+	value->absent |= other->absent;
+}
 
 /* The name in JSON and CSV: "exact", "not_counted". */
 const char *value_state_name(enum value_state state);
