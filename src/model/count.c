@@ -165,13 +165,11 @@ struct value count_value(const struct count *count)
 	}
 	count_fill(&filled);
 	value.number = filled.scaled;
-	/* On a CPU that is all but idle, a group can miss the little work that there was. */
-	if ((double)filled.missed_ns > COUNT_MAX_FILLED_SHARE * (double)count->enabled_ns ||
-	    value.coverage < VALUE_MIN_COVERAGE) {
+	if (filled.missed_ns || value.coverage < VALUE_MIN_COVERAGE) {
 		value.state = VALUE_NOT_COUNTED;
 		value.reason = never_ran;
 	}
-	if (count->partial || filled.missed_ns)
+	if (count->partial)
 		make_estimate(&value, left_out);
 	if ((double)filled.filled_ns >
 	    COUNT_MAX_FILLED_SHARE * (double)(count->enabled_ns - count->idle_ns))

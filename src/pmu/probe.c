@@ -87,6 +87,11 @@ int probe_try(const struct probe_group *group, int cpu, size_t *refused)
 	int rc = start_group(group, cpu, &open);
 
 	*refused = rc ? open.count : group->count;
+	/* POWER9's driver can move a member to a counter from which the group never runs again. */
+	if (!rc && open.count > 1) {
+		perf_enable(open.fds[0], false);
+		perf_enable(open.fds[0], true);
+	}
 	if (!rc && is_shut_out(&open, cpu != PROBE_OWN_TASK))
 		rc = PROBE_NEVER_RUNS;
 	close_group(&open);

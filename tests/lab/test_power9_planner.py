@@ -11,6 +11,8 @@ import guest
 import harness
 
 SAMPLE = 40
+# The driver accepts 0x3e054 ahead of these, and then runs the group only once.
+RUNS_ONCE = ("0x1c04e,0x400f0,0x3006a,0x368a2", "0x3688e,0x48ac,0x400f0,0x2c01e,0xc0ac,0x3c058")
 # Long enough for each of the groups that a set can need to get several turns.
 COUNT = "pmtop -j --raw -n 1 -d 0.3 --pane cpu"
 
@@ -21,7 +23,8 @@ def chosen_sets():
     if os.environ.get("PMTOP_SWEEP") == "all":
         return sets
     kinds = [[entry for entry in sets if entry["kind"] == kind] for kind in ("random", "single")]
-    return ([entry for entry in sets if entry["kind"] not in ("random", "single")] +
+    return ([entry for entry in sets if entry["kind"] not in ("random", "single")
+             or entry["codes"] in RUNS_ONCE] +
             [entry for kind in kinds for entry in random.Random(9).sample(kind, SAMPLE)])
 
 

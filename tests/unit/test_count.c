@@ -159,17 +159,6 @@ static void cells_fit_and_never_round_something_to_nothing(void **state)
 	}
 }
 
-static void an_idle_cpu_whose_little_work_was_missed_is_estimated(void **state)
-{
-	struct count count = { 0 };
-
-	(void)state;
-	add(&count, 50, 990, 495, true);
-	add(&count, 0, 10, 0, false);
-	assert_near(count_value(&count).number, 100.0);
-	assert_int_equal(count_value(&count).state, VALUE_ESTIMATED);
-}
-
 static void brief_parts_are_scaled_together(void **state)
 {
 	struct reading whole = reading_exact(1000, 100), start = reading_exact(0, 100);
@@ -187,7 +176,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_increase_is_scaled_by_its_own_times),
 		cmocka_unit_test(states_follow_coverage),
-		cmocka_unit_test(an_idle_cpu_whose_little_work_was_missed_is_estimated),
 		cmocka_unit_test(brief_parts_are_scaled_together),
 		cmocka_unit_test(a_missed_task_is_filled_in_at_the_rate_of_the_busy_ones),
 		cmocka_unit_test(a_sum_that_lacks_a_part_is_an_estimate),
