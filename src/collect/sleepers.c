@@ -32,9 +32,12 @@ static void add_sleeper(const struct scan *scan, struct process *process, struct
 	    !scope_has_thread(scan->scope, key.pid, tid) || task_read_stat(key.pid, tid, &stat) ||
 	    (scan->scope->cpus && !cpuset_has(scan->scope->cpus, stat.last_cpu)))
 		return;
+	if (stat.dead && !scan->wants->idle_tasks)
+		return;
 	if (tid == key.pid && !process->comm[0])
 		process_set_comm(process, stat.comm);
 	key.tid = tid;
+	key.thread_born = tid == key.pid ? key.process_born : 0;
 	key.cpu = stat.last_cpu;
 	key.comm = stat.comm;
 	key.process_comm = process->comm[0] ? process->comm : NULL;
@@ -43,7 +46,8 @@ static void add_sleeper(const struct scan *scan, struct process *process, struct
 	memcpy(row->readings, scan->zeros, scan->snapshot->counter_count * sizeof(*scan->zeros));
 }
 
-static void add_process(const struct scan *scan, struct processes *processes, int pid)
+/* Adds the thread `tid`, or every thread that the pane lists if that is 0. */
+static void add_process(const struct scan *scan, struct processes *processes, int pid, int tid)
 {
 	const struct scope *scope = scan->scope;
 	const struct process *known = processes_find(processes, pid);
@@ -60,17 +64,39 @@ static void add_process(const struct scan *scan, struct processes *processes, in
 	key.process_born = known ? known->born : 0;
 	if (!scope->cgroup || cgroups_within(cgroup, scope->cgroup)) {
 		struct process *process = processes_get(processes, pid, key.process_born);
+		bool every_thread = scan->wants->threads && !tid;
 		int *tids = NULL;
-		size_t count =
-			scan->wants->threads ? fs_list_ids(FS_PROC, &tids, "%d/task", pid) : 0;
+		size_t count = every_thread ? fs_list_ids(FS_PROC, &tids, "%d/task", pid) : 0;
 
-		if (!scan->wants->threads)
-			add_sleeper(scan, process, key, pid);
+		if (!every_thread)
+			add_sleeper(scan, process, key, tid ? tid : pid);
 		for (size_t i = 0; i < count; i++)
 			add_sleeper(scan, process, key, tids[i]);
 		free(tids);
 	}
 	free(cgroup);
+}
+
+static void add_all(const struct scan *scan, struct processes *processes)
+{
+	int *pids;
+	size_t count = fs_list_ids(FS_PROC, &pids, ".");
+
+	for (size_t i = 0; i < count; i++)
+		add_process(scan, processes, pids[i], 0);
+	free(pids);
+}
+
+static void add_named(const struct scan *scan, struct processes *processes)
+{
+	const struct scope *scope = scan->scope;
+	struct task_status status;
+
+	for (size_t i = 0; i < scope->pid_count; i++)
+		add_process(scan, processes, scope->pids[i], scope->pids[i]);
+	for (size_t i = 0; i < scope->tid_count; i++)
+		if (!task_read_status(scope->tids[i], &status))
+			add_process(scan, processes, status.pid, scope->tids[i]);
 }
 
 void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
@@ -85,8 +111,6 @@ void sleepers_add(const struct plan *plan, const struct scope *scope, const stru
 		.ran_count = table->row_count,
 		.snapshot = snapshot,
 	};
-	int *pids;
-	size_t count = fs_list_ids(FS_PROC, &pids, ".");
 
 	for (size_t i = 0; i < plan->counter_count; i++)
 		if (!scan.zeros[i].present || plan->counters[i].builtin == BUILTIN_OS_CPU_NS)
@@ -94,9 +118,10 @@ void sleepers_add(const struct plan *plan, const struct scope *scope, const stru
 	for (size_t i = 0; i < table->row_count; i++)
 		scan.ran[i] = wants->threads ? table->rows[i].key.tid : table->rows[i].key.pid;
 	qsort(scan.ran, scan.ran_count, sizeof(int), compare_ids);
-	for (size_t i = 0; i < count; i++)
-		add_process(&scan, processes, pids[i]);
-	free(pids);
+	if (wants->idle_tasks)
+		add_all(&scan, processes);
+	else
+		add_named(&scan, processes);
 	free(scan.ran);
 	free(scan.zeros);
 }

@@ -6,7 +6,10 @@
 #include "model/plan.h"
 #include "model/snapshot.h"
 
-/* BPF sees only what runs. This scans /proc and adds rows of exact zeros for the other tasks. */
+/*
+ * BPF sees only what runs. This adds rows of exact zeros for the other tasks: those that the scope
+ * names, or all of them, by a scan of /proc, when idle tasks are wanted.
+ */
 void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
 		  struct processes *processes, struct snapshot *snapshot);
 

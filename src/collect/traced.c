@@ -405,7 +405,8 @@ bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snap
 			end++;
 		add_process(traced, &batch.slices[first], end - first, sums, snapshot);
 	}
-	if (traced->wants->idle_tasks && !traced->scope->command)
+	if ((traced->wants->idle_tasks || scope_names_tasks(traced->scope)) &&
+	    !traced->scope->command)
 		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->owners.processes,
 			     snapshot);
 	owners_end_interval(&traced->owners);

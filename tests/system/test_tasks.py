@@ -130,6 +130,17 @@ def test_a_sleeping_process_reads_an_exact_zero(spawn):
     assert (row["values"], row["quality"]) == ({"cpu_pct": 0}, {})
 
 
+@pytest.mark.parametrize("option", ["-Hp", "-t"])
+def test_a_named_thread_has_one_row_asleep_or_awake(spawn, source, option):
+    crew = Crew(spawn)
+    watch = Watch(spawn, option, crew.pid, "-e", "page-faults", prefix=source[1])
+    [row] = rows(watch.catch_up(), "task")
+    assert (row["tid"], row["values"], row["quality"]) == (crew.pid, {"page-faults": 0}, {})
+    crew.do("touch 0")
+    watch.catch_up()
+    assert [row["tid"] for row in rows(watch.finish(), "task")] == [crew.pid]
+
+
 def test_p_ends_with_the_process_and_keeps_its_last_counts(spawn):
     harness.need_perf()
     crew = Crew(spawn)
