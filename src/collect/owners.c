@@ -62,6 +62,7 @@ struct process *owners_learn_process(struct owners *owners, const struct tracer_
 
 		if (became_leader || (slice > slices && owners_same_thread(slice - 1, slice)))
 			continue;
+		births_learn(&owners->births, slice);
 		any_exited |= slice->counts->flags & SLICE_EXITED;
 		any_alive |= !(slice->counts->flags & SLICE_EXITED);
 	}
@@ -104,11 +105,13 @@ struct row_key owners_name_slice(struct owners *owners, struct process *process,
 void owners_end_interval(struct owners *owners)
 {
 	processes_end_interval(&owners->processes);
+	births_end_interval(&owners->births);
 	cgroups_end_interval(&owners->cgroups);
 }
 
 void owners_free(struct owners *owners)
 {
 	processes_free(&owners->processes);
+	births_free(&owners->births);
 	cgroups_free(&owners->cgroups);
 }

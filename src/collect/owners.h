@@ -1,6 +1,7 @@
 #ifndef PMTOP_COLLECT_OWNERS_H
 #define PMTOP_COLLECT_OWNERS_H
 
+#include "collect/births.h"
 #include "collect/cgroups.h"
 #include "collect/processes.h"
 #include "model/row.h"
@@ -9,6 +10,7 @@
 /* Whose the slices from BPF are. A zeroed one is ready. */
 struct owners {
 	struct processes processes;
+	struct births births;
 	struct cgroups cgroups;
 	bool with_cgroups, with_cmdlines;
 };

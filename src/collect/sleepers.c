@@ -11,6 +11,7 @@
 struct scan {
 	const struct scope *scope;
 	const struct wants *wants;
+	struct owners *owners;
 	struct reading *zeros;
 	int *ran; /* sorted ids of the threads, or processes, that have rows already */
 	size_t ran_count;
@@ -37,7 +38,7 @@ static void add_sleeper(const struct scan *scan, struct process *process, struct
 	if (tid == key.pid && !process->comm[0])
 		process_set_comm(process, stat.comm);
 	key.tid = tid;
-	key.thread_born = tid == key.pid ? key.process_born : 0;
+	key.thread_born = births_recall(&scan->owners->births, key.pid, tid);
 	key.cpu = stat.last_cpu;
 	key.comm = stat.comm;
 	key.process_comm = process->comm[0] ? process->comm : NULL;
@@ -47,10 +48,10 @@ static void add_sleeper(const struct scan *scan, struct process *process, struct
 }
 
 /* Adds the thread `tid`, or every thread that the pane lists if that is 0. */
-static void add_process(const struct scan *scan, struct processes *processes, int pid, int tid)
+static void add_process(const struct scan *scan, int pid, int tid)
 {
 	const struct scope *scope = scan->scope;
-	const struct process *known = processes_find(processes, pid);
+	const struct process *known = processes_find(&scan->owners->processes, pid);
 	struct row_key key = row_key_blank();
 	struct task_status status;
 	char *cgroup = NULL;
@@ -61,9 +62,10 @@ static void add_process(const struct scan *scan, struct processes *processes, in
 	if (scope->cgroup || scan->wants->kinds & 1U << PANE_CGROUP)
 		key.cgroup = cgroup = task_read_cgroup(pid);
 	key.pid = pid;
-	key.process_born = known ? known->born : 0;
+	key.process_born = known ? known->born : births_recall(&scan->owners->births, pid, pid);
 	if (!scope->cgroup || cgroups_within(cgroup, scope->cgroup)) {
-		struct process *process = processes_get(processes, pid, key.process_born);
+		struct process *process =
+			processes_get(&scan->owners->processes, pid, key.process_born);
 		bool every_thread = scan->wants->threads && !tid;
 		int *tids = NULL;
 		size_t count = every_thread ? fs_list_ids(FS_PROC, &tids, "%d/task", pid) : 0;
@@ -77,35 +79,36 @@ static void add_process(const struct scan *scan, struct processes *processes, in
 	free(cgroup);
 }
 
-static void add_all(const struct scan *scan, struct processes *processes)
+static void add_all(const struct scan *scan)
 {
 	int *pids;
 	size_t count = fs_list_ids(FS_PROC, &pids, ".");
 
 	for (size_t i = 0; i < count; i++)
-		add_process(scan, processes, pids[i], 0);
+		add_process(scan, pids[i], 0);
 	free(pids);
 }
 
-static void add_named(const struct scan *scan, struct processes *processes)
+static void add_named(const struct scan *scan)
 {
 	const struct scope *scope = scan->scope;
 	struct task_status status;
 
 	for (size_t i = 0; i < scope->pid_count; i++)
-		add_process(scan, processes, scope->pids[i], scope->pids[i]);
+		add_process(scan, scope->pids[i], scope->pids[i]);
 	for (size_t i = 0; i < scope->tid_count; i++)
 		if (!task_read_status(scope->tids[i], &status))
-			add_process(scan, processes, status.pid, scope->tids[i]);
+			add_process(scan, status.pid, scope->tids[i]);
 }
 
 void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
-		  struct processes *processes, struct snapshot *snapshot)
+		  struct owners *owners, struct snapshot *snapshot)
 {
 	const struct snapshot_table *table = &snapshot->tables[PANE_TASK];
 	struct scan scan = {
 		.scope = scope,
 		.wants = wants,
+		.owners = owners,
 		.zeros = group_blank_readings(plan, true),
 		.ran = xcalloc(table->row_count, sizeof(int)),
 		.ran_count = table->row_count,
@@ -119,9 +122,9 @@ void sleepers_add(const struct plan *plan, const struct scope *scope, const stru
 		scan.ran[i] = wants->threads ? table->rows[i].key.tid : table->rows[i].key.pid;
 	qsort(scan.ran, scan.ran_count, sizeof(int), compare_ids);
 	if (wants->idle_tasks)
-		add_all(&scan, processes);
+		add_all(&scan);
 	else
-		add_named(&scan, processes);
+		add_named(&scan);
 	free(scan.ran);
 	free(scan.zeros);
 }

@@ -1,7 +1,7 @@
 #ifndef PMTOP_COLLECT_SLEEPERS_H
 #define PMTOP_COLLECT_SLEEPERS_H
 
-#include "collect/processes.h"
+#include "collect/owners.h"
 #include "collect/wants.h"
 #include "model/plan.h"
 #include "model/snapshot.h"
@@ -11,6 +11,6 @@
  * names, or all of them, by a scan of /proc, when idle tasks are wanted.
  */
 void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
-		  struct processes *processes, struct snapshot *snapshot);
+		  struct owners *owners, struct snapshot *snapshot);
 
 #endif

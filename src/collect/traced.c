@@ -117,7 +117,7 @@ static void configure(struct traced *traced, const struct traced *previous)
 }
 
 int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
-		const struct traced *previous, struct traced **out, struct error *err)
+		struct traced *previous, struct traced **out, struct error *err)
 {
 	struct traced *traced = xcalloc(1, sizeof(*traced));
 	int result;
@@ -136,6 +136,10 @@ int traced_open(const struct cpus *cpus, const struct scope *scope, const struct
 	if (result) {
 		traced_close(traced);
 		return result;
+	}
+	if (previous) {
+		traced->owners.births = previous->owners.births;
+		previous->owners.births = (struct births){ 0 };
 	}
 	*out = traced;
 	return 0;
@@ -407,8 +411,7 @@ bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snap
 	}
 	if ((traced->wants->idle_tasks || scope_names_tasks(traced->scope)) &&
 	    !traced->scope->command)
-		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->owners.processes,
-			     snapshot);
+		sleepers_add(traced->plan, traced->scope, traced->wants, &traced->owners, snapshot);
 	owners_end_interval(&traced->owners);
 	arena_free(&scratch);
 	traced->began_ns = now_ns;

@@ -13,7 +13,7 @@ struct traced;
  * and stays the caller's, passes on the identities of tasks and the table size that they need.
  */
 int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
-		const struct traced *previous, struct traced **out, struct error *err);
+		struct traced *previous, struct traced **out, struct error *err);
 void traced_close(struct traced *traced);
 
 /* After cpus_follow_hotplug(): starts reading the CPUs that it opened. */

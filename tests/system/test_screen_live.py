@@ -18,6 +18,7 @@ import pytest
 import harness
 from test_endurance import held
 from test_screen import expect, recording
+from watching import Crew
 
 
 def test_from_the_first_screen_to_a_busy_function(screen, spawn):
@@ -84,6 +85,25 @@ def test_idle_tasks(screen, spawn):
     terminal.wait_for("No task that ran matches")
     terminal.keys("i", "c")
     expect(terminal, f"{sleeper.pid} sleep 1000 0.0")
+
+
+def test_a_new_thread_is_the_same_row_asleep_and_awake(screen, spawn, tmp_path):
+    harness.need_bpf()
+    path = tmp_path / "recording"
+    terminal = screen("-H", "-d", "0.05", "-e", "page-faults", "--record", path, width=120)
+    expect(terminal, "all")
+    crew = Crew(spawn)
+    terminal.keys("/", *str(crew.pid), "Enter")
+    crew.do("hire 2")
+    harness.wait_until(lambda: crew.do("touch 1000") or "hand" in terminal.capture())
+    terminal.wait_for("No task that ran matches")
+    terminal.keys("i")
+    terminal.wait_for(re.compile(r"hand +0\b"))
+    terminal.keys("q")
+    assert terminal.wait_exit() == 0
+    threads = harness.rows(harness.records("--replay", path, "-H", "--total")[-1], "task")
+    assert sorted(row["comm"] for row in threads if row["pid"] == crew.pid) == [
+        "crew", "hand", "hand"]
 
 
 def test_an_added_event_is_counted(screen):
