@@ -47,7 +47,7 @@ static void add_sleeper(const struct scan *scan, struct process *process, struct
 	memcpy(row->readings, scan->zeros, scan->snapshot->counter_count * sizeof(*scan->zeros));
 }
 
-/* Adds the thread `tid`, or every thread that the pane lists if that is 0. */
+/* Adds the thread `tid`, or every thread of the process if that is 0. */
 static void add_process(const struct scan *scan, int pid, int tid)
 {
 	const struct scope *scope = scan->scope;
@@ -66,12 +66,11 @@ static void add_process(const struct scan *scan, int pid, int tid)
 	if (!scope->cgroup || cgroups_within(cgroup, scope->cgroup)) {
 		struct process *process =
 			processes_get(&scan->owners->processes, pid, key.process_born);
-		bool every_thread = scan->wants->threads && !tid;
 		int *tids = NULL;
-		size_t count = every_thread ? fs_list_ids(FS_PROC, &tids, "%d/task", pid) : 0;
+		size_t count = tid ? 0 : fs_list_ids(FS_PROC, &tids, "%d/task", pid);
 
-		if (!every_thread)
-			add_sleeper(scan, process, key, tid ? tid : pid);
+		if (tid)
+			add_sleeper(scan, process, key, tid);
 		for (size_t i = 0; i < count; i++)
 			add_sleeper(scan, process, key, tids[i]);
 		free(tids);
@@ -85,7 +84,7 @@ static void add_all(const struct scan *scan)
 	size_t count = fs_list_ids(FS_PROC, &pids, ".");
 
 	for (size_t i = 0; i < count; i++)
-		add_process(scan, pids[i], 0);
+		add_process(scan, pids[i], scan->wants->threads ? 0 : pids[i]);
 	free(pids);
 }
 
