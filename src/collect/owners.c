@@ -5,6 +5,13 @@
 
 #include "sys/task.h"
 
+bool owners_can_name(const struct owners *owners, int tid)
+{
+	struct task_status status;
+
+	return !owners->in_namespace || task_read_status(tid, &status) || !status.nested;
+}
+
 bool owners_same_process(const struct tracer_slice *a, const struct tracer_slice *b)
 {
 	return a->counts->pid == b->counts->pid &&

@@ -13,7 +13,11 @@ struct owners {
 	struct births births;
 	struct cgroups cgroups;
 	bool with_cgroups, with_cmdlines;
+	bool in_namespace; /* ids are not the kernel's own */
 };
+
+/* From within a pid namespace, BPF has no ids for the tasks of namespaces below it. */
+bool owners_can_name(const struct owners *owners, int tid);
 
 /* By process, then thread, then with the thread's newest slice first. */
 void owners_sort(struct tracer_batch *batch);

@@ -57,7 +57,8 @@ static void add_process(const struct scan *scan, int pid, int tid)
 	char *cgroup = NULL;
 
 	if ((!scope->tid_count && !scope_has_pid(scope, pid)) ||
-	    (scope->by_user && (task_read_status(pid, &status) || status.uid != scope->uid)))
+	    (scope->by_user && (task_read_status(pid, &status) || status.uid != scope->uid)) ||
+	    !owners_can_name(scan->owners, pid))
 		return;
 	if (scope->cgroup || scan->wants->kinds & 1U << PANE_CGROUP)
 		key.cgroup = cgroup = task_read_cgroup(pid);

@@ -1,5 +1,6 @@
 #include "collect/traced.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -116,6 +117,14 @@ static void configure(struct traced *traced, const struct traced *previous)
 	traced->needed_capacity = config->capacity = limit_capacity(traced, capacity);
 }
 
+static bool can_name_all(const struct owners *owners, const int *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!owners_can_name(owners, ids[i]))
+			return false;
+	return true;
+}
+
 int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
 		struct traced *previous, struct traced **out, struct error *err)
 {
@@ -128,6 +137,13 @@ int traced_open(const struct cpus *cpus, const struct scope *scope, const struct
 	configure(traced, previous);
 	traced->owners.with_cgroups = traced->config.settings.by_cgroup;
 	traced->owners.with_cmdlines = wants->cmdlines;
+	traced->owners.in_namespace = traced->config.settings.namespace_inode != 0;
+	if (!can_name_all(&traced->owners, scope->pids, scope->pid_count) ||
+	    !can_name_all(&traced->owners, scope->tids, scope->tid_count)) {
+		traced_close(traced);
+		return error_set(err, ENOTSUP,
+				 "BPF cannot name the tasks of a nested pid namespace");
+	}
 	traced->config.cgroup_fd = scope->cgroup ? cgroups_open(scope->cgroup) : -1;
 	result = tracer_open(&traced->config, previous ? previous->tracer : NULL, &traced->tracer,
 			     err);

@@ -91,6 +91,7 @@ static uint64_t number_after(const char *text, const char *label)
 int task_read_status(int tid, struct task_status *status)
 {
 	char *text = fs_read_all(FS_PROC, "%d/status", tid);
+	const char *ids;
 
 	if (!text)
 		return -errno;
@@ -98,6 +99,10 @@ int task_read_status(int tid, struct task_status *status)
 	status->uid = (uid_t)number_after(text, "\nUid:");
 	status->switches = number_after(text, "\nvoluntary_ctxt_switches:") +
 			   number_after(text, "\nnonvoluntary_ctxt_switches:");
+	ids = strstr(text, "\nNSpid:\t");
+	if (ids)
+		ids += strlen("\nNSpid:\t");
+	status->nested = ids && ids[strcspn(ids, "\t\n")] == '\t';
 	free(text);
 	return 0;
 }

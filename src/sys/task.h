@@ -42,6 +42,7 @@ struct task_status {
 	int pid;
 	uid_t uid; /* the real one */
 	uint64_t switches;
+	bool nested; /* it lives in a pid namespace below that of /proc */
 };
 
 /* With `tid` 0, the whole process. These return 0 or -errno. */

@@ -18,7 +18,7 @@ import pytest
 import harness
 from test_endurance import held
 from test_screen import expect, recording
-from watching import Crew
+from watching import Crew, beside_nested_task
 
 
 def test_from_the_first_screen_to_a_busy_function(screen, spawn):
@@ -85,6 +85,15 @@ def test_idle_tasks(screen, spawn):
     terminal.wait_for("No task that ran matches")
     terminal.keys("i", "c")
     expect(terminal, f"{sleeper.pid} sleep 1000 0.0")
+
+
+def test_a_task_that_bpf_cannot_name_is_not_listed_as_idle(terminal):
+    harness.need_bpf()
+    harness.need_namespaces()
+    window = terminal(harness.command("-d", "0.1", "--pane", "task", prefix=beside_nested_task()))
+    expect(window, "[unattributed]")
+    window.keys("i")
+    assert " busy " not in expect(window, "[unattributed]", "unshare", "Quit")
 
 
 def test_a_new_thread_is_the_same_row_asleep_and_awake(screen, spawn, tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 import harness
 import pytest
 from harness import records, rows, run, state, workload
-from watching import Crew, Watch, add_up, notes, total, without_perf
+from watching import Crew, Watch, add_up, beside_nested_task, notes, total, without_perf
 
 WITHOUT_BPF = ["setpriv", "--bounding-set=-bpf,-sys_admin", "--inh-caps=-bpf,-sys_admin"]
 
@@ -213,6 +213,16 @@ def test_in_a_pid_namespace_ids_are_its_own_and_outsiders_are_unattributed(spawn
     named = {row["comm"]: row["pid"] for row in rows(last, "task")}
     named.pop("[idle]", None)
     assert named == {"pmtop": 1, "sleep": 2, "[unattributed]": -1}
+
+
+@pytest.mark.parametrize("scope", ["-Hp", "--pane cpu,task -t"])
+def test_a_named_task_in_a_nested_pid_namespace_reads_no_false_zero(scope):
+    harness.need_bpf()
+    harness.need_namespaces()
+    prefix = beside_nested_task(f"{scope} $id")
+    record, = records("-n", 1, "-d", 0.2, "-M", "cpu_pct", prefix=prefix)
+    [row] = rows(record, "task")
+    assert row["comm"] == "busy" and row["values"]["cpu_pct"] > 5
 
 
 def test_the_bpf_path_opens_nothing_per_task_on_a_refresh(spawn, tmp_path):

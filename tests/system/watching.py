@@ -70,6 +70,14 @@ def without_perf(refusal=errno.EPERM):
     return [harness.workload("without_perf"), refusal]
 
 
+def beside_nested_task(options=""):
+    """A prefix: a pid namespace, within which another holds a busy task whose pid is `$id`."""
+    return ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c",
+            f"unshare --pid --fork {harness.workload('busy')} & "
+            "until id=$(grep -sl '^busy$' /proc/[0-9]*/comm | cut -d/ -f3) && [ $id ]; do :; done; "
+            f'"$@" {options}', "sh"]
+
+
 def total(record, column, pane="task"):
     return record["panes"][pane]["total"]["values"][column]
 
