@@ -21,16 +21,21 @@ metrics:
     unit: "%"
     label: CPU%
     about: Time spent running; for a task, 100 is one whole CPU
+  cpu_s:
+    formula: os.cpu_ns / 1e9
+    unit: s
+    label: CPU_TIME
+    about: Time spent running, in seconds
   user_pct:
     formula: 100 * os.user_ns / 1e9 / capacity_seconds
     unit: "%"
     label: USR%
-    about: A CPU's time in user mode
+    about: Time in user mode
   system_pct:
     formula: 100 * os.system_ns / 1e9 / capacity_seconds
     unit: "%"
     label: SYS%
-    about: A CPU's time in the kernel, outside interrupts
+    about: Time in the kernel; for a CPU, outside interrupts
   irq_pct:
     formula: 100 * os.irq_ns / 1e9 / capacity_seconds
     unit: "%"
@@ -46,6 +51,119 @@ metrics:
     unit: "%"
     label: STEAL%
     about: Time that the hypervisor kept from a CPU that had work
+
+  # Waiting. With cpu_pct, the first three add up to 100 for each thread
+  runq_pct:
+    formula: 100 * os.runq_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: RUNQ%
+    about: Time runnable but waiting for a CPU; for a CPU, the sum of the waits for it
+  blocked_pct:
+    formula: 100 * os.blocked_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: BLOCK%
+    about: Time in uninterruptible sleep, which is mostly for storage
+  sleep_pct:
+    formula: 100 * os.sleep_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: SLEEP%
+    about: Time in any other sleep, idle or waiting for another task
+  disk_wait_pct:
+    formula: 100 * os.disk_wait_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: DISK%
+    about: Time off the CPU that was a wait for storage
+  lock_wait_pct:
+    formula: 100 * os.lock_wait_ns / 1e9 / capacity_seconds
+    unit: "%"
+    label: LOCK%
+    about: Time off the CPU that was a wait for a lock
+  runq_max_ns:
+    formula: os.runq_max_ns
+    unit: ns
+    label: RUNQ_MAX
+    about: The longest single wait for a CPU
+  preempt_rate:
+    formula: os.preemptions / seconds
+    unit: /s
+    label: PREEMPT/s
+    about: Context switches that the task did not ask for
+
+  # Memory and storage
+  rss_bytes:
+    formula: os.rss_bytes
+    unit: B
+    label: RSS
+    about: A process's resident memory; shared pages count for each process
+  rss_max_bytes:
+    formula: os.rss_max_bytes
+    unit: B
+    label: RSS_MAX
+    about: The peak of a process's resident memory
+  rss_rate:
+    formula: (os.rss_grown_bytes - os.rss_shrunk_bytes) / seconds
+    unit: B/s
+    label: RSS/s
+    about: The change of resident memory
+  rss_growing_s:
+    formula: os.rss_growing_ns / 1e9
+    unit: s
+    label: GROWING
+    about: For how long resident memory has kept reaching new peaks
+  read_rate:
+    formula: os.read_bytes / seconds
+    unit: B/s
+    label: DISK_R/s
+    about: Bytes read from storage, not from the page cache
+  write_rate:
+    formula: os.write_bytes / seconds
+    unit: B/s
+    label: DISK_W/s
+    about: Bytes written to storage, or dirtied for writing
+
+  # Cgroups. A task shows its cgroup's
+  quota_pct:
+    formula: 100 * cgroup.quota_cpus
+    unit: "%"
+    label: QUOTA%
+    about: The CPU time that the cgroup may use; 100 is one whole CPU
+  throttled_pct:
+    formula: 100 * cgroup.throttled_periods / max(cgroup.periods, 1)
+    unit: "%"
+    label: THROT%
+    about: Share of the quota's periods in which the cgroup used it up and had to stop
+  cpu_pressure_pct:
+    formula: 100 * cgroup.cpu_pressure_ns / 1e9 / seconds
+    unit: "%"
+    label: CPU_PSI
+    about: Time in which some of the cgroup's tasks waited for a CPU
+  io_pressure_pct:
+    formula: 100 * cgroup.io_pressure_ns / 1e9 / seconds
+    unit: "%"
+    label: IO_PSI
+    about: Time in which some of the cgroup's tasks waited for I/O
+  memory_pressure_pct:
+    formula: 100 * cgroup.memory_pressure_ns / 1e9 / seconds
+    unit: "%"
+    label: MEM_PSI
+    about: Time in which some of the cgroup's tasks waited for memory
+  memory_bytes:
+    formula: cgroup.memory_bytes
+    unit: B
+    label: MEMORY
+    about: Memory charged to the cgroup and those below it, page cache included
+
+  # Samples
+  samples_pct:
+    formula: 100 * os.samples / os.pane_samples
+    unit: "%"
+    label: SHARE%
+    about: The row's share of its pane's samples
+  wait_ns:
+    formula: os.wait_ns
+    unit: ns
+    label: WAITED
+    about: Time off the CPU that the row's samples stand for
 
   # Scheduling and paging
   switch_rate:
@@ -374,7 +492,23 @@ metrics:
     label: PKG_C6
     about: Time in the deep idle state of the whole package
 
+# The most important first: a row gets the first that holds.
 verdicts:
+  - label: throttled
+    when: [runq_pct > 2, throttled_pct > 20]
+    about: Its cgroup uses up its CPU quota and has to stop; raise cpu.max, or use less
+  - label: starved
+    when: [runq_pct > 20]
+    about: It is ready to run, but other tasks have its CPUs; move or renice them
+  - label: waits on disk
+    when: [disk_wait_pct > 20]
+    about: It waits for storage; look for synchronous writes, or reads that miss the page cache
+  - label: waits on a lock
+    when: [lock_wait_pct > 20]
+    about: It waits for a lock that another task holds; its off-CPU stacks show which
+  - label: growing
+    when: [rss_growing_s > 1.5, rss_rate > 1e6]
+    about: Its memory keeps rising and is not given back; the stacks of its faults show where
   - label: paging
     when: [major_fault_rate > 100]
     about: It waits for pages from a disk; look for a lack of memory, or for cold mapped files

@@ -10,6 +10,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 TESTS = Path(__file__).parent
+# Most tests wait for intervals to pass, so there are more of them at once than CPUs.
+WORKERS = min(3 * len(os.sched_getaffinity(0)), 16)
 
 
 def run_unit(program):
@@ -25,11 +27,11 @@ def run_unit(program):
     return collections.Counter(passed=passed, failed=failed, skipped=skipped)
 
 
-def run_system(build, workloads):
+def run_system(build, workloads, *flags):
     env = {**os.environ, "PMTOP": str(build / "pmtop"), "PMTOP_WORKLOADS": str(workloads)}
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         status = subprocess.call([sys.executable, "-m", "pytest", TESTS / "system",
-                                  f"--junitxml={report.name}"], env=env)
+                                  "-q", f"--junitxml={report.name}", *flags], env=env)
         counts = collections.Counter(map(outcome, ElementTree.parse(report).iter("testcase")))
     counts["failed"] = max(counts["failed"], status != 0)
     return counts
@@ -45,7 +47,9 @@ def main(builds):
     for build in builds:
         for source in sorted(TESTS.glob("unit/test_*.c")):
             counts += run_unit(build / "unit" / source.stem)
-        counts += run_system(build, builds[0] / "workloads")
+        workloads = builds[0] / "workloads"
+        counts += run_system(build, workloads, "-m", "not alone", "-n", str(WORKERS))
+        counts += run_system(build, workloads, "-m", "alone")
     print(f"{counts['skipped']} skipped\n{counts['passed']} passed, {counts['failed']} failed")
     return counts["failed"] != 0
 

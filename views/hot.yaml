@@ -7,6 +7,7 @@ panes:
     sort: cpu_pct
     columns:
       - {metric: cpu_pct, style: bar, max: 100, priority: 9}
+      - {metric: samples_pct, priority: 4}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}
       - {metric: branch_mpki, warn: 5, crit: 15, priority: 6}

@@ -1,6 +1,6 @@
 version: 1
 name: memory
-about: Memory bandwidth of each package, and the tasks that miss the caches
+about: Memory bandwidth of each package, and the tasks that hold memory or miss the caches
 order: 70
 panes:
   - kind: uncore
@@ -11,8 +11,12 @@ panes:
       - {metric: l3_miss_pct, priority: 3}
   - kind: task
     sort: cpu_pct
+    verdicts: [growing]
     columns:
       - {metric: cpu_pct, priority: 9}
+      - {metric: rss_bytes, priority: 9}
+      - {metric: rss_rate, priority: 8}
+      - {metric: rss_max_bytes, priority: 4}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 6}
       - {metric: llc_miss_rate, style: spark, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}

@@ -1,11 +1,12 @@
 version: 1
 name: overview
-about: Who uses the CPUs, and how well
+about: Who uses the CPUs, who waits, and for what
 order: 10
 panes:
   - kind: cpu
     columns:
       - {metric: cpu_pct, style: bar, max: 100, warn: 75, crit: 95, priority: 9}
+      - {metric: runq_pct, warn: 50, crit: 100, priority: 6}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}
       - {metric: branch_mpki, warn: 5, crit: 15, priority: 6}
@@ -26,8 +27,14 @@ panes:
       - {metric: gpu_sleep_pct, priority: 5}
   - kind: task
     sort: cpu_pct
+    verdicts: [throttled, waits on disk, waits on a lock, growing]
     columns:
+      - {metric: user, priority: 9}
+      - {metric: state, priority: 5}
       - {metric: cpu_pct, style: spark, max: 100, priority: 9}
+      - {metric: runq_pct, warn: 10, crit: 20, priority: 9}
+      - {metric: blocked_pct, warn: 10, crit: 20, priority: 9}
+      - {metric: rss_bytes, priority: 9}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}
       - {metric: branch_mpki, warn: 5, crit: 15, priority: 6}

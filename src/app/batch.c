@@ -40,8 +40,8 @@ static int write_samples(struct batch *batch, const struct setup *setup,
 			 const struct snapshot *snapshot, const struct focus *focus,
 			 struct error *err)
 {
-	struct pane_request request = { query_find_pane(setup->query, PANE_FUNCTION), PANE_SAMPLE,
-					*focus };
+	struct pane_request request = { query_sampled_pane(setup->query),
+					row_kind_with(ROW_STREAM, 0), *focus };
 	struct frame *frame;
 	int result;
 
@@ -55,7 +55,8 @@ static int write_samples(struct batch *batch, const struct setup *setup,
 
 /* Sums of different columns cannot be added, so a recording's total covers its last view. */
 static void add_to_total(struct batch *batch, const struct feed *feed,
-			 const struct snapshot *snapshot, const struct frame *frame)
+			 const struct snapshot *snapshot, const struct pane_request *requests,
+			 size_t count)
 {
 	if (batch->total && batch->total_serial != feed->setup_serial) {
 		app_warn("the recording changes its view; the total starts again from there");
@@ -63,29 +64,29 @@ static void add_to_total(struct batch *batch, const struct feed *feed,
 		batch->total = NULL;
 	}
 	if (!batch->total)
-		batch->total = total_new();
+		batch->total = total_new(feed->setup, requests, count);
 	batch->total_serial = feed->setup_serial;
-	total_add(batch->total, snapshot, frame);
+	total_add(batch->total, snapshot);
 }
 
 static int write_interval(struct batch *batch, const struct feed *feed,
 			  const struct snapshot *snapshot, struct error *err)
 {
 	const struct options *options = batch->options;
-	struct focus focus = { .threads = options->threads };
+	struct focus focus = { .threads = options->threads, .group_by = options->group_by };
 	struct pane_request requests[PANE_KIND_COUNT];
+	size_t count = frame_requests_of_view(feed->setup, &focus, requests);
 	struct frame *frame;
 	int result = 0;
 
 	if (options->samples)
 		result = write_samples(batch, feed->setup, snapshot, &focus, err);
-	frame = frame_derive(feed->setup, snapshot, requests,
-			     frame_requests_of_view(feed->setup, &focus, requests));
+	frame = frame_derive(feed->setup, snapshot, requests, count);
 	for (size_t i = 0; !output_shows_notes(batch->output) && i < frame->note_count; i++)
 		if (run_notes_add(&batch->warned, &frame->notes[i]))
 			app_warn(frame->notes[i].text);
 	if (options->total)
-		add_to_total(batch, feed, snapshot, frame);
+		add_to_total(batch, feed, snapshot, requests, count);
 	if (!options->samples && !is_silent(batch))
 		result = write_frame(batch, frame, err);
 	frame_free(frame);

@@ -11,7 +11,9 @@
 
 enum column_home columns_home_of(enum pane_kind kind)
 {
-	return pane_kind_is_core(kind) ? HOME_CORE : kind == PANE_UNCORE ? HOME_UNCORE : HOME_GPU;
+	return row_kind_is(kind, ROW_CORE)	? HOME_CORE
+	       : row_kind_is(kind, ROW_OF_GPUS) ? HOME_GPU
+						: HOME_UNCORE;
 }
 
 static int highest_group(const struct view *view)
@@ -90,9 +92,15 @@ int columns_parse(struct app *app, const struct profile *profile,
 		return parse_events(option->text, view, pane, err);
 	rest = copy = xstrdup(option->text);
 	while (rest && !result) {
+		char *text = next_metric(&rest);
 		struct view_column column;
 
-		result = parse_metric(app, profile, next_metric(&rest), &column, err);
+		if (row_kind_find_detail(pane->kind, text) && !profile_find_metric(profile, text)) {
+			column = view_column_default(COLUMN_METRIC, text, text);
+			view_add_key(view, pane, &column);
+			continue;
+		}
+		result = parse_metric(app, profile, text, &column, err);
 		if (!result && pane->column_count == QUERY_MAX_EVENTS)
 			result = error_set(err, E2BIG, "more than %d columns", QUERY_MAX_EVENTS);
 		if (!result)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/choice.h"
+#include "app/configure.h"
 #include "app/report.h"
 #include "base/alloc.h"
 #include "pmu/encoding.h"
@@ -279,14 +279,14 @@ int explain_run(struct app *app)
 	int rc;
 
 	if (options->view || options->column_count || options->pane_count) {
-		rc = choice_from_options(app, &profile, &view, &err);
+		rc = configure_from_options(app, &profile, &view, &err);
 	} else {
 		rc = config_load_profile(app->config, options->profile, &profile, &err);
 		view = rc ? NULL : view_of_every_metric(profile);
 	}
 	if (rc)
 		return app_fail(&err, EXIT_BAD_INPUT);
-	rc = choice_make_setup(app, profile, view, NULL, &setup, &err);
+	rc = configure_make_setup(app, profile, view, NULL, &setup, &err);
 	view_free(view);
 	profile_free(profile);
 	if (rc)

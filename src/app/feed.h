@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "app/app.h"
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/snapshot.h"
 
 enum feed_event {
@@ -33,7 +33,8 @@ struct feed_ops {
 	/* Returns an enum feed_event or -errno. `fd` may be -1. */
 	int (*wait)(struct feed *feed, int fd, struct snapshot **snapshot, struct error *err);
 
-	/* Copies both. On failure the old setup stays. Live, wants go back to choice_wants(). */
+	/* Copies both. On failure the old setup stays. Live, wants go back to request_of_setup().
+	 */
 	int (*choose)(struct feed *feed, const struct profile *profile, const struct view *view,
 		      struct error *err);
 
@@ -41,7 +42,7 @@ struct feed_ops {
 	int (*close)(struct feed *feed, struct error *err);
 
 	/* Live only, else NULL. On a screen, the first interval after any change is a short one. */
-	void (*want)(struct feed *feed, const struct wants *wants);
+	void (*want)(struct feed *feed, const struct collect_request *wants);
 	void (*set_interval)(struct feed *feed, uint64_t interval_ns);
 
 	/* Replay only, else NULL. Speed 0 pauses. After a seek, wait() gives that snapshot at once.

@@ -5,9 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "app/choice.h"
 #include "app/command.h"
+#include "app/configure.h"
 #include "app/feed.h"
+#include "app/request.h"
 #include "app/signals.h"
 #include "base/alloc.h"
 #include "base/text.h"
@@ -30,7 +31,7 @@ struct live {
 	struct record_writer *writer;
 	unsigned recorded_serial;
 
-	struct wants wants;
+	struct collect_request wants;
 	struct cpuset sampled_cpus; /* what the wants point to */
 	char *sampled_cgroup;
 
@@ -40,7 +41,7 @@ struct live {
 
 static int start(struct live *live, struct error *err)
 {
-	struct wants wants = live->wants;
+	struct collect_request wants = live->wants;
 	bool hurry = live->on_screen && live->interval_ns > FIRST_LOOK_NS;
 
 	/* A replay may want them, and under BPF they cost next to nothing. */
@@ -137,17 +138,17 @@ static int live_choose(struct feed *feed, const struct profile *profile, const s
 
 	collector_stop(live->collector);
 	live->started = false;
-	result = choice_make_setup(live->app, profile, view, NULL, &setup, err);
+	result = configure_make_setup(live->app, profile, view, NULL, &setup, err);
 	if (result)
 		return result;
 	setup_free(feed->setup);
 	feed->setup = setup;
 	feed->setup_serial++;
-	live->wants = choice_wants(live->app, setup);
+	live->wants = request_of_setup(live->app, setup);
 	return 0;
 }
 
-static void live_want(struct feed *feed, const struct wants *wants)
+static void live_want(struct feed *feed, const struct collect_request *wants)
 {
 	struct live *live = (struct live *)feed;
 
@@ -156,10 +157,11 @@ static void live_want(struct feed *feed, const struct wants *wants)
 	live->on_screen = true;
 	live->wants = *wants;
 	free(live->sampled_cgroup);
-	live->wants.sampling.cgroup = live->sampled_cgroup = xstrdup(wants->sampling.cgroup);
-	if (wants->sampling.cpus) {
-		live->sampled_cpus = *wants->sampling.cpus;
-		live->wants.sampling.cpus = &live->sampled_cpus;
+	live->wants.sampling.focus.cgroup = live->sampled_cgroup =
+		xstrdup(wants->sampling.focus.cgroup);
+	if (wants->sampling.focus.cpus) {
+		live->sampled_cpus = *wants->sampling.focus.cpus;
+		live->wants.sampling.focus.cpus = &live->sampled_cpus;
 	}
 }
 
@@ -216,7 +218,7 @@ static int prepare(struct live *live, const struct options *options, struct erro
 		live->scope.cgroup = live->cgroup;
 	}
 	if (!result)
-		result = choice_from_options(live->app, &profile, &view, err);
+		result = configure_from_options(live->app, &profile, &view, err);
 	if (result)
 		return result;
 	result = live_choose(&live->feed, profile, view, err);

@@ -40,7 +40,7 @@ static int import_papi(const struct options *options)
 {
 	struct error err;
 
-	if (config_import_papi(options->subject, options->papi_cpu, stdout, app_warn, &err))
+	if (config_import_papi(options->subject, options->cpu, stdout, app_warn, &err))
 		return app_fail(&err, ferror(stdout) ? EXIT_FAILURE : EXIT_BAD_INPUT);
 	return EXIT_SUCCESS;
 }
@@ -58,6 +58,8 @@ static int inspect(const struct options *options, int (*action)(struct app *app)
 
 static int act(const struct options *options)
 {
+	for (size_t i = 0; i < options->warnings.count; i++)
+		app_warn(options->warnings.items[i]);
 	switch (options->action) {
 	case ACTION_HELP:
 		fputs(help_text, stdout);

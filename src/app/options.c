@@ -6,68 +6,85 @@
 #include <limits.h>
 #include <math.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "app/option_rules.h"
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "collect/scope.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 
-enum long_option {
-	OPTION_FORMAT = 256,
-	OPTION_PROFILE,
-	OPTION_VIEW,
-	OPTION_PANE,
-	OPTION_SORT,
-	OPTION_TOP,
-	OPTION_RAW,
-	OPTION_TOTAL,
-	OPTION_SAMPLES,
-	OPTION_RECORD,
-	OPTION_REPLAY,
-	OPTION_LIST,
-	OPTION_EXPLAIN,
-	OPTION_CHECK,
-	OPTION_DOCTOR,
-	OPTION_IMPORT_PAPI,
-	OPTION_CPU,
-	OPTION_SYSFS,
-	OPTION_PROCFS,
+#define FIRST_LONG_CODE 256
+#define MAX_RUNS 1000000
+
+struct option_spec;
+
+struct parser {
+	struct options *options;
+	const struct option_spec *spec;
+	const char *argument;
+	struct error *err;
 };
 
-/* The leading dash hands over other words in their place, so that only `--` starts a command. */
-static const char short_options[] = "-:bjx:o:n:d:I:p:t:u:C:G:Hae:M:F:c:hV";
-
-static const struct option long_options[] = {
-	{ "batch", no_argument, NULL, 'b' },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "profile", required_argument, NULL, OPTION_PROFILE },
-	{ "view", required_argument, NULL, OPTION_VIEW },
-	{ "pane", required_argument, NULL, OPTION_PANE },
-	{ "sort", required_argument, NULL, OPTION_SORT },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "raw", no_argument, NULL, OPTION_RAW },
-	{ "total", no_argument, NULL, OPTION_TOTAL },
-	{ "samples", no_argument, NULL, OPTION_SAMPLES },
-	{ "record", required_argument, NULL, OPTION_RECORD },
-	{ "replay", required_argument, NULL, OPTION_REPLAY },
-	{ "list", required_argument, NULL, OPTION_LIST },
-	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
-	{ "check", required_argument, NULL, OPTION_CHECK },
-	{ "doctor", no_argument, NULL, OPTION_DOCTOR },
-	{ "import-papi", required_argument, NULL, OPTION_IMPORT_PAPI },
-	{ "cpu", required_argument, NULL, OPTION_CPU },
-	{ "sysfs", required_argument, NULL, OPTION_SYSFS },
-	{ "procfs", required_argument, NULL, OPTION_PROCFS },
-	{ 0 },
+struct option_spec {
+	const char *name; /* with its dashes */
+	int (*take)(const struct parser *parser);
+	unsigned actions; /* those on which it has an effect, as bits */
+	enum option_form {
+		FLAG,
+		LIST,	/* every use adds to it */
+		SINGLE, /* a second value would drop a file or a scope, and is refused */
+		LAST,	/* a second value replaces the first, with a warning */
+	} form;
+	size_t offset;	/* of its member in the options */
+	uint64_t value; /* a number's limit, or an action */
 };
+
+static void *member_of(const struct parser *parser)
+{
+	return (char *)parser->options + parser->spec->offset;
+}
+
+static int take_flag(const struct parser *parser)
+{
+	*(bool *)member_of(parser) = true;
+	return 0;
+}
+
+static int take_text(const struct parser *parser)
+{
+	*(const char **)member_of(parser) = parser->argument;
+	return 0;
+}
+
+static int take_item(const struct parser *parser)
+{
+	struct option_list *list = member_of(parser);
+
+	*ARRAY_PUSH(list->items, list->count) = parser->argument;
+	return 0;
+}
+
+static int parse_count(const struct parser *parser, const char *text, uint64_t least, uint64_t most,
+		       uint64_t *number)
+{
+	if (!text_to_u64(text, number) || *number < least || *number > most)
+		return error_set(parser->err, EINVAL,
+				 "%s '%s': expected a whole number from %" PRIu64 " to %" PRIu64,
+				 parser->spec->name, text, least, most);
+	return 0;
+}
+
+static int take_count(const struct parser *parser)
+{
+	return parse_count(parser, parser->argument,
+			   member_of(parser) != &parser->options->warmup_runs, parser->spec->value,
+			   member_of(parser));
+}
 
 static int parse_interval(const char *text, double unit_ns, uint64_t *interval_ns,
 			  struct error *err)
@@ -89,329 +106,403 @@ int options_parse_seconds(const char *text, uint64_t *interval_ns, struct error 
 	return parse_interval(text, NS_PER_S, interval_ns, err);
 }
 
-static int parse_count(const char *option, const char *text, uint64_t most, uint64_t *number,
-		       struct error *err)
+static int take_interval(const struct parser *parser)
 {
-	if (!text_to_u64(text, number) || !*number || *number > most)
-		return error_set(err, EINVAL, "%s '%s': expected a whole number from 1 to %" PRIu64,
-				 option, text, most);
+	return parse_interval(parser->argument, (double)parser->spec->value,
+			      &parser->options->interval_ns, parser->err);
+}
+
+static int take_delay(const struct parser *parser)
+{
+	uint64_t delay_ms = 0;
+
+	if (strcmp(parser->argument, "-1") != 0 &&
+	    (!text_to_u64(parser->argument, &delay_ms) || delay_ms > INT_MAX))
+		return error_set(parser->err, EINVAL,
+				 "-D '%s': expected milliseconds, or -1 to wait for --control",
+				 parser->argument);
+	parser->options->delay_ms = parser->argument[0] == '-' ? -1 : (int64_t)delay_ms;
 	return 0;
 }
 
-static int parse_ids(const char *option, const char *text, int **ids, size_t *count,
-		     struct error *err)
+static int take_each(const struct parser *parser, int (*take)(const struct parser *, const char *))
 {
-	char *copy = xstrdup(text), *rest = copy;
+	char *copy = xstrdup(parser->argument), *rest = copy;
 	int result = 0;
 
-	while (rest && !result) {
-		uint64_t id;
-
-		result = parse_count(option, text_trim(strsep(&rest, ",")), INT_MAX, &id, err);
-		if (!result)
-			*ARRAY_PUSH(*ids, *count) = (int)id;
-	}
+	while (rest && !result)
+		result = take(parser, text_trim(strsep(&rest, ",")));
 	free(copy);
 	return result;
 }
 
-static int parse_user(const char *text, struct scope *scope, struct error *err)
+static int add_task(const struct parser *parser, const char *text)
+{
+	struct scope *scope = &parser->options->scope;
+	bool of_threads = member_of(parser) == &scope->tids;
+	uint64_t id;
+	int result;
+
+	if (!of_threads && text[strspn(text, "+-0123456789")]) {
+		*ARRAY_PUSH(scope->names, scope->name_count) = xstrdup(text);
+		return 0;
+	}
+	result = parse_count(parser, text, 1, INT_MAX, &id);
+	if (!result && of_threads)
+		*ARRAY_PUSH(scope->tids, scope->tid_count) = (int)id;
+	else if (!result)
+		*ARRAY_PUSH(scope->pids, scope->pid_count) = (int)id;
+	return result;
+}
+
+static int take_tasks(const struct parser *parser)
+{
+	return take_each(parser, add_task);
+}
+
+static int take_user(const struct parser *parser)
 {
 	const struct passwd *user = NULL;
 	uint64_t id = 0;
 
-	if (!text_to_u64(text, &id) || id >= UINT32_MAX) {
-		user = getpwnam(text);
+	if (!text_to_u64(parser->argument, &id) || id >= UINT32_MAX) {
+		user = getpwnam(parser->argument);
 		if (!user)
-			return error_set(err, ENOENT, "there is no user '%s'", text);
+			return error_set(parser->err, ENOENT, "there is no user '%s'",
+					 parser->argument);
 	}
-	scope->by_user = true;
-	scope->uid = user ? user->pw_uid : (uid_t)id;
+	parser->options->scope.by_user = true;
+	parser->options->scope.uid = user ? user->pw_uid : (uid_t)id;
 	return 0;
 }
 
-static int parse_cpus(const char *text, struct options *options, struct error *err)
+static int take_cpus(const struct parser *parser)
 {
-	int result = cpuset_parse(text, &options->cpus, err);
+	struct cpuset cpus = { 0 };
+	int result = cpuset_parse(parser->argument, &cpus, parser->err);
 
-	options->scope.cpus = &options->cpus;
-	if (!result && !cpuset_count(&options->cpus))
-		return error_set(err, EINVAL, "-C names no CPU");
+	if (!result && !cpuset_count(&cpus))
+		return error_set(parser->err, EINVAL, "-C names no CPU");
+	for (int cpu = 0; !result && cpu < CPUSET_MAX; cpu++)
+		if (cpuset_has(&cpus, cpu))
+			cpuset_add(&parser->options->cpus, cpu);
+	parser->options->scope.cpus = &parser->options->cpus;
 	return result;
 }
 
-bool options_name_pane(const struct options *options, enum pane_kind kind)
+static int add_pane(const struct parser *parser, const char *name)
 {
-	for (size_t i = 0; i < options->pane_count; i++)
-		if (options->panes[i] == kind)
-			return true;
-	return false;
-}
+	struct options *options = parser->options;
+	char names[128] = "";
+	enum pane_kind kind;
 
-static int parse_panes(const char *text, struct options *options, struct error *err)
-{
-	char *copy = xstrdup(text), *rest = copy;
-	int result = 0;
-
-	while (rest && !result) {
-		const char *name = text_trim(strsep(&rest, ","));
-		enum pane_kind kind;
-
-		if (!pane_kind_parse(name, &kind))
-			result = error_set(
-				err, EINVAL,
-				"unknown pane '%s': use cpu, task, cgroup, function, uncore, "
-				"gpu, engine or gpu_task",
-				name);
-		else if (!options_name_pane(options, kind))
+	if (row_kind_parse(name, &kind)) {
+		if (!options_name_pane(options, kind))
 			options->panes[options->pane_count++] = kind;
+		return 0;
 	}
-	free(copy);
-	return result;
+	for (kind = 0; kind < PANE_KIND_COUNT; kind++)
+		if (!row_kind_is(kind, ROW_STREAM))
+			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+				 kind ? ", " : "", row_kinds[kind].name);
+	return error_set(parser->err, EINVAL, "unknown pane '%s': use %s", name, names);
 }
 
-static int set_format(struct options *options, const char *format, struct error *err)
+static int take_panes(const struct parser *parser)
 {
-	if (options->output.format && strcmp(options->output.format, format) != 0)
-		return error_set(err, EINVAL, "two formats were asked for: %s and %s",
-				 options->output.format, format);
-	options->output.format = format;
+	return take_each(parser, add_pane);
+}
+
+static int take_group_by(const struct parser *parser)
+{
+	for (enum group_by by = GROUP_BY_COMM; by < GROUP_BY_COUNT; by++)
+		if (strcmp(parser->argument, group_by_names[by]) == 0) {
+			parser->options->group_by = by;
+			return 0;
+		}
+	return error_set(parser->err, EINVAL, "--group-by '%s': use comm, user or parent",
+			 parser->argument);
+}
+
+static int take_columns(const struct parser *parser)
+{
+	struct options *options = parser->options;
+
+	*ARRAY_PUSH(options->columns, options->column_count) =
+		(struct column_option){ parser->spec->value, parser->argument };
 	return 0;
 }
 
-static int set_action(struct options *options, enum action action, const char *subject,
-		      struct error *err)
+static int take_filter(const struct parser *parser)
 {
-	if (options->action != ACTION_MONITOR)
+	struct options *options = parser->options;
+	struct column_option *last =
+		options->column_count ? &options->columns[options->column_count - 1] : NULL;
+
+	if (!last || last->is_metric || last->filter)
 		return error_set(
-			err, EINVAL,
-			"use one of --list, --explain, --check, --doctor and --import-papi");
-	options->action = action;
-	options->subject = subject;
+			parser->err, EINVAL,
+			"--filter applies to the -e just before it, once; join tests with &&");
+	last->filter = parser->argument;
 	return 0;
 }
 
-static int set_root(enum fs_root root, const char *directory, struct error *err)
+static int take_format(const struct parser *parser)
 {
-	const char *option = root == FS_SYS ? "--sysfs" : "--procfs";
+	struct output_options *output = &parser->options->output;
+	char letter = parser->spec->name[1];
+	const char *format = letter == 'j' ? "json" : letter == 'x' ? "csv" : parser->argument;
+
+	if (output->format && strcmp(output->format, format) != 0)
+		return error_set(parser->err, EINVAL, "two formats were asked for: %s and %s",
+				 output->format, format);
+	output->format = format;
+	if (letter == 'x')
+		output->separator = parser->argument;
+	return 0;
+}
+
+static int take_action(const struct parser *parser)
+{
+	struct options *options = parser->options;
+
+	if (options->action != ACTION_MONITOR)
+		return error_set(parser->err, EINVAL,
+				 "use one of --list, --explain, --check, --doctor, --selftest, "
+				 "--diff and the imports");
+	options->action = (enum action)parser->spec->value;
+	return parser->argument ? take_text(parser) : 0;
+}
+
+static int take_root(const struct parser *parser)
+{
 	struct stat status;
 
-	if (stat(directory, &status))
-		return error_from_errno(err, "%s %s", option, directory);
+	if (stat(parser->argument, &status))
+		return error_from_errno(parser->err, "%s %s", parser->spec->name, parser->argument);
 	if (!S_ISDIR(status.st_mode))
-		return error_set(err, ENOTDIR, "%s %s: not a directory", option, directory);
-	fs_set_root(root, directory);
+		return error_set(parser->err, ENOTDIR, "%s %s: not a directory", parser->spec->name,
+				 parser->argument);
+	fs_set_root((enum fs_root)parser->spec->value, parser->argument);
 	return 0;
 }
 
-static int take_word(struct options *options, const char *word, struct error *err)
-{
-	if (options->action != ACTION_LIST || options->search)
-		return error_set(err, EINVAL, "unexpected '%s'; a command goes after --", word);
-	options->search = word;
-	return 0;
-}
+#define AT(member) offsetof(struct options, member)
+#define ON(action) (1U << ACTION_##action)
+#define ANY (~0U)
+#define SHOWS (ON(MONITOR) | ON(REPEAT) | ON(DIFF))
+#define PLANS (SHOWS | ON(EXPLAIN))
+#define COUNTS (ON(MONITOR) | ON(REPEAT) | ON(EXPLAIN))
 
-/* The options that only set a flag or keep their argument. */
-static bool take_plain(struct options *options, int option, const char *argument)
-{
-	const struct {
-		int option;
-		bool *flag;
-		const char **text;
-	} plain[] = {
-		{ 'b', &options->batch },
-		{ 'H', &options->threads },
-		{ 'a', &options->whole_machine },
-		{ OPTION_RAW, &options->output.raw },
-		{ OPTION_TOTAL, &options->total },
-		{ OPTION_SAMPLES, &options->samples },
-		{ 'o', NULL, &options->output.path },
-		{ 'G', NULL, &options->scope.cgroup },
-		{ OPTION_PROFILE, NULL, &options->profile },
-		{ OPTION_VIEW, NULL, &options->view },
-		{ OPTION_SORT, NULL, &options->sort },
-		{ OPTION_RECORD, NULL, &options->record },
-		{ OPTION_REPLAY, NULL, &options->replay },
-		{ OPTION_CPU, NULL, &options->papi_cpu },
-	};
+static const struct option_spec specs[] = {
+	{ "-p", take_tasks, ON(MONITOR) | ON(EXPLAIN), LIST, AT(scope.pids) },
+	{ "-t", take_tasks, ON(MONITOR) | ON(EXPLAIN), LIST, AT(scope.tids) },
+	{ "--children", take_flag, COUNTS, FLAG, AT(scope.children) },
+	{ "-u", take_user, COUNTS, SINGLE },
+	{ "-G", take_text, COUNTS, SINGLE, AT(scope.cgroup) },
+	{ "-C", take_cpus, COUNTS, LIST },
+	{ "-H", take_flag, PLANS, FLAG, AT(threads) },
+	{ "-a", take_flag, COUNTS, FLAG, AT(whole_machine) },
+	{ "-D", take_delay, COUNTS, LAST },
+	{ "--control", take_text, COUNTS, SINGLE, AT(control) },
 
-	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
-		if (plain[i].option != option)
+	{ "--view", take_text, PLANS, LAST, AT(view) },
+	{ "--profile", take_text, ANY, LAST, AT(profile) },
+	{ "--pane", take_panes, PLANS, LIST },
+	{ "-e", take_columns, PLANS, LIST, 0, false },
+	{ "-M", take_columns, PLANS, LIST, 0, true },
+	{ "--filter", take_filter, COUNTS, LIST },
+	{ "--sort", take_text, PLANS, LAST, AT(sort) },
+	{ "--group-by", take_group_by, ON(MONITOR) | ON(DIFF), LAST },
+	{ "--cmdline", take_flag, ON(MONITOR), FLAG, AT(output.cmdline) },
+
+	{ "-F", take_count, PLANS, LAST, AT(frequency_hz), INT_MAX },
+	{ "-c", take_count, PLANS, LAST, AT(period), INT64_MAX },
+	{ "-g", take_flag, PLANS, FLAG, AT(stacks) },
+	{ "--off-cpu", take_flag, PLANS, FLAG, AT(off_cpu) },
+	{ "--debuginfod", take_flag, ON(MONITOR), FLAG, AT(debuginfod) },
+
+	{ "-d", take_interval, ON(MONITOR), LAST, AT(interval_ns), NS_PER_S },
+	{ "-I", take_interval, ON(MONITOR), LAST, AT(interval_ns), NS_PER_MS },
+	{ "-n", take_count, ON(MONITOR), LAST, AT(count), INT64_MAX },
+
+	{ "-b", take_flag, ANY, FLAG, AT(batch) },
+	{ "--batch", take_flag, ANY, FLAG, AT(batch) },
+	{ "--format", take_format, ANY, LIST },
+	{ "-j", take_format, ANY, FLAG },
+	{ "-x", take_format, SHOWS, LAST },
+	{ "-o", take_text, SHOWS, SINGLE, AT(output.path) },
+	{ "--top", take_count, SHOWS, LAST, AT(output.top), INT_MAX },
+	{ "--raw", take_flag, ON(MONITOR), FLAG, AT(output.raw) },
+	{ "--total", take_flag, SHOWS, FLAG, AT(total) },
+	{ "--samples", take_flag, ON(MONITOR) | ON(EXPLAIN), FLAG, AT(samples) },
+
+	{ "--record", take_text, ON(MONITOR), SINGLE, AT(record) },
+	{ "--keep", take_text, ON(MONITOR), SINGLE, AT(keep) },
+	{ "--replay", take_text, ON(MONITOR) | ON(EXPLAIN), SINGLE, AT(replay) },
+	{ "--from", take_text, ON(MONITOR) | ON(DIFF), SINGLE, AT(from) },
+	{ "--to", take_text, ON(MONITOR) | ON(DIFF), SINGLE, AT(to) },
+
+	{ "-r", take_count, ON(REPEAT), LAST, AT(runs), MAX_RUNS },
+	{ "--bench", take_item, ON(REPEAT), LIST, AT(benches) },
+	{ "--warmup", take_count, ON(REPEAT), LAST, AT(warmup_runs), MAX_RUNS },
+	{ "--diff", take_action, ANY, LIST, AT(diff[0]), ACTION_DIFF },
+	{ "--fail-if", take_item, SHOWS, LIST, AT(gates) },
+
+	{ "--list", take_action, ANY, LIST, AT(subject), ACTION_LIST },
+	{ "--explain", take_action, ANY, FLAG, 0, ACTION_EXPLAIN },
+	{ "--doctor", take_action, ANY, FLAG, 0, ACTION_DOCTOR },
+	{ "--selftest", take_action, ANY, FLAG, 0, ACTION_SELFTEST },
+	{ "--check", take_action, ANY, LIST, AT(subject), ACTION_CHECK },
+	{ "--import-papi", take_action, ANY, LIST, AT(subject), ACTION_IMPORT_PAPI },
+	{ "--import-perf", take_action, ANY, LIST, AT(subject), ACTION_IMPORT_PERF },
+	{ "--cpu", take_text, ANY, SINGLE, AT(cpu) },
+	{ "-h", take_action, ANY, FLAG, 0, ACTION_HELP },
+	{ "--help", take_action, ANY, FLAG, 0, ACTION_HELP },
+	{ "-V", take_action, ANY, FLAG, 0, ACTION_VERSION },
+	{ "--version", take_action, ANY, FLAG, 0, ACTION_VERSION },
+
+	{ "-v", take_flag, ANY, FLAG, AT(verbose) },
+	{ "--sysfs", take_root, ANY, SINGLE, 0, FS_SYS },
+	{ "--procfs", take_root, ANY, SINGLE, 0, FS_PROC },
+};
+
+struct getopt_tables {
+	char letters[2 * ARRAY_SIZE(specs) + 3];
+	struct option words[ARRAY_SIZE(specs) + 1];
+};
+
+static void make_getopt_tables(struct getopt_tables *tables)
+{
+	/* The dash hands over other words in their place, so that only `--` starts a command. */
+	char *letter = stpcpy(tables->letters, "-:");
+	struct option *word = tables->words;
+
+	for (size_t i = 0; i < ARRAY_SIZE(specs); i++) {
+		bool valued = specs[i].form != FLAG;
+
+		if (specs[i].name[1] == '-') {
+			*word++ = (struct option){ specs[i].name + 2, valued, NULL,
+						   FIRST_LONG_CODE + (int)i };
 			continue;
-		if (plain[i].flag)
-			*plain[i].flag = true;
-		else
-			*plain[i].text = argument;
-		return true;
+		}
+		*letter++ = specs[i].name[1];
+		if (valued)
+			*letter++ = ':';
 	}
-	return false;
 }
 
-static int take(struct options *options, int option, const char *argument, struct error *err)
+static size_t index_of_code(int code)
 {
-	struct scope *scope = &options->scope;
-	uint64_t top = 0;
-	int result;
+	size_t index = code >= FIRST_LONG_CODE ? code - FIRST_LONG_CODE : 0;
 
-	switch (option) {
-	case 'x':
-		options->output.separator = argument;
-		return set_format(options, "csv", err);
-	case 'j':
-		return set_format(options, "json", err);
-	case OPTION_FORMAT:
-		return set_format(options, argument, err);
-	case 'n':
-		return parse_count("-n", argument, INT64_MAX, &options->count, err);
-	case 'F':
-		return parse_count("-F", argument, INT_MAX, &options->frequency_hz, err);
-	case 'c':
-		return parse_count("-c", argument, INT64_MAX, &options->period, err);
-	case OPTION_TOP:
-		result = parse_count("--top", argument, INT_MAX, &top, err);
-		options->output.top = top;
-		return result;
-	case 'd':
-	case 'I':
-		return parse_interval(argument, option == 'd' ? NS_PER_S : NS_PER_MS,
-				      &options->interval_ns, err);
-	case 'p':
-		return parse_ids("-p", argument, &scope->pids, &scope->pid_count, err);
-	case 't':
-		return parse_ids("-t", argument, &scope->tids, &scope->tid_count, err);
-	case 'u':
-		return parse_user(argument, scope, err);
-	case 'C':
-		return parse_cpus(argument, options, err);
-	case OPTION_PANE:
-		return parse_panes(argument, options, err);
-	case 'e':
-	case 'M':
-		*ARRAY_PUSH(options->columns, options->column_count) =
-			(struct column_option){ option == 'M', argument };
-		return 0;
-	case OPTION_SYSFS:
-	case OPTION_PROCFS:
-		return set_root(option == OPTION_SYSFS ? FS_SYS : FS_PROC, argument, err);
-	case OPTION_LIST:
-		return set_action(options, ACTION_LIST, argument, err);
-	case OPTION_EXPLAIN:
-		return set_action(options, ACTION_EXPLAIN, NULL, err);
-	case OPTION_CHECK:
-		return set_action(options, ACTION_CHECK, argument, err);
-	case OPTION_DOCTOR:
-		return set_action(options, ACTION_DOCTOR, NULL, err);
-	case OPTION_IMPORT_PAPI:
-		return set_action(options, ACTION_IMPORT_PAPI, argument, err);
-	default:
-		return take_word(options, argument, err);
-	}
+	while (code < FIRST_LONG_CODE && specs[index].name[1] != code)
+		index++;
+	return index;
 }
 
-static int refuse(int option, const char *word, struct error *err)
+static int refuse(int code, const char *word, struct error *err)
 {
 	struct nearest nearest = { .typo = word };
 
-	if (option == ':')
+	if (code == ':')
 		return error_set(err, EINVAL, "%s needs an argument", word);
-	if (optopt && optopt < OPTION_FORMAT && !text_starts_with(word, "--"))
+	if (optopt && optopt < FIRST_LONG_CODE && !text_starts_with(word, "--"))
 		return error_set(err, EINVAL, "unknown option -%c; see --help", optopt);
 	if (optopt)
 		return error_set(err, EINVAL, "%s: that option takes no argument", word);
-	for (const struct option *known = long_options; known->name; known++)
-		nearest_offer(&nearest, text_internf("--%s", known->name));
+	for (size_t i = 0; i < ARRAY_SIZE(specs); i++)
+		if (specs[i].name[1] == '-')
+			nearest_offer(&nearest, specs[i].name);
 	return error_set(err, EINVAL, "unknown option %s%s", word,
 			 nearest.count ? nearest_hint(&nearest) : "; see --help");
 }
 
-static const char *find_conflict(const struct options *options)
+static int take_word(struct options *options, const char *word, struct error *err)
 {
-	const struct scope *scope = &options->scope;
-	bool listed = scope->pid_count || scope->tid_count;
-	bool records_to_stdout = text_equal(options->record, "-");
+	const char **place = options->action == ACTION_LIST   ? &options->search
+			     : options->action == ACTION_DIFF ? &options->diff[1]
+							      : NULL;
 
-	if ((options->action == ACTION_IMPORT_PAPI) != (options->papi_cpu != NULL))
-		return "--import-papi and --cpu go together; for a choice of CPUs use -C";
-	if (options->frequency_hz && options->period)
-		return "use either -F or -c";
-	if (options->samples && text_equal(options->output.format, "prometheus"))
-		return "--samples needs text, CSV or JSON; for series use --pane function";
-	if (listed && options->whole_machine)
-		return "-a is the whole machine, so it cannot go with -p or -t";
-	if (options->replay &&
-	    (listed || scope->by_user || scope->cpus || scope->cgroup || options->command))
-		return "a recording keeps its scope: --replay cannot go with -p, -t, -u, -C, -G "
-		       "or a command";
-	if (options->replay && options->record)
-		return "use either --record or --replay";
-	if (options->record && !records_to_stdout &&
-	    text_equal(options->record, options->output.path))
-		return "-o and --record name the same file";
-	if (records_to_stdout && isatty(STDOUT_FILENO))
-		return "--record - would write binary data to the terminal; pipe it or name a file";
-	if (records_to_stdout && (options->output.format || options->output.path) &&
-	    (!options->output.path || text_equal(options->output.path, "-")))
-		return "--record - takes standard output; send the other output to a file with -o";
-	return NULL;
+	if (!place || *place)
+		return error_set(err, EINVAL, "unexpected '%s'; a command goes after --", word);
+	*place = word;
+	return 0;
 }
 
-static void add_implied(struct options *options)
+static void warn(struct options *options, const char *text)
 {
-	const struct scope *scope = &options->scope;
-
-	options->json = text_equal(options->output.format, "json");
-	options->threads |= scope->tid_count != 0;
-	options->total |= options->command != NULL;
-	options->batch |= options->output.format || options->output.path || options->total ||
-			  options->samples || !isatty(STDOUT_FILENO);
-	options->output.task_series = options_name_tasks(options) ||
-				      options_name_pane(options, PANE_TASK) ||
-				      options_name_pane(options, PANE_FUNCTION) ||
-				      options_name_pane(options, PANE_GPU_TASK);
-	if (!options->output.format)
-		options->output.format = "text";
+	*ARRAY_PUSH(options->warnings.items, options->warnings.count) = text;
 }
 
-bool options_name_tasks(const struct options *options)
+/* `given` has each option's last argument, or "" for a flag. */
+static int take(struct options *options, size_t index, const char **given, struct error *err)
 {
-	return scope_names_tasks(&options->scope) || (options->command && !options->whole_machine);
+	const struct option_spec *spec = &specs[index];
+	const char *argument = spec->form == FLAG ? NULL : optarg;
+
+	for (size_t i = 0; spec->form >= SINGLE && i < ARRAY_SIZE(specs); i++) {
+		bool same = i == index ||
+			    (spec->take == take_interval && specs[i].take == take_interval);
+
+		if (!same || !given[i] || (i == index && strcmp(given[i], argument) == 0))
+			continue;
+		if (spec->form == SINGLE)
+			return error_set(err, EINVAL, "%s takes one value, but got '%s' and '%s'",
+					 spec->name, given[i], argument);
+		warn(options, text_internf("%s %s replaces %s %s", spec->name, argument,
+					   specs[i].name, given[i]));
+	}
+	given[index] = argument ? argument : "";
+	return spec->take(&(struct parser){ options, spec, argument, err });
 }
 
 int options_parse(int argc, char **argv, struct options *options, struct error *err)
 {
-	const char *conflict;
-	int option;
+	const char *given[ARRAY_SIZE(specs)] = { 0 };
+	struct getopt_tables tables = { 0 };
+	int code, result = 0;
 
 	*options = (struct options){ .interval_ns = NS_PER_S };
-	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1) {
-		int result = 0;
+	make_getopt_tables(&tables);
+	while (!result &&
+	       (code = getopt_long(argc, argv, tables.letters, tables.words, NULL)) != -1) {
+		const struct option_spec *spec;
 
-		if (option == 'h' || option == 'V') {
-			options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
+		if (code == '?' || code == ':')
+			return refuse(code, argv[optind - 1], err);
+		if (code == 1) {
+			result = take_word(options, optarg, err);
+			continue;
+		}
+		spec = &specs[index_of_code(code)];
+		if (spec->take == take_action &&
+		    (spec->value == ACTION_HELP || spec->value == ACTION_VERSION)) {
+			options->action = (enum action)spec->value;
 			return 0;
 		}
-		if (option == '?' || option == ':')
-			result = refuse(option, argv[optind - 1], err);
-		else if (!take_plain(options, option, optarg))
-			result = take(options, option, optarg, err);
-		if (result)
-			return result;
+		result = take(options, (size_t)(spec - specs), given, err);
 	}
-	if (optind < argc)
+	if (!result && optind < argc)
 		options->command = &argv[optind];
-	else if (argc > 1 && strcmp(argv[argc - 1], "--") == 0)
+	else if (!result && argc > 1 && strcmp(argv[argc - 1], "--") == 0)
 		return error_set(err, EINVAL, "no command follows --");
-	conflict = find_conflict(options);
-	if (conflict)
-		return error_set(err, EINVAL, "%s", conflict);
-	add_implied(options);
-	return output_check(&options->output, err);
+	result = result ? result : options_apply_rules(options, err);
+	for (size_t i = 0; !result && i < ARRAY_SIZE(specs); i++)
+		if (given[i] && !(specs[i].actions & 1U << options->action))
+			warn(options, text_internf("%s has no effect here", specs[i].name));
+	return result;
 }
 
 void options_free(struct options *options)
 {
+	for (size_t i = 0; i < options->scope.name_count; i++)
+		free(options->scope.names[i]);
+	free(options->scope.names);
 	free(options->scope.pids);
 	free(options->scope.tids);
 	free(options->columns);
+	free(options->benches.items);
+	free(options->gates.items);
+	free(options->warnings.items);
 }

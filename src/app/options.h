@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "output/output.h"
 
 #define INTERVAL_MIN_NS UINT64_C(10000000)
@@ -20,22 +20,33 @@ enum action {
 	ACTION_EXPLAIN,
 	ACTION_CHECK,
 	ACTION_DOCTOR,
+	ACTION_SELFTEST,
 	ACTION_IMPORT_PAPI,
+	ACTION_IMPORT_PERF,
+	ACTION_REPEAT, /* -r or --bench */
+	ACTION_DIFF,
 };
 
 /* One -e or -M argument. */
 struct column_option {
 	bool is_metric;
 	const char *text;
+	const char *filter; /* the --filter that follows it, or NULL */
+};
+
+struct option_list {
+	const char **items;
+	size_t count;
 };
 
 /* Strings point into argv. */
 struct options {
 	enum action action;
-	const char *subject; /* what --list lists; the file of --check and --import-papi */
+	const char *subject; /* what --list lists; the file of --check and of an import */
 	const char *search;  /* the word after --list's subject, or NULL */
-	const char *papi_cpu;
+	const char *cpu;     /* whose tables to import */
 	bool json;
+	bool verbose;
 
 	bool batch;
 	struct output_options output;
@@ -46,8 +57,11 @@ struct options {
 	struct scope scope;
 	struct cpuset cpus; /* what scope.cpus points to */
 	bool threads;
+	enum group_by group_by;
 	char **command; /* NULL-terminated, or NULL */
 	bool whole_machine;
+	int64_t delay_ms;    /* -D; -1 waits for --control's "enable" */
+	const char *control; /* as typed */
 
 	const char *profile, *view; /* NULL: the default */
 	enum pane_kind panes[PANE_KIND_COUNT];
@@ -57,14 +71,22 @@ struct options {
 	const char *sort;
 
 	uint64_t frequency_hz, period;
-	bool samples;
+	bool samples, stacks, off_cpu, debuginfod;
 
 	const char *record, *replay;
+	const char *keep, *from, *to; /* as typed */
+
+	uint64_t runs, warmup_runs;
+	struct option_list benches, gates;
+	const char *diff[2];
+
+	struct option_list warnings; /* about options that do nothing */
 };
 
 int options_parse(int argc, char **argv, struct options *options, struct error *err);
 void options_free(struct options *options);
 
+/* Whether --pane names this kind. */
 bool options_name_pane(const struct options *options, enum pane_kind kind);
 
 /* Whether -p, -t or a command narrows the run to some tasks. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "app/choice.h"
+#include "app/configure.h"
 #include "app/feed.h"
 #include "app/signals.h"
 #include "base/alloc.h"
@@ -46,7 +46,7 @@ static int use(struct replay *replay, const struct profile *profile, const struc
 	       const struct setup *recorded, struct error *err)
 {
 	struct setup *setup;
-	int result = choice_make_setup(replay->app, profile, view, recorded->plan, &setup, err);
+	int result = configure_make_setup(replay->app, profile, view, recorded->plan, &setup, err);
 
 	if (!result)
 		install(replay, setup, recorded->machine);
@@ -73,7 +73,7 @@ static int follow_recording(struct replay *replay, struct error *err)
 	if (result)
 		return result;
 	if (options->view)
-		result = choice_load_view(replay->app, options->view, profile, &view, err);
+		result = configure_load_view(replay->app, options->view, profile, &view, err);
 	else
 		view = view_copy(recorded->view);
 	if (!result) {
@@ -81,7 +81,7 @@ static int follow_recording(struct replay *replay, struct error *err)
 		if (!options->pane_count && !view_find_pane(recorded->view, PANE_CPU) &&
 		    view_find_pane(view, PANE_TASK))
 			view_remove_pane(view, PANE_CPU);
-		result = choice_apply_options(replay->app, profile, view, err);
+		result = configure_apply_options(replay->app, profile, view, err);
 		if (!result)
 			result = use(replay, profile, view, recorded, err);
 		view_free(view);

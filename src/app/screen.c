@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/choice.h"
+#include "app/configure.h"
 #include "app/feed.h"
+#include "app/request.h"
 #include "app/signals.h"
 #include "base/alloc.h"
 #include "base/text.h"
@@ -62,7 +63,7 @@ static bool same_wants(const struct tui_needs *a, const struct tui_needs *b)
 
 static void want(struct screen *screen, const struct tui_needs *needs)
 {
-	struct wants wants = choice_wants(screen->app, screen->feed->setup);
+	struct collect_request wants = request_of_setup(screen->app, screen->feed->setup);
 
 	wants.kinds = needs->kinds;
 	wants.threads = needs->threads;
@@ -72,10 +73,10 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 		wants.sampling.leader = needs->leader;
 	wants.sampling.columns = needs->sampled;
 	wants.sampling.impatient = true;
-	wants.sampling.pid = needs->pid;
-	wants.sampling.tid = needs->tid;
-	wants.sampling.cpus = needs->cpus;
-	wants.sampling.cgroup = needs->cgroup;
+	wants.sampling.focus.pid = needs->pid;
+	wants.sampling.focus.tid = needs->tid;
+	wants.sampling.focus.cpus = needs->cpus;
+	wants.sampling.focus.cgroup = needs->cgroup;
 	screen->feed->ops->want(screen->feed, &wants);
 	/* Symbol tables are many times the size of the rest, and free() alone keeps their pages. */
 	malloc_trim(0);
@@ -122,7 +123,7 @@ static int choose_view(struct screen *screen, const char *name, struct error *er
 {
 	const struct profile *profile = screen->feed->setup->profile;
 	struct view *view;
-	int result = choice_load_view(screen->app, name, profile, &view, err);
+	int result = configure_load_view(screen->app, name, profile, &view, err);
 
 	if (result)
 		return result;
@@ -158,7 +159,7 @@ static int add_column(struct screen *screen, const struct tui_request *request, 
 	const struct setup *setup = screen->feed->setup;
 	struct column_option option = { request->action == TUI_ADD_METRIC, request->text };
 	struct view *view = view_copy(setup->view);
-	int result = choice_add_columns(screen->app, setup->profile, view, &option, err);
+	int result = configure_add_columns(screen->app, setup->profile, view, &option, err);
 
 	if (!result)
 		result = choose(screen, setup->profile, view, err);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -83,15 +84,19 @@ static int compare_texts(const void *a, const void *b)
 
 const char *text_intern(const char *text)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static void *tree;
 	char *const *node;
 
 	if (!text)
 		return NULL;
+	pthread_mutex_lock(&lock);
 	node = tfind(text, &tree, compare_texts);
 	if (!node)
 		node = tsearch(xstrdup(text), &tree, compare_texts);
-	return node ? *node : "out of memory";
+	text = node ? *node : "out of memory";
+	pthread_mutex_unlock(&lock);
+	return text;
 }
 
 const char *text_internf(const char *format, ...)

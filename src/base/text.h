@@ -18,7 +18,7 @@ char *text_valid_utf8(const char *text, char *out, size_t size);
 /* Reads one UTF-8 character and returns its length, or 0 for a bad byte. */
 size_t text_decode(const char *text, uint32_t *code);
 
-/* One copy of the text that lives as long as the process. For reasons and other small sets. */
+/* One copy of the text that lives as long as the process. For small sets, from any thread. */
 const char *text_intern(const char *text);
 const char *text_internf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

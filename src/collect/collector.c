@@ -21,7 +21,7 @@
 struct collector {
 	const struct scope *scope;
 	const struct setup *setup;
-	struct wants wants;
+	struct collect_request wants;
 	uint64_t began_ns, own_cpu_ns;
 	struct cpus *cpus;
 	/* At most one of the three task sources. */
@@ -61,7 +61,7 @@ void collector_free(struct collector *collector)
 static bool prefers_bpf(const struct collector *collector)
 {
 	const struct plan *plan = collector->setup->plan;
-	const struct wants *wants = &collector->wants;
+	const struct collect_request *wants = &collector->wants;
 
 	if (!scope_names_tasks(collector->scope) ||
 	    wants->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) || collector->scope->cgroup ||
@@ -227,7 +227,7 @@ static void stop_counters(struct collector *collector)
 }
 
 void collector_start(struct collector *collector, const struct setup *setup,
-		     const struct wants *wants)
+		     const struct collect_request *wants)
 {
 	collector_stop(collector);
 	collector->setup = setup;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
 
@@ -19,7 +19,7 @@ void collector_free(struct collector *collector);
  * It cannot fail: what is refused shows as states and notes.
  */
 void collector_start(struct collector *collector, const struct setup *setup,
-		     const struct wants *wants);
+		     const struct collect_request *wants);
 
 /* Closes every counter, so that the PMU is free for planning. */
 void collector_stop(struct collector *collector);

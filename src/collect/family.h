@@ -2,7 +2,7 @@
 #define PMTOP_COLLECT_FAMILY_H
 
 #include "collect/pauses.h"
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/snapshot.h"
 
 /* A launched command and its descendants as one row, from inherited descriptors or /proc. */

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/plan.h"
 #include "model/snapshot.h"
 

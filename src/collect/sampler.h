@@ -1,7 +1,7 @@
 #ifndef PMTOP_COLLECT_SAMPLER_H
 #define PMTOP_COLLECT_SAMPLER_H
 
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
 
@@ -10,7 +10,7 @@ struct sampler;
 
 /* Starts sampling. Borrows the setup and scope. Troubles become states and notes. */
 struct sampler *sampler_open(const struct setup *setup, const struct scope *scope,
-			     const struct sampling_wants *wants);
+			     const struct sample_request *wants);
 
 /* Readable when sampler_service() has work to do; -1 if it never will. */
 int sampler_fd(const struct sampler *sampler);

@@ -16,7 +16,7 @@ static bool lists(const int *ids, size_t count, int id)
 
 bool scope_names_tasks(const struct scope *scope)
 {
-	return scope->pid_count || scope->tid_count || scope->command;
+	return scope->pid_count || scope->tid_count || scope->name_count || scope->command;
 }
 
 bool scope_has_pid(const struct scope *scope, int pid)

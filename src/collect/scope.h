@@ -2,9 +2,28 @@
 #define PMTOP_COLLECT_SCOPE_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
 
+#include "base/cpuset.h"
 #include "base/error.h"
-#include "collect/wants.h"
+
+/* Which CPUs and tasks are watched. Each part that is set narrows it; zeroed, it is everything. */
+struct scope {
+	const struct cpuset *cpus; /* may be NULL */
+	int *pids;
+	size_t pid_count;
+	int *tids; /* watched beside `pids` */
+	size_t tid_count;
+	char **names; /* and the processes with one of these command names, later ones too */
+	size_t name_count;
+	bool children; /* and the descendants of those processes, present and later */
+	bool by_user;
+	uid_t uid;
+	const char *cgroup; /* with what lies below it; may be NULL */
+	/* A launched command, held before its exec until collection has begun, and its children. */
+	pid_t command;
+};
 
 /* Whether it lists tasks or follows a command, as opposed to filtering the whole machine. */
 bool scope_names_tasks(const struct scope *scope);

@@ -10,7 +10,7 @@
 
 struct scan {
 	const struct scope *scope;
-	const struct wants *wants;
+	const struct collect_request *wants;
 	struct owners *owners;
 	struct reading *zeros;
 	int *ran; /* sorted ids of the threads, or processes, that have rows already */
@@ -101,8 +101,9 @@ static void add_named(const struct scan *scan)
 			add_process(scan, status.pid, scope->tids[i]);
 }
 
-void sleepers_add(const struct plan *plan, const struct scope *scope, const struct wants *wants,
-		  struct owners *owners, struct snapshot *snapshot)
+void sleepers_add(const struct plan *plan, const struct scope *scope,
+		  const struct collect_request *wants, struct owners *owners,
+		  struct snapshot *snapshot)
 {
 	const struct snapshot_table *table = &snapshot->tables[PANE_TASK];
 	struct scan scan = {

@@ -32,7 +32,7 @@ struct traced {
 	const struct cpus *cpus;
 	const struct plan *plan;
 	const struct scope *scope;
-	const struct wants *wants;
+	const struct collect_request *wants;
 	struct tracer *tracer;
 	struct tracer_config config;
 	size_t needed_capacity;
@@ -125,8 +125,9 @@ static bool can_name_all(const struct owners *owners, const int *ids, size_t cou
 	return true;
 }
 
-int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
-		struct traced *previous, struct traced **out, struct error *err)
+int traced_open(const struct cpus *cpus, const struct scope *scope,
+		const struct collect_request *wants, struct traced *previous, struct traced **out,
+		struct error *err)
 {
 	struct traced *traced = xcalloc(1, sizeof(*traced));
 	int result;

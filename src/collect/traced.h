@@ -2,7 +2,7 @@
 #define PMTOP_COLLECT_TRACED_H
 
 #include "collect/cpus.h"
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/snapshot.h"
 
 /* Task rows from BPF: each CPU's counters, split among threads at every context switch. */
@@ -12,8 +12,9 @@ struct traced;
  * Borrows `cpus`, whose counters it reads, the scope and the wants. `previous`, which may be NULL
  * and stays the caller's, passes on the identities of tasks and the table size that they need.
  */
-int traced_open(const struct cpus *cpus, const struct scope *scope, const struct wants *wants,
-		struct traced *previous, struct traced **out, struct error *err);
+int traced_open(const struct cpus *cpus, const struct scope *scope,
+		const struct collect_request *wants, struct traced *previous, struct traced **out,
+		struct error *err);
 void traced_close(struct traced *traced);
 
 /* After cpus_follow_hotplug(): starts reading the CPUs that it opened. */

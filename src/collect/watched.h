@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "collect/attachment.h"
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "model/snapshot.h"
 #include "sys/task.h"
 
@@ -14,7 +14,7 @@
 struct watch_context {
 	const struct plan *plan;
 	const struct scope *scope;
-	const struct wants *wants;
+	const struct collect_request *wants;
 	struct reading *blank;	 /* what a row starts from */
 	struct reading *scratch; /* room for one row */
 };

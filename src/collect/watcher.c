@@ -186,7 +186,7 @@ static void attach_threads(struct watcher *watcher, bool first)
 }
 
 struct watcher *watcher_open(const struct plan *plan, const struct scope *scope,
-			     const struct wants *wants)
+			     const struct collect_request *wants)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 

@@ -156,9 +156,16 @@ static int read_column(struct pass *pass, struct view_pane *pane, const struct n
 		return node_fail(node, pass->err, "past the limit of %d columns", VIEW_MAX_COLUMNS);
 	if (node->kind != NODE_TEXT)
 		status = read_column_fields(node, &column, &source, pass->err);
-	if (status || (status = check_source(pass, source, column.source)))
+	if (status)
 		return status;
 	column.name = column.name && *column.name ? column.name : column.text;
+	if (column.source == COLUMN_METRIC && row_kind_find_detail(pane->kind, column.text) &&
+	    !profile_find_metric(pass->scope->profile, column.text)) {
+		view_add_key(pass->view, pane, &column);
+		return 0;
+	}
+	if ((status = check_source(pass, source, column.source)))
+		return status;
 	if (view_find_column(pane, column.name))
 		return node_fail(node, pass->err, "a second column '%s'; give it another 'name'",
 				 column.name);
@@ -167,8 +174,7 @@ static int read_column(struct pass *pass, struct view_pane *pane, const struct n
 }
 
 /* Only once all the columns are there, since a formula can name any of them. */
-static int check_formulas(struct pass *pass, const struct view_pane *pane, const struct node *list,
-			  size_t first)
+static int check_formulas(struct pass *pass, const struct view_pane *pane, const struct node *list)
 {
 	int status = 0;
 
@@ -176,8 +182,10 @@ static int check_formulas(struct pass *pass, const struct view_pane *pane, const
 	for (size_t i = 0; i < node_count(list) && !status; i++) {
 		const struct node *formula = node_get(node_at(list, i), "formula");
 
-		pass->column = &pane->columns[first + i];
-		status = formula ? check_formula(pass, formula) : 0;
+		if (!formula)
+			continue;
+		pass->column = view_find_column(pane, node_get(node_at(list, i), "name")->text);
+		status = check_formula(pass, formula);
 	}
 	pass->column = NULL;
 	return status;
@@ -189,9 +197,9 @@ static int check_pane(struct pass *pass, const struct view_pane *pane, const str
 	const struct node *more = node_get(node, "add_columns");
 	struct query *query = NULL;
 	struct error cause;
-	int status = check_formulas(pass, pane, node_get(node, "columns"), 0);
+	int status = check_formulas(pass, pane, node_get(node, "columns"));
 
-	status = status ?: check_formulas(pass, pane, more, pane->column_count - node_count(more));
+	status = status ?: check_formulas(pass, pane, more);
 	if (!status && query_build(pass->scope->profile, pass->view, NULL, &query, &cause))
 		return node_fail(node, pass->err, "%s", cause.text);
 	query_free(query);
@@ -202,9 +210,10 @@ static int read_kind(struct pass *pass, const struct node *node, enum pane_kind 
 {
 	struct nearest nearest = { .typo = node->text };
 
-	if (!pane_kind_parse(node->text, kind) || *kind == PANE_SAMPLE) {
-		for (int other = 0; other < PANE_SAMPLE; other++)
-			nearest_offer(&nearest, pane_kind_name(other));
+	if (!row_kind_parse(node->text, kind)) {
+		for (int other = 0; other < PANE_KIND_COUNT; other++)
+			if (!row_kind_is(other, ROW_STREAM))
+				nearest_offer(&nearest, row_kinds[other].name);
 		return node_fail(node, pass->err, "unknown pane kind '%s'%s", node->text,
 				 nearest.count ? nearest_hint(&nearest) : "; see --pane in --help");
 	}
@@ -228,16 +237,44 @@ static int read_sort(struct pass *pass, struct view_pane *pane, const struct nod
 			 nearest_hint(&nearest));
 }
 
+static int read_verdicts(struct pass *pass, struct view_pane *pane, const struct node *list)
+{
+	const struct profile *profile = pass->scope->profile;
+
+	pane->verdict_count = 0;
+	for (size_t i = 0; i < node_count(list); i++) {
+		const struct node *node = node_at(list, i);
+		struct nearest nearest = { .typo = node->text };
+		bool known = pass->built_in;
+
+		if (node->kind != NODE_TEXT)
+			return node_fail(node, pass->err, "'verdicts' takes a list of labels");
+		for (size_t j = 0; j < profile->verdict_count; j++) {
+			known |= strcmp(profile->verdicts[j].label, node->text) == 0;
+			nearest_offer(&nearest, profile->verdicts[j].label);
+		}
+		if (!known && nearest.count)
+			return node_fail(node, pass->err, "unknown verdict '%s'%s", node->text,
+					 nearest_hint(&nearest));
+		view_add_verdict(pass->view, pane, node->text);
+	}
+	return 0;
+}
+
 /* What the file leaves out stays as the extended view's pane of that kind has it. */
 static int read_pane(struct pass *pass, const struct node *node)
 {
-	const struct node *columns = NULL, *more = NULL;
+	const struct node *columns = NULL, *more = NULL, *verdicts = NULL;
 	const char *kind_name = NULL, *sort = NULL;
 	bool optional = false;
 	const struct field fields[] = {
-		{ "kind", .text = &kind_name },	   { "columns", .any = &columns },
-		{ "add_columns", .any = &more },   { "sort", .text = &sort },
-		{ "optional", .flag = &optional }, { 0 },
+		{ "kind", .text = &kind_name },
+		{ "columns", .any = &columns },
+		{ "add_columns", .any = &more },
+		{ "sort", .text = &sort },
+		{ "optional", .flag = &optional },
+		{ "verdicts", .any = &verdicts },
+		{ 0 },
 	};
 	int status = node_read_fields(node, "a pane", fields, pass->err);
 	struct view_pane *pane;
@@ -251,13 +288,17 @@ static int read_pane(struct pass *pass, const struct node *node)
 	if (node_get(node, "optional"))
 		pane->optional = optional;
 	if (columns) {
-		pane->column_count = 0;
+		pane->column_count = pane->key_count = pane->verdict_count = 0;
 		pane->sort = NULL;
 	}
 	for (size_t i = 0; i < node_count(columns) && !status; i++)
 		status = read_column(pass, pane, node_at(columns, i));
 	for (size_t i = 0; i < node_count(more) && !status; i++)
 		status = read_column(pass, pane, node_at(more, i));
+	if (!status && verdicts)
+		status = read_verdicts(pass, pane, verdicts);
+	if (!status && !pane->column_count && pane->key_count)
+		view_add_default_column(pass->view, pane);
 	if (!status && !pane->column_count)
 		return node_fail(node, pass->err, "a pane needs 'columns'");
 	if (!status && !pass->built_in)

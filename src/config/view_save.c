@@ -35,10 +35,18 @@ static void write_column(struct emitter *out, const struct view_column *column)
 static void write_pane(struct emitter *out, const struct view_pane *pane)
 {
 	emitter_open_map(out, NULL, false);
-	emitter_text(out, "kind", pane_kind_name(pane->kind));
+	emitter_text(out, "kind", row_kinds[pane->kind].name);
 	emitter_text(out, "sort", pane->sort);
 	emitter_text(out, "optional", pane->optional ? "true" : NULL);
+	if (pane->verdict_count) {
+		emitter_open_list(out, "verdicts");
+		for (size_t i = 0; i < pane->verdict_count; i++)
+			emitter_text(out, NULL, pane->verdicts[i]);
+		emitter_close_list(out);
+	}
 	emitter_open_list(out, "columns");
+	for (size_t i = 0; i < pane->key_count; i++)
+		write_column(out, &pane->keys[i]);
 	for (size_t i = 0; i < pane->column_count; i++)
 		write_column(out, &pane->columns[i]);
 	emitter_close_list(out);
@@ -61,7 +69,7 @@ static int write_view(int fd, const struct view *view, const char *name)
 	emitter_text(&out, "about", view->about && *view->about ? view->about : NULL);
 	emitter_open_list(&out, "panes");
 	for (size_t i = 0; i < view->pane_count; i++)
-		if (view->panes[i].kind != PANE_SAMPLE)
+		if (!row_kind_is(view->panes[i].kind, ROW_STREAM))
 			write_pane(&out, &view->panes[i]);
 	emitter_close_list(&out);
 	status = emitter_finish(&out);

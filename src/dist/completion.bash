@@ -27,9 +27,10 @@ _pmtop() {
 	done
 
 	case $prev in
-	--format) names=$(printf '%s\n' text csv json prometheus) ;;
+	--format) names=$(printf '%s\n' text csv json prometheus folded pprof html) ;;
 	--list) names=$(printf '%s\n' events metrics profiles views pmus) ;;
-	--pane) names=$(printf '%s\n' cpu task cgroup function uncore gpu engine gpu_task) ;;
+	--pane) names=$(printf '%s\n' cpu task cgroup function stack line uncore gpu engine gpu_task) ;;
+	--group-by) names=$(printf '%s\n' comm user parent) ;;
 	-e) names=$(_pmtop_names "$1" events) ;;
 	-M | --sort) names=$(_pmtop_names "$1" metrics) ;;
 	--profile | --view)
@@ -37,11 +38,12 @@ _pmtop() {
 		[[ $cur == [.~]* || $cur == */* ]] && _filedir 'y?(a)ml'
 		;;
 	--check) _filedir 'y?(a)ml' ;;
-	-o | --record | --replay | --import-papi) _filedir ;;
+	-o | --record | --replay | --diff | --import-papi | --import-perf) _filedir ;;
 	--sysfs | --procfs) _filedir -d ;;
 	-p | -t) names=$(cd /proc && printf '%s\n' [0-9]*) ;;
 	-u) names=$(compgen -u) ;;
-	-[ndIxCGFc] | --top | --cpu) ;;
+	-[ndIxCGFcDr] | --top | --cpu | --control | --filter | --keep | --from | --to) ;;
+	--bench | --warmup | --fail-if) ;;
 	*) $split || names=$("$1" --help | grep -oE -- '(^|[ ,])--?[a-zA-Z][a-z-]*' | tr -d ' ,') ;;
 	esac
 	[[ $names ]] && _pmtop_offer "${cur##*,}" "${cur%"${cur##*,}"}" <<<"$names"

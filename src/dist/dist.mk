@@ -9,7 +9,7 @@ TRIPLET_ppc64el := powerpc64le-linux-gnu
 TRIPLET = $(or $(TRIPLET_$(ARCH)),$(error ARCH is '$(ARCH)': use amd64, arm64 or ppc64el))
 SYSROOT = $(PMTOP_CACHE)/sysroot-$(ARCH)
 SYSROOT_PACKAGES := libbpf-dev libncurses-dev libpfm4-dev libyaml-dev libjansson-dev libelf-dev \
-	libiberty-dev zlib1g-dev uthash-dev libzstd-dev
+	libiberty-dev zlib1g-dev uthash-dev libzstd-dev libdw-dev liblzma-dev libbz2-dev
 
 .PHONY: static
 
@@ -17,7 +17,7 @@ SYSROOT_PACKAGES := libbpf-dev libncurses-dev libpfm4-dev libyaml-dev libjansson
 static:
 	@: $(TRIPLET); $(DEPS) install $(ARCH) $(filter bpf,$(BUILD_NEEDS))
 	@src/dist/fetch.sh $(PMTOP_CACHE) $(ARCH) $(SYSROOT) $(SYSROOT_PACKAGES)
-	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(ARCH) CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar LDLIBS=-lzstd \
+	@$(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(ARCH) CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar LDLIBS='-lzstd -lbz2' \
 		CPPFLAGS='-DPMTOP_STATIC -isystem $(SYSROOT)/usr/include' \
 		LDFLAGS='-static -L$(SYSROOT)/usr/lib/$(TRIPLET)' \
 		$(BUILD)/$(ARCH)/pmtop $(WITH:%=$(BUILD)/$(ARCH)/workloads/%)

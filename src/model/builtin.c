@@ -3,8 +3,8 @@
 #include <string.h>
 
 const struct builtin builtins[BUILTIN_COUNT] = {
-#define BUILTIN(id, name, kind, scale, unit, about)                                                \
-	[BUILTIN_##id] = { name, kind, scale, unit, about },
+#define BUILTIN(id, name, owner, kind, scale, unit, about)                                         \
+	[BUILTIN_##id] = { name, OWNER_##owner, COUNTER_##kind, scale, unit, about },
 #include "model/builtin.def"
 #undef BUILTIN
 };

@@ -1,11 +1,13 @@
 #include "model/count.h"
 
+#include <sys/param.h>
+
 /* A few rounds of rotation. */
 #define BRIEF_MAX_NS 32000000
 
-static const char never_ran[] =
-	"on the PMU for under 2% of the time: too many groups take turns, or something else, such "
-	"as the NMI watchdog, holds a counter";
+static const char never_ran[] = "on the PMU for under 2% of the time: too many groups are "
+				"multiplexed, or something else, such "
+				"as the NMI watchdog, holds a counter";
 static const char filled_in[] = "time that its group missed is filled in at the average rate";
 static const char left_out[] = "leaves out tasks or CPUs that could not be counted";
 
@@ -57,6 +59,13 @@ void count_add_reading(struct count *count, const struct reading *reading, enum 
 	}
 	count->has_number = true;
 	keep_worse(&count->state, &count->reason, reading->state, reading->reason);
+	if (part == PART_MAXIMUM) {
+		count->maximum = true;
+		count->raw = MAX(count->raw, reading->count);
+		count->scaled = (double)count->raw;
+		count->enabled_ns = count->running_ns = MAX(count->enabled_ns, enabled_ns);
+		return;
+	}
 	count->raw += reading->count;
 	count->enabled_ns += enabled_ns;
 	count->running_ns += running_ns;
@@ -74,8 +83,10 @@ void count_add_reading(struct count *count, const struct reading *reading, enum 
 
 void count_add(struct count *count, const struct count *part)
 {
-	count->scaled += part->scaled;
-	count->raw += part->raw;
+	count->maximum |= part->maximum;
+	count->scaled =
+		count->maximum ? MAX(count->scaled, part->scaled) : count->scaled + part->scaled;
+	count->raw = count->maximum ? MAX(count->raw, part->raw) : count->raw + part->raw;
 	count->enabled_ns += part->enabled_ns;
 	count->running_ns += part->running_ns;
 	count->missed_ns += part->missed_ns;
@@ -135,6 +146,12 @@ void count_take_number(struct count *count, const struct count *better)
 	count->filled_ns = filled.filled_ns;
 	count->idle_ns = filled.idle_ns;
 	count->pooled_raw = count->pooled_enabled_ns = count->pooled_running_ns = 0;
+}
+
+void count_mark_estimated(struct count *count, const char *reason)
+{
+	if (count->has_number)
+		keep_worse(&count->state, &count->reason, VALUE_ESTIMATED, reason);
 }
 
 static void make_estimate(struct value *value, const char *reason)

@@ -24,6 +24,7 @@ struct count {
 	uint8_t missing_state; /* the worst among those without, or 0 */
 	bool present, has_number;
 	bool partial; /* a part without a number may have counted something */
+	bool maximum; /* parts do not add up: the highest stands */
 };
 
 enum count_part {
@@ -31,6 +32,7 @@ enum count_part {
 	PART_IDLE,
 	/* A group sees only its start, its end or all of it, so alone it scales with a bias. */
 	PART_BRIEF,
+	PART_MAXIMUM,
 };
 
 /* For a row of a snapshot's task table. */
@@ -55,6 +57,9 @@ static inline bool count_is_plain(const struct count *count)
 	       count->state == VALUE_EXACT && !count->reason && !count->partial &&
 	       !count->pooled_raw && !count->missed_ns && !count->filled_ns;
 }
+
+/* Makes a sum that has a number `estimated`, for a reason that must outlive it. */
+void count_mark_estimated(struct count *count, const char *reason);
 
 struct value count_value(const struct count *count);
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
+#include "model/aggregate.h"
 #include "model/evaluate.h"
-#include "model/gather.h"
+#include "model/operand.h"
 
 size_t frame_requests_of_view(const struct setup *setup, const struct focus *focus,
 			      struct pane_request requests[PANE_KIND_COUNT])
@@ -32,16 +32,17 @@ struct frame *frame_derive(const struct setup *setup, const struct snapshot *sna
 	frame->task_source = snapshot->task_source;
 	frame->lost_samples = snapshot->lost_samples;
 	frame->throttled_samples = snapshot->throttled_samples;
+	frame->load = snapshot->load;
+	frame->stacks = stack_table_ref(snapshot->stacks);
 	frame_set_notes(frame, snapshot->notes, snapshot->note_count);
 	frame->pane_count = request_count;
 	for (size_t i = 0; i < request_count; i++) {
-		struct frame_pane *pane = &frame->panes[i];
+		struct row_map map = { requests[i].kind, setup->plan, &frame->arena,
+				       frame->stacks };
 
-		pane->kind = requests[i].kind;
-		pane->query = requests[i].columns;
-		pane->threads = pane->kind == PANE_TASK && requests[i].focus.threads;
-		gather_pane(frame, snapshot, &requests[i], pane);
-		evaluate_pane(frame, pane);
+		aggregate_pane(setup, snapshot, &requests[i], &map, &frame->panes[i]);
+		aggregate_groups(&map, snapshot->sleepers_listed, &frame->panes[i]);
+		evaluate_pane(setup, frame->interval_s, &frame->arena, &frame->panes[i]);
 	}
 	return frame;
 }
@@ -62,71 +63,40 @@ void frame_free(struct frame *frame)
 		return;
 	for (size_t i = 0; i < frame->pane_count; i++)
 		free(frame->panes[i].rows);
+	stack_table_unref(frame->stacks);
 	arena_free(&frame->arena);
 	free(frame);
 }
 
-bool frame_row_is_idle(const struct frame_pane *pane, const struct frame_row *row)
+struct event_detail frame_event(const struct frame *frame, const struct frame_row *row,
+				const struct query_column *column, size_t query_event)
 {
-	if (pane->kind == PANE_CGROUP)
-		return text_equal(row->key.cgroup, ROW_IDLE);
-	return pane->kind == PANE_TASK && row->key.pid == ROW_PID_IDLE;
-}
+	struct arena scratch = { 0 };
+	struct operand operand = operand_bind(frame->setup, column, query_event, &scratch);
+	struct event_detail detail = {
+		.value = operand_value(frame->setup->plan, frame->interval_s, row, &operand),
+		.unit = "",
+	};
 
-/* Sorting these is several times faster than sorting whole rows. */
-struct rank {
-	int tier;
-	double number;
-	const struct frame_row *row;
-};
+	for (size_t i = 0; i < operand.counter_count; i++) {
+		const struct plan_counter *counter =
+			&frame->setup->plan->counters[operand.counters[i]];
+		const struct count *count = &row->counts[operand.counters[i]];
 
-struct order {
-	enum pane_kind kind;
-	int id_direction;
-};
-
-static int compare_ranks(const void *first, const void *second, void *context)
-{
-	const struct rank *a = first, *b = second;
-	const struct order *order = context;
-
-	if (a->tier != b->tier)
-		return a->tier - b->tier;
-	if (a->number != b->number)
-		return a->number > b->number ? -1 : 1;
-	return order->id_direction * row_key_compare(order->kind, &a->row->key, &b->row->key);
-}
-
-void frame_pane_sort(struct frame_pane *pane, int column, bool reverse)
-{
-	struct order order = { pane->kind, reverse && column < 0 ? -1 : 1 };
-	struct rank *ranks = xcalloc(pane->row_count, sizeof(*ranks));
-	struct frame_row *sorted = xreallocarray(NULL, pane->row_count, sizeof(*sorted));
-
-	for (size_t i = 0; i < pane->row_count; i++) {
-		const struct frame_row *row = &pane->rows[i];
-
-		ranks[i].row = row;
-		if (frame_row_is_idle(pane, row))
-			ranks[i].tier = 2;
-		else if (column >= 0 && !value_has_number(&row->values[column]))
-			ranks[i] =
-				(struct rank){ .row = row, .tier = 1, .number = row->key.samples };
-		else if (column >= 0)
-			ranks[i].number = row->values[column].number * (reverse ? -1 : 1);
+		detail.count += count->raw;
+		detail.enabled_ns += count->enabled_ns;
+		detail.running_ns += count->running_ns;
+		detail.unit = counter->unit ? counter->unit : "";
+		detail.kind = counter->kind;
 	}
-	qsort_r(ranks, pane->row_count, sizeof(*ranks), compare_ranks, &order);
-	for (size_t i = 0; i < pane->row_count; i++)
-		sorted[i] = *ranks[i].row;
-	free(pane->rows);
-	pane->rows = sorted;
-	free(ranks);
+	arena_free(&scratch);
+	return detail;
 }
 
-bool frame_column_is_unsupported(const struct frame_pane *pane, size_t column)
+const struct frame_pane *frame_find_pane(const struct frame *frame, unsigned traits)
 {
-	for (size_t i = 0; i < pane->row_count; i++)
-		if (pane->rows[i].values[column].state != VALUE_UNSUPPORTED)
-			return false;
-	return pane->row_count || !pane->query->columns[column].formula;
+	for (size_t i = 0; i < frame->pane_count; i++)
+		if (row_kind_is(frame->panes[i].kind, traits))
+			return &frame->panes[i];
+	return NULL;
 }

@@ -5,57 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "model/count.h"
+#include "model/pane.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
-
-/* A verdict needs at least this coverage of everything that it rests on. */
-#define VERDICT_MIN_COVERAGE 0.1
-
-enum rollup {
-	ROLLUP_NONE,
-	ROLLUP_CORE,
-	ROLLUP_PACKAGE,
-	ROLLUP_NODE,
-	ROLLUP_KIND,
-};
-
-/* Whether a CPU is part of the rolled-up row that has this `place`. */
-bool rollup_holds(const struct machine *machine, enum rollup rollup, const char *place, int cpu);
-
-/* Which of a snapshot's rows make a pane, and how they are summed. Zeroed, it takes them all. */
-struct focus {
-	bool threads;		   /* a task row for each thread, not each process */
-	enum rollup rollup;	   /* of CPU rows */
-	const struct cpuset *cpus; /* tasks and functions only while on these; may be NULL */
-	const char *cgroup;	   /* only in this cgroup; may be NULL */
-	int pid, tid;		   /* only this process or thread, when above 0 */
-};
-
-/* A pane to derive. Any core kind can take the columns of any other: that is drilling down. */
-struct pane_request {
-	const struct query_pane *columns;
-	enum pane_kind kind;
-	struct focus focus;
-};
-
-struct frame_row {
-	struct row_key key;
-	double times[FORMULA_TIME_COUNT];
-	size_t thread_count;		       /* of a process: those that ran */
-	struct count *counts;		       /* one for each counter of the plan */
-	struct value *values;		       /* one for each column */
-	const struct profile_verdict *verdict; /* or NULL */
-};
-
-struct frame_pane {
-	enum pane_kind kind;
-	const struct query_pane *query; /* its columns */
-	bool threads;
-	struct frame_row *rows; /* in the view's order; samples in order of time */
-	size_t row_count;
-	struct frame_row total;
-};
 
 /* What outputs show. It borrows the setup and nothing else. */
 struct frame {
@@ -66,6 +18,8 @@ struct frame {
 	double own_cpu_pct;
 	enum task_source task_source;
 	uint64_t lost_samples, throttled_samples;
+	struct machine_load load;
+	struct stack_table *stacks; /* of its rows; may be NULL */
 	struct snapshot_note *notes;
 	size_t note_count;
 	struct frame_pane panes[PANE_KIND_COUNT];
@@ -83,13 +37,8 @@ struct frame *frame_derive(const struct setup *setup, const struct snapshot *sna
 void frame_set_notes(struct frame *frame, const struct snapshot_note *notes, size_t count);
 void frame_free(struct frame *frame);
 
-bool frame_row_is_idle(const struct frame_pane *pane, const struct frame_row *row);
-
-/* Highest first, or by id for column -1. Rows without a number and [idle] come last either way. */
-void frame_pane_sort(struct frame_pane *pane, int column, bool reverse);
-
-/* True when the profile lacks the column or it is unsupported in every row: tables leave it out. */
-bool frame_column_is_unsupported(const struct frame_pane *pane, size_t column);
+/* Its first pane whose kind has all of `traits`, or NULL. */
+const struct frame_pane *frame_find_pane(const struct frame *frame, unsigned traits);
 
 struct event_detail {
 	struct value value; /* scaled, and times the sysfs scale */

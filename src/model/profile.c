@@ -36,6 +36,9 @@ static struct profile_metric copy_metric(const struct profile_metric *metric, st
 		.unit = arena_strdup(arena, metric->unit),
 		.about = arena_strdup(arena, metric->about),
 		.label = arena_strdup(arena, metric->label),
+		.parent = arena_strdup(arena, metric->parent),
+		.threshold = arena_strdup(arena, metric->threshold),
+		.advice = arena_strdup(arena, metric->advice),
 	};
 }
 

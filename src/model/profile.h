@@ -23,7 +23,10 @@ struct profile_metric {
 	const char *unsupported; /* then why */
 	const char *unit;	 /* "%", "/s", "B", "B/s", "MHz", "W", "s", "ns", or free text */
 	const char *about;
-	const char *label; /* a short heading for tables, or NULL for the name */
+	const char *label;     /* a short heading for tables, or NULL for the name */
+	const char *parent;    /* the metric above it in the top-down tree, or NULL */
+	const char *threshold; /* a formula that is not 0 when it deserves attention, or NULL */
+	const char *advice;    /* what to try then, or NULL */
 };
 
 struct profile_condition {

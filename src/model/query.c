@@ -275,15 +275,19 @@ static void add_verdict(struct query *query, struct query_pane *pane, struct exp
 {
 	struct query_column *operands =
 		arena_alloc(&query->arena, rule->condition_count, sizeof(*operands));
+	unsigned kinds = 0;
 	bool usable = true;
 
+	for (size_t i = 0; i < pane->look->verdict_count; i++)
+		if (text_equal(pane->look->verdicts[i], rule->label))
+			kinds = 1U << pane->kind;
 	expansion.err = NULL;
 	for (size_t i = 0; usable && i < rule->condition_count; i++) {
 		struct view_column *look = arena_alloc(&query->arena, 1, sizeof(*look));
 		const char *metric = rule->conditions[i].metric;
 
 		*look = view_column_default(COLUMN_METRIC, metric, metric);
-		usable = !build_column(query, expansion, look, 0, &operands[i]) &&
+		usable = !build_column(query, expansion, look, kinds, &operands[i]) &&
 			 operands[i].formula;
 	}
 	if (usable)
@@ -295,11 +299,11 @@ static void add_verdict(struct query *query, struct query_pane *pane, struct exp
 static int build_pane(struct query *query, struct expansion expansion, struct query_pane *pane)
 {
 	const struct view_pane *look = expansion.pane;
-	bool by_id = look->kind == PANE_CPU ||
-		     (!pane_kind_is_core(look->kind) && look->kind != PANE_GPU_TASK);
+	bool by_id = row_kind_is(look->kind, ROW_OWN_SPAN);
 	int result = 0;
 
 	pane->kind = look->kind;
+	pane->look = look;
 	pane->columns = arena_alloc(&query->arena, look->column_count, sizeof(*pane->columns));
 	pane->column_count = look->column_count;
 	pane->sort = by_id || !look->column_count ? -1 : 0;
@@ -363,6 +367,14 @@ const struct query_pane *query_find_pane(const struct query *query, enum pane_ki
 {
 	for (size_t i = 0; i < query->pane_count; i++)
 		if (query->panes[i].kind == kind)
+			return &query->panes[i];
+	return NULL;
+}
+
+const struct query_pane *query_sampled_pane(const struct query *query)
+{
+	for (size_t i = 0; i < query->pane_count; i++)
+		if (row_kind_is(query->panes[i].kind, ROW_SAMPLED))
 			return &query->panes[i];
 	return NULL;
 }

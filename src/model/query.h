@@ -36,10 +36,11 @@ struct query_verdict {
 
 struct query_pane {
 	enum pane_kind kind;
+	const struct view_pane *look;
 	struct query_column *columns;
 	size_t column_count;
 	int sort;			/* a column, or -1 for the order of the rows' ids */
-	struct query_verdict *verdicts; /* those that need no event beyond the query's */
+	struct query_verdict *verdicts; /* those that it lists, or that need no more events */
 	size_t verdict_count;
 };
 
@@ -62,5 +63,8 @@ int query_build(const struct profile *profile, const struct view *view,
 void query_free(struct query *query);
 
 const struct query_pane *query_find_pane(const struct query *query, enum pane_kind kind);
+
+/* The first pane that is made of samples, or NULL. Samples read the events of all such panes. */
+const struct query_pane *query_sampled_pane(const struct query *query);
 
 #endif

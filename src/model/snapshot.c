@@ -46,8 +46,16 @@ void snapshot_free(struct snapshot *snapshot)
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++)
 		free(snapshot->tables[kind].rows);
 	free(snapshot->notes);
+	stack_table_unref(snapshot->stacks);
 	arena_free(&snapshot->arena);
 	free(snapshot);
+}
+
+struct stack_table *snapshot_stacks(struct snapshot *snapshot)
+{
+	if (!snapshot->stacks)
+		snapshot->stacks = stack_table_new();
+	return snapshot->stacks;
 }
 
 struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind kind,
@@ -56,7 +64,7 @@ struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind 
 	struct snapshot_table *table = &snapshot->tables[kind];
 	struct snapshot_row row = { .key = *key, .span_ns = span_ns };
 
-	row_key_keep(&row.key, &snapshot->arena);
+	row_key_keep(&row.key, &snapshot->arena, key->stack ? snapshot_stacks(snapshot) : NULL);
 	row.readings =
 		arena_alloc(&snapshot->arena, snapshot->counter_count, sizeof(*row.readings));
 	*ARRAY_PUSH(table->rows, table->row_count) = row;

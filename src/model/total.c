@@ -1,18 +1,31 @@
 #include "model/total.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "model/aggregate.h"
 #include "model/evaluate.h"
-#include "model/gather.h"
+#include "model/rescale.h"
 #include "model/run_notes.h"
-#include "model/shares.h"
-#include "model/tally.h"
+
+/* Start times are rounded down by up to this much. */
+#define CLOCK_TICK_S 0.01
+
+/* A task has a row only in some intervals; in the others it slept. Seconds of the run. */
+struct presence {
+	double listed_s; /* 0 for a folded row */
+	double alive_s;
+	double seen_until_s;
+};
 
 struct total_pane {
-	struct frame_pane pane; /* what it is, and its total row */
-	struct tally tally;
+	struct pane_request request;
+	struct frame_row total;
+	struct row_map map;
+	struct presence *presence; /* one for each of the map's rows */
 	struct arena arena;
 	size_t additions; /* rows added or renamed since the last folding */
 };
@@ -21,209 +34,326 @@ struct total {
 	const struct setup *setup;
 	int64_t time_ns;
 	enum task_source task_source;
+	struct machine_load load;
 	struct run_notes notes;
+	const char *incomplete;
+	bool any_snapshot, sleepers_listed;
 	double seconds, own_cpu_s;
 	uint64_t lost_samples, throttled_samples;
 	struct total_pane panes[PANE_KIND_COUNT];
 	size_t pane_count;
-	struct shares shares;
+	struct rescale rescale;
 };
 
-struct total *total_new(void)
+struct total *total_new(const struct setup *setup, const struct pane_request *requests,
+			size_t request_count)
 {
-	return xcalloc(1, sizeof(struct total));
+	struct total *total = xcalloc(1, sizeof(*total));
+
+	total->setup = setup;
+	total->sleepers_listed = true;
+	for (size_t i = 0; i < request_count; i++) {
+		struct total_pane *sum = &total->panes[total->pane_count];
+
+		if (row_kind_is(requests[i].kind, ROW_STREAM))
+			continue;
+		total->pane_count++;
+		sum->request = requests[i];
+		sum->total.key = row_key_blank();
+		sum->total.counts = xcalloc(setup->plan->counter_count, sizeof(struct count));
+		sum->map = (struct row_map){ requests[i].kind, setup->plan, &sum->arena,
+					     stack_table_new() };
+	}
+	return total;
 }
 
 void total_free(struct total *total)
 {
 	if (!total)
 		return;
-	for (size_t i = 0; i < total->pane_count; i++) {
-		struct total_pane *sum = &total->panes[i];
+	for (struct total_pane *sum = total->panes; sum < total->panes + total->pane_count; sum++) {
+		struct frame_pane rows;
 
-		tally_finish(&sum->tally, &sum->pane);
-		free(sum->pane.rows);
-		free(sum->pane.total.counts);
+		row_map_finish(&sum->map, &rows);
+		free(rows.rows);
+		free(sum->presence);
+		free(sum->total.counts);
+		stack_table_unref(sum->map.stacks);
 		arena_free(&sum->arena);
 	}
-	shares_free(&total->shares);
+	rescale_free(&total->rescale);
 	run_notes_free(&total->notes);
 	free(total);
 }
 
-/* Levels are summed over time, to be divided by the run's length at the end. */
+static bool is_level(const struct plan_counter *counter)
+{
+	return counter->kind == COUNTER_LEVEL_SUM || counter->kind == COUNTER_LEVEL_MEAN;
+}
+
+/* Levels are summed over time, to be divided by a length of time at the end. */
 static void add_row(const struct plan *plan, struct frame_row *sum, const struct frame_row *part,
 		    double interval_s)
 {
 	sum->key.samples += part->key.samples;
-	if (part->thread_count > sum->thread_count)
-		sum->thread_count = part->thread_count;
+	sum->thread_count = MAX(sum->thread_count, part->thread_count);
 	for (int time = 0; time < FORMULA_TIME_COUNT; time++)
 		sum->times[time] += part->times[time];
 	for (size_t i = 0; i < plan->counter_count; i++) {
 		struct count count = part->counts[i];
 
-		if (plan->counters[i].kind != COUNTER_INCREASE)
+		if (is_level(&plan->counters[i]))
 			count.scaled *= interval_s;
 		count_add(&sum->counts[i], &count);
 	}
 }
 
+static void add_sleep(const struct plan *plan, struct frame_row *row, struct frame_row *total,
+		      double asleep_s)
+{
+	double ns = asleep_s * 1e9 * (row->key.tid < 0 ? MAX(row->key.threads, 1) : 1);
+
+	for (size_t i = 0; asleep_s > 0 && i < plan->counter_count; i++) {
+		if (plan->counters[i].builtin != BUILTIN_OS_SLEEP_NS || !row->counts[i].has_number)
+			continue;
+		row->counts[i].scaled += ns;
+		total->counts[i].scaled += ns;
+	}
+}
+
+/* Makes a process's or cgroup's levels as if they had stood at their mean for `span_s`. */
+static void stretch_levels(const struct plan *plan, struct frame_row *row,
+			   const struct presence *presence, double span_s)
+{
+	for (size_t i = 0; presence->listed_s > 0 && i < plan->counter_count; i++) {
+		enum counter_owner owner = builtins[plan->counters[i].builtin].owner;
+
+		if (is_level(&plan->counters[i]) &&
+		    (owner == OWNER_PROCESS || owner == OWNER_CGROUP))
+			row->counts[i].scaled *= span_s / presence->listed_s;
+	}
+}
+
 static bool can_fold(enum pane_kind kind, const struct row_key *key)
 {
-	return kind == PANE_TASK ? key->exited && key->pid > 0 : !gather_has_own_span(kind);
+	if (row_kind_is(kind, ROW_GROUPS))
+		return key->exited && key->pid > 0;
+	return row_kinds[kind].fold;
 }
 
-static struct row_key folded_key(enum pane_kind kind, const struct row_key *key, bool by_name)
+/* Rows that fold by name keep that name while there is room for it. */
+static void fold_key(const struct total_pane *sum, struct row_key *key, struct hash_index *names)
 {
-	struct row_key folded = row_key_blank();
+	const char *name = focus_group_of(&sum->request.focus, key);
+	struct hash_probe probe = hash_index_probe(names, hash_text(0, name));
 
-	if (kind == PANE_CGROUP) {
-		folded.cgroup = ROW_OTHER;
-	} else if (kind == PANE_FUNCTION) {
-		folded.symbol = folded.object = ROW_OTHER;
-	} else {
-		folded.pid = ROW_PID_FOLDED;
-		folded.tid = key->tid < 0 ? -1 : ROW_PID_FOLDED;
-		folded.gpu = key->gpu;
-		folded.comm = by_name && kind == PANE_TASK ? key->comm : ROW_OTHER;
-		folded.exited = kind == PANE_TASK;
-	}
-	return folded;
+	if (key->pid != ROW_PID_FOLDED || !row_kind_is(sum->map.kind, ROW_GROUPS))
+		row_kinds[sum->map.kind].fold(key);
+	if (!row_kind_is(sum->map.kind, ROW_GROUPS))
+		return;
+	if (names->used >= TOTAL_MAX_NAMES && !hash_probe_next(&probe))
+		name = ROW_OTHER;
+	else
+		hash_index_add(names, hash_text(0, name));
+	key->comm = name;
+	key->group = sum->request.focus.group_by ? name : NULL;
 }
 
-/* Folded rows first, so that they keep their names; then the busiest. */
+/* Folded tasks first, so that they keep their names; then the busiest. */
 static int compare_for_folding(const void *first, const void *second)
 {
-	const struct frame_row *a = first, *b = second;
+	const struct frame_row *a = *(const void *const *)first, *b = *(const void *const *)second;
 	double a_s = a->times[FORMULA_COUNTED_SECONDS], b_s = b->times[FORMULA_COUNTED_SECONDS];
-	int folded = (b->key.pid == ROW_PID_FOLDED) - (a->key.pid == ROW_PID_FOLDED);
+	int folded = (b->key.pid == ROW_PID_FOLDED && !b->key.stack) -
+		     (a->key.pid == ROW_PID_FOLDED && !a->key.stack);
 
 	return folded ? folded : (a_s < b_s) - (a_s > b_s);
 }
 
-static bool has_name(const char *const *names, size_t count, const char *name)
+static struct presence *presence_of(struct total_pane *sum, const struct frame_row *row,
+				    size_t count_before)
 {
-	for (size_t i = 0; i < count; i++)
-		if (text_equal(names[i], name))
-			return true;
-	return false;
+	if (sum->map.row_count > count_before)
+		(void)ARRAY_PUSH(sum->presence, count_before);
+	return &sum->presence[row - sum->map.rows];
 }
 
 /* Copies the rows into a fresh arena, folding those beyond the limit. */
 static void fold(struct total_pane *sum)
 {
-	enum pane_kind kind = sum->pane.kind;
-	size_t room = kind == PANE_TASK ? TOTAL_MAX_EXITED : TOTAL_MAX_ROWS, name_count = 0;
-	const char *names[TOTAL_MAX_NAMES];
-	struct arena old_arena = sum->arena;
-	struct frame_pane old;
+	enum pane_kind kind = sum->map.kind;
+	size_t room = row_kind_is(kind, ROW_GROUPS) ? TOTAL_MAX_EXITED : TOTAL_MAX_ROWS;
+	struct frame_row **order = xcalloc(sum->map.row_count, sizeof(void *));
+	struct hash_index names = { 0 };
+	struct total_pane old = *sum;
+	struct frame_pane rows;
 
-	tally_finish(&sum->tally, &old);
+	row_map_finish(&sum->map, &rows);
 	sum->arena = (struct arena){ 0 };
+	sum->map.stacks = stack_table_new();
+	sum->presence = NULL;
 	sum->additions = 0;
-	if (old.row_count)
-		qsort(old.rows, old.row_count, sizeof(*old.rows), compare_for_folding);
-	for (size_t i = 0; i < old.row_count; i++) {
-		struct row_key key = old.rows[i].key;
-		bool folds = can_fold(kind, &key) && !room;
-		struct frame_row *row;
+	for (size_t i = 0; i < rows.row_count; i++)
+		order[i] = &rows.rows[i];
+	qsort(order, rows.row_count, sizeof(void *), compare_for_folding);
+	for (size_t i = 0; i < rows.row_count; i++) {
+		struct frame_row *part = order[i], *row;
+		struct presence *presence, was = old.presence[part - rows.rows];
+		bool was_folded = row_kind_is(kind, ROW_GROUPS) && part->key.pid == ROW_PID_FOLDED;
+		bool folds = was_folded || (can_fold(kind, &part->key) && !room);
+		size_t count_before = sum->map.row_count;
+		struct row_key key = part->key;
 
-		room -= can_fold(kind, &key) && room;
-		if ((folds || key.pid == ROW_PID_FOLDED) && name_count < TOTAL_MAX_NAMES &&
-		    !has_name(names, name_count, key.comm))
-			names[name_count++] = key.comm;
-		if (folds)
-			key = folded_key(kind, &key, has_name(names, name_count, key.comm));
-		row = tally_row(&sum->tally, &key);
-		tally_merge(&sum->tally, row, &old.rows[i]);
-		row->times[FORMULA_SECONDS] = old.rows[i].times[FORMULA_SECONDS];
-		row->thread_count += old.rows[i].thread_count;
+		room -= !folds && can_fold(kind, &key);
+		if (folds) {
+			fold_key(sum, &key, &names);
+			stretch_levels(sum->map.plan, part, &was, was.alive_s);
+		}
+		row = row_map_get(&sum->map, &key);
+		presence = presence_of(sum, row, count_before);
+		if (!folds && sum->map.row_count > count_before) {
+			*presence = was;
+			memcpy(row->counts, part->counts,
+			       sum->map.plan->counter_count * sizeof(*row->counts));
+			memcpy(row->times, part->times, sizeof(row->times));
+			row->key.samples = part->key.samples;
+			row->thread_count = part->thread_count;
+			continue;
+		}
+		row_map_merge(&sum->map, row, part, true);
+		row->key.tasks += MAX(part->key.tasks, 1);
 	}
-	free(old.rows);
-	arena_free(&old_arena);
+	free(order);
+	free(rows.rows);
+	free(old.presence);
+	hash_index_free(&names);
+	stack_table_unref(old.map.stacks);
+	arena_free(&old.arena);
 }
 
-static void add_pane(const struct frame *frame, struct total_pane *sum,
-		     const struct frame_pane *pane)
+/* A row shows what its task was last known to be. Returns whether that took new memory. */
+static bool update_details(struct total_pane *sum, struct row_key *kept, const struct row_key *key)
 {
-	const struct plan *plan = frame->setup->plan;
-	size_t patience = pane->kind == PANE_TASK ? TOTAL_MAX_EXITED : TOTAL_MAX_ROWS;
+	const char **texts[] = { &kept->comm, &kept->cmdline, &kept->cgroup, &kept->user,
+				 &kept->parent_comm };
+	const char *news[] = { key->comm, key->cmdline, key->cgroup, key->user, key->parent_comm };
+	bool copied = false;
 
-	add_row(plan, &sum->pane.total, &pane->total, frame->interval_s);
-	for (size_t i = 0; i < pane->row_count; i++) {
-		const struct row_key *key = &pane->rows[i].key;
-		size_t before = sum->tally.row_count;
-		struct frame_row *row = tally_row(&sum->tally, key);
-		bool renamed = !text_equal(row->key.comm, key->comm);
-
-		if (renamed)
-			row->key.comm = arena_strdup(&sum->arena, key->comm);
-		row->key.exited |= key->exited;
-		add_row(plan, row, &pane->rows[i], frame->interval_s);
-		sum->additions += renamed || sum->tally.row_count > before;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		if (!news[i] || text_equal(*texts[i], news[i]))
+			continue;
+		*texts[i] = arena_strdup(&sum->arena, news[i]);
+		copied = true;
 	}
+	kept->exited |= key->exited;
+	kept->ppid = key->ppid < 0 ? kept->ppid : key->ppid;
+	kept->uid = key->uid == ROW_NO_UID ? kept->uid : key->uid;
+	kept->threads = key->threads;
+	kept->state[0] = key->state[0];
+	kept->idle_ns = 0;
+	return copied;
+}
+
+/* How long a task that has its first row has already been asleep in this run. */
+static double asleep_before(const struct total *total, const struct snapshot *snapshot,
+			    const struct row_key *key)
+{
+	uint64_t born_ns = key->tid < 0 ? key->process_born : key->thread_born;
+	double age_s =
+		((double)snapshot->uptime_ns - (double)snapshot->interval_ns - (double)born_ns) /
+		1e9;
+
+	return snapshot->uptime_ns && key->pid > 0 && age_s > CLOCK_TICK_S
+		       ? MIN(age_s, total->seconds)
+		       : 0;
+}
+
+static void add_pane(const struct total *total, struct total_pane *sum,
+		     const struct snapshot *snapshot)
+{
+	const struct plan *plan = total->setup->plan;
+	double interval_s = (double)snapshot->interval_ns / 1e9;
+	bool of_tasks = row_kind_is(sum->map.kind, ROW_GROUPS);
+	struct arena scratch = { 0 };
+	struct row_map map = { sum->map.kind, plan, &scratch, snapshot->stacks };
+	struct frame_pane pane;
+
+	aggregate_pane(total->setup, snapshot, &sum->request, &map, &pane);
+	add_row(plan, &sum->total, &pane.total, interval_s);
+	for (const struct frame_row *part = pane.rows; part < pane.rows + pane.row_count; part++) {
+		size_t count_before = sum->map.row_count;
+		struct frame_row *row = row_map_get(&sum->map, &part->key);
+		struct presence *presence = presence_of(sum, row, count_before);
+		bool is_new = sum->map.row_count > count_before;
+		double asleep_s = is_new ? asleep_before(total, snapshot, &part->key)
+					 : total->seconds - presence->seen_until_s;
+
+		add_row(plan, row, part, interval_s);
+		if (of_tasks)
+			add_sleep(plan, row, &sum->total, asleep_s);
+		presence->listed_s += interval_s;
+		presence->alive_s += asleep_s + interval_s;
+		presence->seen_until_s = total->seconds + interval_s;
+		sum->additions += update_details(sum, &row->key, &part->key) || is_new;
+	}
+	free(pane.rows);
+	arena_free(&scratch);
 	/* Waiting for a share of the rows keeps the cost of folding constant for each. */
-	if (sum->additions > patience && sum->additions > sum->tally.row_count / 4)
+	if (sum->additions > (of_tasks ? TOTAL_MAX_EXITED : TOTAL_MAX_ROWS) &&
+	    sum->additions > sum->map.row_count / 4)
 		fold(sum);
 }
 
-static void start(struct total *total, const struct frame *frame)
+void total_add(struct total *total, const struct snapshot *snapshot)
 {
-	size_t counter_count = frame->setup->plan->counter_count;
-
-	total->setup = frame->setup;
-	for (size_t i = 0; i < frame->pane_count; i++) {
-		const struct frame_pane *pane = &frame->panes[i];
-		struct total_pane *sum = &total->panes[total->pane_count];
-
-		if (pane->kind == PANE_SAMPLE)
-			continue;
-		total->pane_count++;
-		sum->pane = (struct frame_pane){ pane->kind, pane->query, pane->threads };
-		sum->pane.total.key = row_key_blank();
-		sum->pane.total.counts = xcalloc(counter_count, sizeof(struct count));
-		sum->tally = tally_start(pane->kind, counter_count, &sum->arena);
+	for (size_t i = 0; i < total->pane_count; i++) {
+		add_pane(total, &total->panes[i], snapshot);
+		if (row_kind_is(total->panes[i].map.kind, ROW_OF_CPUS))
+			rescale_add(&total->rescale, snapshot);
 	}
+	for (size_t i = 0; i < snapshot->note_count; i++)
+		run_notes_add(&total->notes, &snapshot->notes[i]);
+	total->any_snapshot = true;
+	total->sleepers_listed &= snapshot->sleepers_listed;
+	total->time_ns = snapshot->time_ns;
+	total->task_source = snapshot->task_source;
+	total->load = snapshot->load;
+	total->seconds += (double)snapshot->interval_ns / 1e9;
+	total->own_cpu_s += (double)snapshot->own_cpu_ns / 1e9;
+	total->lost_samples += snapshot->lost_samples;
+	total->throttled_samples += snapshot->throttled_samples;
 }
 
-void total_add(struct total *total, const struct snapshot *snapshot, const struct frame *frame)
+void total_mark_incomplete(struct total *total, const char *reason)
 {
-	struct total_pane *sum = total->panes;
-
-	if (!total->setup)
-		start(total, frame);
-	shares_add(&total->shares, snapshot);
-	total->time_ns = frame->time_ns;
-	total->task_source = frame->task_source;
-	for (size_t i = 0; i < frame->note_count; i++)
-		run_notes_add(&total->notes, &frame->notes[i]);
-	total->seconds += frame->interval_s;
-	total->own_cpu_s += frame->own_cpu_pct / 100 * frame->interval_s;
-	total->lost_samples += frame->lost_samples;
-	total->throttled_samples += frame->throttled_samples;
-	for (size_t i = 0; i < frame->pane_count; i++)
-		if (frame->panes[i].kind != PANE_SAMPLE)
-			add_pane(frame, sum++, &frame->panes[i]);
+	total->incomplete = text_intern(reason);
+	run_notes_add(&total->notes, &(struct snapshot_note){ -1, reason });
 }
 
-static struct frame_row finish_row(struct frame *frame, enum pane_kind kind,
-				   const struct frame_row *sum)
+static struct frame_row copy_row(struct frame *frame, const struct frame_row *sum)
 {
-	const struct plan *plan = frame->setup->plan;
+	size_t count = frame->setup->plan->counter_count;
 	struct frame_row row = *sum;
 
-	row.counts = arena_alloc(&frame->arena, plan->counter_count, sizeof(*row.counts));
+	row.counts = memcpy(arena_alloc(&frame->arena, count, sizeof(*row.counts)), sum->counts,
+			    count * sizeof(*row.counts));
+	row_key_keep(&row.key, &frame->arena, frame->stacks);
+	return row;
+}
+
+static void finish_row(const struct total *total, enum pane_kind kind, struct frame_row *row)
+{
+	const struct plan *plan = total->setup->plan;
+
 	for (size_t i = 0; i < plan->counter_count; i++) {
-		row.counts[i] = sum->counts[i];
-		if (plan->counters[i].kind != COUNTER_INCREASE && frame->interval_s > 0)
-			row.counts[i].scaled /= frame->interval_s;
+		if (is_level(&plan->counters[i]) && total->seconds > 0)
+			row->counts[i].scaled /= total->seconds;
+		if (total->incomplete)
+			count_mark_estimated(&row->counts[i], total->incomplete);
 	}
 	/* A task has rows only for the intervals in which it ran, but its rates are the run's. */
-	if (!gather_has_own_span(kind))
-		row.times[FORMULA_SECONDS] = row.times[FORMULA_CAPACITY_SECONDS] =
-			frame->interval_s;
-	return row;
+	if (!row_kind_is(kind, ROW_OWN_SPAN))
+		row->times[FORMULA_SECONDS] = row->times[FORMULA_CAPACITY_SECONDS] = total->seconds;
 }
 
 /* Where a group missed a row for an interval, the rest of the run tells that row's rate. */
@@ -240,38 +370,60 @@ static void sum_rows_again(struct frame_pane *pane, size_t counter_count)
 	}
 }
 
+static void finish_pane(struct total *total, struct total_pane *sum, struct frame *frame,
+			struct frame_pane *pane)
+{
+	const struct plan *plan = total->setup->plan;
+	struct row_map map = { sum->map.kind, plan, &frame->arena, frame->stacks };
+
+	if (sum->additions && sum->map.row_count > TOTAL_MAX_EXITED)
+		fold(sum);
+	*pane = frame_pane_of_request(&sum->request);
+	pane->total = copy_row(frame, &sum->total);
+	pane->row_count = sum->map.row_count;
+	pane->rows = xcalloc(pane->row_count, sizeof(*pane->rows));
+	for (size_t i = 0; i < pane->row_count; i++) {
+		const struct presence *presence = &sum->presence[i];
+		struct frame_row *row = &pane->rows[i];
+		double asleep_s = 0;
+
+		*row = copy_row(frame, &sum->map.rows[i]);
+		if (row_kind_is(pane->kind, ROW_GROUPS) && row->key.pid > 0 && !row->key.exited)
+			asleep_s = total->seconds - presence->seen_until_s;
+		add_sleep(plan, row, &pane->total, asleep_s);
+		/* One task shows its mean while it lived; a group, its mean over the run. */
+		stretch_levels(plan, row, presence,
+			       pane->group_by ? presence->alive_s + asleep_s : total->seconds);
+		finish_row(total, pane->kind, row);
+	}
+	finish_row(total, pane->kind, &pane->total);
+	if (row_kind_is(pane->kind, ROW_OF_CPUS) && !sum->request.focus.rollup)
+		rescale_cpus(&total->rescale, pane->rows, pane->row_count);
+	sum_rows_again(pane, plan->counter_count);
+	aggregate_groups(&map, total->sleepers_listed, pane);
+	evaluate_pane(total->setup, total->seconds, &frame->arena, pane);
+}
+
 struct frame *total_frame(struct total *total)
 {
 	struct frame *frame;
 
-	if (!total->setup)
+	if (!total->any_snapshot)
 		return NULL;
 	frame = xcalloc(1, sizeof(*frame));
 	frame->setup = total->setup;
 	frame->is_total = true;
 	frame->time_ns = total->time_ns;
 	frame->task_source = total->task_source;
+	frame->load = total->load;
+	frame->stacks = stack_table_new();
 	frame_set_notes(frame, total->notes.items, total->notes.count);
 	frame->interval_s = total->seconds;
 	frame->own_cpu_pct = total->seconds > 0 ? 100 * total->own_cpu_s / total->seconds : 0;
 	frame->lost_samples = total->lost_samples;
 	frame->throttled_samples = total->throttled_samples;
 	frame->pane_count = total->pane_count;
-	for (size_t i = 0; i < total->pane_count; i++) {
-		struct total_pane *sum = &total->panes[i];
-		struct frame_pane *pane = &frame->panes[i];
-
-		fold(sum);
-		*pane = sum->pane;
-		pane->total = finish_row(frame, pane->kind, &sum->pane.total);
-		pane->row_count = sum->tally.row_count;
-		pane->rows = xcalloc(pane->row_count, sizeof(*pane->rows));
-		for (size_t j = 0; j < pane->row_count; j++)
-			pane->rows[j] = finish_row(frame, pane->kind, &sum->tally.rows[j]);
-		if (pane->kind == PANE_CPU)
-			shares_rebuild(&total->shares, pane->rows, pane->row_count);
-		sum_rows_again(pane, total->setup->plan->counter_count);
-		evaluate_pane(frame, pane);
-	}
+	for (size_t i = 0; i < total->pane_count; i++)
+		finish_pane(total, &total->panes[i], frame, &frame->panes[i]);
 	return frame;
 }

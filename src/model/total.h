@@ -6,21 +6,23 @@
 /* The busiest exited tasks keep their rows; the others are folded by name, and then into one. */
 #define TOTAL_MAX_EXITED 2000
 #define TOTAL_MAX_NAMES 256
-/* Past this many cgroups, functions or GPU users, the least busy are folded into one row. */
+/* Past this many rows of another kind, the least busy are folded as the kind says. */
 #define TOTAL_MAX_ROWS 20000
 
-#define ROW_OTHER "[other]"
-
-/* The sum of a run's frames, in bounded memory. */
+/* The sum of a run's snapshots, in bounded memory. */
 struct total;
 
-struct total *total_new(void);
+/* Borrows the setup, and whatever the requests point to. It leaves out single samples. */
+struct total *total_new(const struct setup *setup, const struct pane_request *requests,
+			size_t request_count);
 void total_free(struct total *total);
 
-/* Takes a snapshot and its frame. Every frame must come from the same setup and requests. */
-void total_add(struct total *total, const struct snapshot *snapshot, const struct frame *frame);
+void total_add(struct total *total, const struct snapshot *snapshot);
 
-/* NULL before the first frame. Borrows from the total: free it before the next total_add(). */
+/* Marks every sum `estimated`, for a run that is known to lack a part. */
+void total_mark_incomplete(struct total *total, const char *reason);
+
+/* NULL before the first snapshot. The frame borrows only the setup. */
 struct frame *total_frame(struct total *total);
 
 #endif

@@ -26,6 +26,7 @@ struct value {
 	const char *reason; /* interned, or NULL. An exact value may have one: "user mode only" */
 	enum value_state state;
 	bool absent; /* unsupported because it belongs to other rows; tables leave it blank */
+	bool past_threshold; /* its metric's `threshold` holds in this row */
 };
 
 static inline bool value_has_number(const struct value *value)

@@ -6,30 +6,6 @@
 
 #include "base/alloc.h"
 
-static const char *const kind_names[PANE_KIND_COUNT] = {
-	[PANE_CPU] = "cpu",	      [PANE_TASK] = "task",	    [PANE_CGROUP] = "cgroup",
-	[PANE_FUNCTION] = "function", [PANE_UNCORE] = "uncore",	    [PANE_GPU] = "gpu",
-	[PANE_ENGINE] = "engine",     [PANE_GPU_TASK] = "gpu_task", [PANE_SAMPLE] = "sample",
-};
-
-const char *pane_kind_name(enum pane_kind kind)
-{
-	return kind_names[kind];
-}
-
-bool pane_kind_parse(const char *name, enum pane_kind *kind)
-{
-	for (*kind = 0; *kind < PANE_SAMPLE; (*kind)++)
-		if (strcmp(name, kind_names[*kind]) == 0)
-			return true;
-	return false;
-}
-
-bool pane_kind_is_core(enum pane_kind kind)
-{
-	return kind <= PANE_FUNCTION || kind == PANE_SAMPLE;
-}
-
 struct view *view_new(void)
 {
 	return xcalloc(1, sizeof(struct view));
@@ -84,6 +60,11 @@ struct view_pane *view_copy_pane(struct view *view, const struct view_pane *mode
 	pane->optional = source.optional;
 	for (size_t i = 0; i < source.column_count; i++)
 		view_add_column(view, pane, &source.columns[i]);
+	for (size_t i = 0; i < source.key_count; i++)
+		if (row_kind_find_detail(kind, source.keys[i].text))
+			view_add_key(view, pane, &source.keys[i]);
+	for (size_t i = 0; i < source.verdict_count; i++)
+		view_add_verdict(view, pane, source.verdicts[i]);
 	return pane;
 }
 
@@ -121,10 +102,56 @@ struct view_column *view_add_column(struct view *view, struct view_pane *pane,
 	return &pane->columns[pane->column_count - 1];
 }
 
+/* These lists are a few items long, so each addition copies them. */
+static void *one_longer(struct arena *arena, const void *items, size_t count, size_t size)
+{
+	void *longer = arena_alloc(arena, count + 1, size);
+
+	return count ? memcpy(longer, items, count * size) : longer;
+}
+
+const struct view_column *view_find_key(const struct view_pane *pane, const char *name)
+{
+	for (size_t i = 0; i < pane->key_count; i++)
+		if (strcmp(pane->keys[i].text, name) == 0)
+			return &pane->keys[i];
+	return NULL;
+}
+
+void view_add_key(struct view *view, struct view_pane *pane, const struct view_column *key)
+{
+	const char *name = arena_strdup(&view->arena, key->text);
+	struct view_column copy = view_column_default(COLUMN_METRIC, name, name);
+
+	if (view_find_key(pane, name))
+		return;
+	copy.label = arena_strdup(&view->arena, key->label);
+	copy.priority = key->priority;
+	pane->keys = one_longer(&view->arena, pane->keys, pane->key_count, sizeof(copy));
+	pane->keys[pane->key_count++] = copy;
+}
+
+void view_add_verdict(struct view *view, struct view_pane *pane, const char *label)
+{
+	for (size_t i = 0; i < pane->verdict_count; i++)
+		if (strcmp(pane->verdicts[i], label) == 0)
+			return;
+	pane->verdicts =
+		one_longer(&view->arena, pane->verdicts, pane->verdict_count, sizeof(label));
+	pane->verdicts[pane->verdict_count++] = arena_strdup(&view->arena, label);
+}
+
 struct view_column view_column_default(enum column_source source, const char *name,
 				       const char *text)
 {
 	return (struct view_column){
 		.name = name, .source = source, .text = text, .warn = NAN, .crit = NAN, .max = NAN
 	};
+}
+
+void view_add_default_column(struct view *view, struct view_pane *pane)
+{
+	struct view_column column = view_column_default(COLUMN_METRIC, "cpu_pct", "cpu_pct");
+
+	view_add_column(view, pane, &column);
 }

@@ -5,26 +5,7 @@
 #include <stddef.h>
 
 #include "base/arena.h"
-
-enum pane_kind {
-	PANE_CPU,
-	PANE_TASK,
-	PANE_CGROUP,
-	PANE_FUNCTION,
-	PANE_UNCORE,
-	PANE_GPU,
-	PANE_ENGINE,
-	PANE_GPU_TASK,
-	PANE_SAMPLE, /* single samples, for --samples; no view can name it */
-	PANE_KIND_COUNT,
-};
-
-const char *pane_kind_name(enum pane_kind kind);
-bool pane_kind_parse(const char *name, enum pane_kind *kind);
-
-/* The kinds whose rows are shares of the CPUs' own counters: cpu, task, cgroup, function, sample.
- */
-bool pane_kind_is_core(enum pane_kind kind);
+#include "model/row_kind.h"
 
 enum column_source {
 	COLUMN_METRIC,	/* `text` names a metric of the profile */
@@ -58,6 +39,12 @@ struct view_pane {
 	size_t column_count;
 	const char *sort; /* a column's name, or NULL for the first (cpu, device rows: their ids) */
 	bool optional;	  /* left out on a machine that has no such device */
+	/* Details of a row's key that tables show too, such as `user`. In the arena. */
+	struct view_column *keys;
+	size_t key_count;
+	/* Labels of verdicts whose events are counted though no column needs them. In the arena. */
+	const char **verdicts;
+	size_t verdict_count;
 };
 
 /* What to show, on any processor. Strings live in the arena; arrays grow by ARRAY_PUSH. */
@@ -82,6 +69,14 @@ void view_remove_pane(struct view *view, enum pane_kind kind);
 struct view_column *view_find_column(const struct view_pane *pane, const char *name);
 struct view_column *view_add_column(struct view *view, struct view_pane *pane,
 				    const struct view_column *column);
+
+/* For a pane that names only keys, and so has nothing to sort by: the CPU time. */
+void view_add_default_column(struct view *view, struct view_pane *pane);
+
+/* Both ignore a repeat. A key's `text` names a field that row_kind_find_detail() knows. */
+void view_add_key(struct view *view, struct view_pane *pane, const struct view_column *key);
+void view_add_verdict(struct view *view, struct view_pane *pane, const char *label);
+const struct view_column *view_find_key(const struct view_pane *pane, const char *name);
 
 /* A plain column with no thresholds, to fill in further and add. */
 struct view_column view_column_default(enum column_source source, const char *name,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -14,17 +15,18 @@ struct csv {
 	/* The fields that the next lines share, already made safe. */
 	char time[TIME_SIZE];
 	const char *kind, *pane;
-	char id[NAME_SIZE], name[NAME_SIZE];
+	char id[NAME_SIZE];
+	char *name;
 };
 
 /* An apostrophe keeps a spreadsheet from running what begins like a formula. */
-static char *make_inert(const char *text, char out[NAME_SIZE])
+static char *make_inert(const char *text, char *out, size_t size)
 {
 	char first = text[strspn(text, " ")];
 	bool guard = first && strchr("=+-@", first);
 
 	out[0] = '\'';
-	text_printable(text, out + guard, NAME_SIZE - 1);
+	text_printable(text, out + guard, size - 1);
 	return out;
 }
 
@@ -59,7 +61,7 @@ static void put_line(const struct csv *csv, const char *metric, const char *numb
 	const char *coverage =
 		fields_has_coverage(quality) ? fields_number(quality->coverage, digits) : "";
 	const char *fields[] = { csv->time, csv->kind, csv->pane,
-				 csv->id,   csv->name, make_inert(metric, inert),
+				 csv->id,   csv->name, make_inert(metric, inert, sizeof(inert)),
 				 number,    state,     coverage };
 
 	put_fields(csv, fields, ARRAY_SIZE(fields));
@@ -97,34 +99,79 @@ static void put_raw(const struct csv *csv, const char *event, const struct event
 	}
 }
 
+static void set_name(struct csv *csv, const char *name, size_t size)
+{
+	free(csv->name);
+	csv->name = make_inert(name, xcalloc(size, 1), size);
+}
+
+/* A stack is as long as its frames need. */
+static void set_stack_name(struct csv *csv, const char *comm, const struct row_key *key)
+{
+	char *folded = fields_folded_stack(key);
+	char *name = xasprintf("%s%s%s", comm, *comm ? ";" : "", folded);
+
+	set_name(csv, name, strlen(name) + 2);
+	free(name);
+	free(folded);
+}
+
 static void identify_row(struct csv *csv, enum pane_kind kind, const struct row_key *key)
 {
-	if (kind == PANE_SAMPLE) {
-		int length =
-			snprintf(csv->id, NAME_SIZE, "%d/%d/%d/", key->cpu, key->pid, key->tid);
+	const char *comm = key->comm ? key->comm : "", *name = row_key_name(kind, key);
+	char id[NAME_SIZE];
 
-		text_printable(key->comm ? key->comm : "", csv->id + length, NAME_SIZE - length);
+	if (row_kind_is(kind, ROW_STREAM)) {
+		snprintf(id, sizeof(id), "%d/%d/%d/%s", key->cpu, key->pid, key->tid, comm);
+		text_printable(id, csv->id, NAME_SIZE);
 		fields_time(key->time_ns, true, csv->time);
-	} else if (kind == PANE_FUNCTION) {
-		make_inert(key->object ? key->object : "", csv->id);
+	} else if (row_kind_is(kind, ROW_HAS_LINE)) {
+		snprintf(id, sizeof(id), "%s:%d", key->file ? key->file : "", key->line);
+		make_inert(id, csv->id, NAME_SIZE);
+	} else if (row_kind_is(kind, ROW_SAMPLED) && !row_kind_is(kind, ROW_HAS_PID)) {
+		make_inert(key->object ? key->object : "", csv->id, NAME_SIZE);
 	} else {
-		char id[ROW_ID_SIZE];
-
 		text_printable(row_key_id(kind, key, id), csv->id, NAME_SIZE);
 	}
-	make_inert(row_key_name(kind, key), csv->name);
+	if (row_kind_is(kind, ROW_HAS_STACK) || key->stack)
+		set_stack_name(csv, row_kind_is(kind, ROW_STREAM) ? "" : comm, key);
+	else
+		set_name(csv, name, MIN(strlen(name) + 2, NAME_SIZE));
 }
 
 static void identify_total(struct csv *csv)
 {
 	strcpy(csv->id, "total");
-	csv->name[0] = '\0';
+	set_name(csv, "", 2);
+}
+
+/* The parts of a key that `id` and `name` have no room for. Text is a value only on request. */
+static void put_key(const struct csv *csv, const struct frame_pane *pane, const struct row_key *key,
+		    const struct output_options *options)
+{
+	bool of_stacks = row_kind_is(pane->kind, ROW_HAS_STACK);
+	const struct value exact = value_exact(0);
+	struct key_cell cells[ROW_FIELDS_MAX];
+	size_t count = fields_of_row(pane, key, of_stacks ? DETAILS_KNOWN : DETAILS_OF_VIEW,
+				     options, cells);
+
+	for (const struct key_cell *cell = cells; cell < cells + count; cell++) {
+		enum row_field_type type = cell->field->type;
+		char number[NUMBER_SIZE], inert[NAME_SIZE];
+		bool wanted = cell->field->detail ? options->key_lines || type == ROW_FIELD_TEXT
+						  : type == ROW_FIELD_COUNT;
+
+		if (cell->value.known && (wanted || (of_stacks && type == ROW_FIELD_WORD)))
+			put_line(csv, cell->field->name,
+				 make_inert(fields_cell_text(cell, number), inert, sizeof(inert)),
+				 &exact);
+	}
 }
 
 static void put_row(const struct csv *csv, const struct frame *frame, const struct frame_pane *pane,
 		    const struct frame_row *row, const struct pane_events *events, bool raw)
 {
-	bool sample = pane->kind == PANE_SAMPLE;
+	bool sample = row_kind_is(pane->kind, ROW_STREAM);
 
 	for (size_t i = 0; !sample && i < pane->query->column_count; i++)
 		put_value(csv, pane->query->columns[i].look->name, &row->values[i]);
@@ -145,14 +192,13 @@ static void put_pane(struct csv *csv, const struct frame *frame, const struct fr
 	struct pane_events events = fields_pane_events(frame, pane);
 	size_t row_count = fields_row_count(pane, options);
 
-	csv->pane = pane_kind_name(pane->kind);
+	csv->pane = row_kinds[pane->kind].name;
 	for (size_t i = 0; i < row_count; i++) {
 		identify_row(csv, pane->kind, &pane->rows[i].key);
-		if (pane->kind == PANE_FUNCTION)
-			put_count(csv, "samples", pane->rows[i].key.samples);
+		put_key(csv, pane, &pane->rows[i].key, options);
 		put_row(csv, frame, pane, &pane->rows[i], &events, options->raw);
 	}
-	if (pane->kind != PANE_SAMPLE) {
+	if (!row_kind_is(pane->kind, ROW_STREAM)) {
 		identify_total(csv);
 		put_row(csv, frame, pane, &pane->total, &events, options->raw);
 	}
@@ -163,7 +209,7 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 {
 	static const char *const header[] = { "time",	"kind",	 "pane",  "id",	     "name",
 					      "metric", "value", "state", "coverage" };
-	const struct frame_pane *samples = fields_find_pane(frame, PANE_SAMPLE);
+	const struct frame_pane *samples = frame_find_pane(frame, ROW_STREAM);
 	struct csv csv = { printer->file, printer->options.separator, .kind = "sample" };
 
 	if (!printer->frame_count)
@@ -175,12 +221,13 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	for (size_t i = 0; i < frame->pane_count; i++)
 		if (&frame->panes[i] != samples)
 			put_pane(&csv, frame, &frame->panes[i], &printer->options);
-	csv.pane = pane_kind_name(PANE_FUNCTION);
+	csv.pane = row_kinds[row_kind_with(ROW_SAMPLED, 0)].name;
 	identify_total(&csv);
 	if (frame->lost_samples)
 		put_count(&csv, "lost_samples", frame->lost_samples);
 	if (frame->throttled_samples)
 		put_count(&csv, "throttled_samples", frame->throttled_samples);
+	free(csv.name);
 }
 
 const struct format_ops csv_format = { .name = "csv", .write = write_frame };

@@ -7,57 +7,43 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-static struct field number_field(const char *key, int number)
-{
-	return (struct field){ .key = key, .type = FIELD_NUMBER, .number = number };
-}
-
-static struct field text_field(const char *key, enum field_type type, const char *text)
-{
-	return (struct field){ .key = key, .type = type, .text = text ? text : "" };
-}
-
 size_t fields_of_row(const struct frame_pane *pane, const struct row_key *key,
-		     struct field fields[FIELDS_MAX])
+		     enum key_details details, const struct output_options *options,
+		     struct key_cell cells[ROW_FIELDS_MAX])
 {
-	enum pane_kind kind = pane->kind;
-	bool sample = kind == PANE_SAMPLE;
-	size_t count = 0;
+	const struct row_field *fields[ROW_FIELDS_MAX];
+	size_t field_count = frame_pane_fields(pane, fields), count = 0;
 
-	if (kind == PANE_CPU || sample)
-		fields[count++] = number_field("cpu", key->cpu);
-	if (kind == PANE_GPU || kind == PANE_ENGINE || kind == PANE_GPU_TASK)
-		fields[count++] = number_field("gpu", key->gpu);
-	if (kind == PANE_TASK || kind == PANE_GPU_TASK || sample) {
-		fields[count++] = number_field("pid", key->pid);
-		if (sample || (kind == PANE_TASK && pane->threads))
-			fields[count++] = number_field("tid", key->tid);
-		fields[count++] = text_field("comm", FIELD_TEXT, key->comm);
+	for (size_t i = 0; i < field_count; i++) {
+		struct key_cell cell = { fields[i], row_field_get(fields[i], key) };
+		bool wanted = !cell.field->detail;
+
+		if (cell.field->offset == offsetof(struct row_key, cmdline))
+			wanted = options->cmdline &&
+				 (details == DETAILS_OF_VIEW ||
+				  (details == DETAILS_KNOWN && cell.value.known));
+		else if (details == DETAILS_OF_VIEW)
+			wanted |= view_find_key(pane->query->look, cell.field->name) != NULL;
+		else if (details == DETAILS_KNOWN)
+			wanted |= cell.value.known;
+		if (wanted)
+			cells[count++] = cell;
 	}
-	if (kind == PANE_FUNCTION || sample) {
-		fields[count++] = text_field("symbol", FIELD_TEXT, key->symbol);
-		fields[count++] = text_field("object", FIELD_TEXT, key->object);
-	}
-	if (kind == PANE_CGROUP)
-		fields[count++] = text_field("cgroup", FIELD_TEXT, key->cgroup);
-	if (kind == PANE_UNCORE) {
-		fields[count++] = text_field("pmu", FIELD_WORD, key->pmu);
-		fields[count++] = number_field("package", key->package);
-	}
-	if (kind == PANE_GPU) {
-		fields[count++] = text_field("driver", FIELD_WORD, key->driver);
-		fields[count++] = text_field("device", FIELD_TEXT, key->device);
-	}
-	if (kind == PANE_ENGINE)
-		fields[count++] = text_field("engine", FIELD_WORD, key->engine);
 	return count;
 }
 
-const char *fields_includes(const struct row_key *key)
+const char *fields_cell_text(const struct key_cell *cell, char out[NUMBER_SIZE])
 {
-	if (key->includes == INCLUDES_NOTHING)
-		return NULL;
-	return key->includes == INCLUDES_THREADS ? "threads" : "children";
+	if (cell->value.text)
+		return cell->value.text;
+	return cell->value.known ? fields_number(cell->value.number, out) : "";
+}
+
+char *fields_folded_stack(const struct row_key *key)
+{
+	struct stack_node alone = { .symbol = key->symbol ? key->symbol : ROW_UNKNOWN, .depth = 1 };
+
+	return stack_fold(key->stack ? key->stack : &alone);
 }
 
 static bool lists_event(const struct pane_events *events, const char *name)
@@ -99,23 +85,15 @@ bool fields_has_raw(const struct event_detail *detail)
 
 size_t fields_row_count(const struct frame_pane *pane, const struct output_options *options)
 {
-	bool ranked = pane->kind != PANE_SAMPLE && pane->query->sort >= 0;
+	bool ranked = !row_kind_is(pane->kind, ROW_STREAM) && pane->query->sort >= 0;
 
 	return ranked && options->top && options->top < pane->row_count ? options->top
 									: pane->row_count;
 }
 
-const struct frame_pane *fields_find_pane(const struct frame *frame, enum pane_kind kind)
-{
-	for (size_t i = 0; i < frame->pane_count; i++)
-		if (frame->panes[i].kind == kind)
-			return &frame->panes[i];
-	return NULL;
-}
-
 bool fields_has_summary(const struct frame *frame)
 {
-	return frame->pane_count != 1 || frame->panes[0].kind != PANE_SAMPLE || frame->note_count ||
+	return frame->pane_count != 1 || !frame_find_pane(frame, ROW_STREAM) || frame->note_count ||
 	       frame->lost_samples || frame->throttled_samples;
 }
 

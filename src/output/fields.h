@@ -9,25 +9,29 @@
 #define NAME_SIZE 8192
 #define NUMBER_SIZE 32
 #define TIME_SIZE 48
-#define FIELDS_MAX 6
 
-/* One part of a row's identity. */
-struct field {
-	const char *key;
-	enum field_type {
-		FIELD_NUMBER,
-		FIELD_WORD, /* short, and chosen by a driver */
-		FIELD_TEXT, /* anything */
-	} type;
-	int number;
-	const char *text; /* never NULL unless it is a number */
+/* One part of a row's key. */
+struct key_cell {
+	const struct row_field *field;
+	struct row_field_value value;
 };
 
-size_t fields_of_row(const struct frame_pane *pane, const struct row_key *key,
-		     struct field fields[FIELDS_MAX]);
+enum key_details {
+	DETAILS_NONE,
+	DETAILS_OF_VIEW, /* those that the view lists, known or not */
+	DETAILS_KNOWN,
+};
 
-/* "threads", "children" or NULL. */
-const char *fields_includes(const struct row_key *key);
+/* A command line is there only if the options ask for it. Returns how many. */
+size_t fields_of_row(const struct frame_pane *pane, const struct row_key *key,
+		     enum key_details details, const struct output_options *options,
+		     struct key_cell cells[ROW_FIELDS_MAX]);
+
+/* The cell as text, or "" if it is not known. The result may lie in `out`. Not for a stack. */
+const char *fields_cell_text(const struct key_cell *cell, char out[NUMBER_SIZE]);
+
+/* "main;work;memcpy", for the caller to free. A sample without a stack has only its function. */
+char *fields_folded_stack(const struct row_key *key);
 
 /* An event that a pane's columns use. */
 struct pane_event {
@@ -49,8 +53,6 @@ bool fields_has_coverage(const struct value *value);
 
 /* How many of the pane's rows --top leaves. */
 size_t fields_row_count(const struct frame_pane *pane, const struct output_options *options);
-
-const struct frame_pane *fields_find_pane(const struct frame *frame, enum pane_kind kind);
 
 /* False when samples are all that the frame has to tell. */
 bool fields_has_summary(const struct frame *frame);

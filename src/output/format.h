@@ -17,11 +17,15 @@ struct format_ops {
 	const char *name;
 	/* Each frame is the whole state: it replaces a file, and a run's total adds nothing. */
 	bool cumulative;
+	bool whole_run; /* it shows only the run's total */
+	bool binary;
 	bool shows_notes;
 	void (*write)(struct printer *printer, const struct frame *frame);
-	void (*free_state)(void *state); /* optional */
+	void (*finish)(struct printer *printer); /* optional; after the last frame */
+	void (*free_state)(void *state);	 /* optional */
 };
 
-extern const struct format_ops text_format, csv_format, json_format, prometheus_format;
+extern const struct format_ops text_format, csv_format, json_format, prometheus_format,
+	folded_format, pprof_format;
 
 #endif

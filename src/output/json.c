@@ -148,23 +148,35 @@ static void add_raw(struct json *json, const struct frame *frame, const struct f
 	close_with(json, '}');
 }
 
-static void add_identity(struct json *json, const struct frame_pane *pane,
-			 const struct row_key *key)
+static void add_stack(struct json *json, const struct row_key *key)
 {
-	struct field fields[FIELDS_MAX];
-	size_t count = fields_of_row(pane, key, fields);
+	const struct stack_node **frames = stack_frames(key->stack);
 
-	for (size_t i = 0; i < count; i++)
-		if (fields[i].type == FIELD_NUMBER)
-			add_number(json, fields[i].key, fields[i].number);
-		else
-			add_string(json, fields[i].key, fields[i].text);
-	if (pane->kind == PANE_TASK) {
-		add_literal(json, "exited", key->exited ? "true" : "false");
-		add_string(json, "includes", fields_includes(key));
+	open_with(json, "stack", '[');
+	for (size_t i = 0; key->stack && i < key->stack->depth; i++)
+		add_string(json, NULL, frames[i]->symbol);
+	if (!key->stack)
+		add_string(json, NULL, key->symbol);
+	close_with(json, ']');
+	free(frames);
+}
+
+static void add_identity(struct json *json, const struct frame_pane *pane,
+			 const struct row_key *key, const struct output_options *options)
+{
+	struct key_cell cells[ROW_FIELDS_MAX];
+	size_t count = fields_of_row(pane, key, DETAILS_KNOWN, options, cells);
+
+	for (const struct key_cell *cell = cells; cell < cells + count; cell++) {
+		if (cell->field->type == ROW_FIELD_FLAG)
+			add_literal(json, cell->field->name, cell->value.number ? "true" : "false");
+		else if (cell->value.text)
+			add_string(json, cell->field->name, cell->value.text);
+		else if (cell->field->type != ROW_FIELD_STACK)
+			add_number(json, cell->field->name, cell->value.number);
+		else if (key->stack || !row_kind_is(pane->kind, ROW_STREAM))
+			add_stack(json, key);
 	}
-	if (pane->kind == PANE_FUNCTION)
-		add_count(json, "samples", key->samples, true);
 }
 
 static void add_pane(struct json *json, const struct frame *frame, const struct frame_pane *pane,
@@ -176,14 +188,14 @@ static void add_pane(struct json *json, const struct frame *frame, const struct 
 
 	for (size_t i = 0; i < width; i++)
 		names[i] = pane->query->columns[i].look->name;
-	open_with(json, pane_kind_name(pane->kind), '{');
+	open_with(json, row_kinds[pane->kind].name, '{');
 	open_with(json, "rows", '[');
 	for (size_t i = 0; i <= row_count; i++) {
 		const struct frame_row *row = i < row_count ? &pane->rows[i] : &pane->total;
 
 		if (i < row_count) {
 			open_with(json, NULL, '{');
-			add_identity(json, pane, &row->key);
+			add_identity(json, pane, &row->key, options);
 		} else {
 			close_with(json, ']');
 			open_with(json, "total", '{');
@@ -229,7 +241,7 @@ static void write_samples(const struct printer *printer, const struct frame *fra
 						fields_time(row->key.time_ns, true, time));
 
 		add_string(&json, "source", source_name(frame));
-		add_identity(&json, pane, &row->key);
+		add_identity(&json, pane, &row->key, &printer->options);
 		snprintf(ip, sizeof(ip), "0x%" PRIx64, row->key.ip);
 		add_string(&json, "ip", ip);
 		for (size_t e = 0; e < events.count; e++) {
@@ -257,7 +269,7 @@ static void add_notes(struct json *json, const struct frame *frame)
 		const struct snapshot_note *note = &frame->notes[i];
 
 		open_with(json, NULL, '{');
-		add_string(json, "pane", note->kind >= 0 ? pane_kind_name(note->kind) : NULL);
+		add_string(json, "pane", note->kind >= 0 ? row_kinds[note->kind].name : NULL);
 		add_string(json, "text", note->text);
 		close_with(json, '}');
 	}
@@ -266,7 +278,7 @@ static void add_notes(struct json *json, const struct frame *frame)
 
 static void write_frame(struct printer *printer, const struct frame *frame)
 {
-	const struct frame_pane *samples = fields_find_pane(frame, PANE_SAMPLE);
+	const struct frame_pane *samples = frame_find_pane(frame, ROW_STREAM);
 	char time[TIME_SIZE];
 	struct json json;
 
@@ -282,7 +294,7 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	add_string(&json, "profile", frame->setup->profile->name);
 	add_string(&json, "view", frame->setup->view->name);
 	add_string(&json, "task_source", task_source_name(frame->task_source));
-	if (samples || fields_find_pane(frame, PANE_FUNCTION)) {
+	if (frame_find_pane(frame, ROW_SAMPLED)) {
 		add_count(&json, "lost_samples", frame->lost_samples, true);
 		add_count(&json, "throttled_samples", frame->throttled_samples, true);
 	}

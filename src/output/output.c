@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -10,10 +11,7 @@
 #include "output/sink.h"
 
 static const struct format_ops *const formats[] = {
-	&text_format,
-	&csv_format,
-	&json_format,
-	&prometheus_format,
+	&text_format, &csv_format, &json_format, &prometheus_format, &folded_format, &pprof_format,
 };
 
 struct output {
@@ -35,7 +33,13 @@ int output_check(const struct output_options *options, struct error *err)
 	const char *separator = options->separator;
 
 	if (!find_format(options->format))
-		return error_set(err, EINVAL, "format '%s': use text, csv, json or prometheus",
+		return error_set(
+			err, EINVAL,
+			"format '%s': use text, csv, json, prometheus, folded, pprof or html",
+			options->format);
+	if (find_format(options->format)->binary && isatty(STDOUT_FILENO) &&
+	    (!options->path || text_equal(options->path, "-")))
+		return error_set(err, EINVAL, "--format %s is binary: name a file with -o",
 				 options->format);
 	if (separator && (!*separator || strpbrk(separator, "\"\r\n")))
 		return error_set(err, EINVAL,
@@ -68,7 +72,7 @@ int output_open(const struct output_options *options, struct output **out, struc
 
 int output_write(struct output *output, const struct frame *frame, struct error *err)
 {
-	if (frame->is_total && output->format->cumulative)
+	if (frame->is_total ? output->format->cumulative : output->format->whole_run)
 		return 0;
 	output->format->write(&output->printer, frame);
 	output->printer.frame_count++;
@@ -86,6 +90,8 @@ int output_close(struct output *output, struct error *err)
 
 	if (!output)
 		return 0;
+	if (output->format->finish)
+		output->format->finish(&output->printer);
 	result = sink_close(output->sink, err);
 	if (output->printer.state)
 		output->format->free_state(output->printer.state);

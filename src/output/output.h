@@ -2,17 +2,20 @@
 #define PMTOP_OUTPUT_OUTPUT_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "model/frame.h"
 
 struct output_options {
-	const char *format;    /* "text", "csv", "json" or "prometheus" */
+	const char *format;    /* as --format names it */
 	const char *separator; /* for CSV; NULL is a comma */
 	const char *path;      /* NULL is standard output */
+	bool to_stderr;	       /* in place of standard output, which a command has */
 	bool raw;
-	size_t top;	  /* rows of each sorted pane; 0 is all */
+	bool cmdline;
+	bool key_lines; /* CSV: a line for each key that the view lists, though its value is text */
+	uint64_t top;	/* rows of each sorted pane; 0 is all */
 	bool task_series; /* Prometheus: the user asked for tasks by name */
 };
 

@@ -83,20 +83,33 @@ static char *label(struct arena *arena, const char *before, const char *key, con
 	return arena_printf(arena, "%s%s%s=\"%s\"", before, *before ? "," : "", key, escaped);
 }
 
+/* What changes while a row stays the same would start a new series each time. */
+static bool names_series(const struct frame_pane *pane, const struct row_field *field)
+{
+	if (field->detail)
+		return pane->group_by || field->offset == offsetof(struct row_key, wait);
+	return field->type != ROW_FIELD_COUNT;
+}
+
 static const char *row_labels(struct arena *arena, const struct frame_pane *pane,
 			      const struct row_key *key)
 {
-	struct field fields[FIELDS_MAX];
-	size_t count = fields_of_row(pane, key, fields);
+	struct key_cell cells[ROW_FIELDS_MAX];
+	size_t count =
+		fields_of_row(pane, key, DETAILS_KNOWN, &(struct output_options){ 0 }, cells);
 	const char *labels = "";
 
-	for (size_t i = 0; i < count; i++) {
-		char number[NUMBER_SIZE];
+	for (const struct key_cell *cell = cells; cell < cells + count; cell++) {
+		char number[NUMBER_SIZE], *folded;
 
-		labels = label(arena, labels, fields[i].key,
-			       fields[i].type == FIELD_NUMBER
-				       ? fields_number(fields[i].number, number)
-				       : fields[i].text);
+		if (!names_series(pane, cell->field))
+			continue;
+		folded = cell->field->type == ROW_FIELD_STACK ? fields_folded_stack(key) : NULL;
+		labels = label(arena, labels, cell->field->name,
+			       folded		  ? folded
+			       : cell->value.text ? cell->value.text
+						  : fields_number(cell->value.number, number));
+		free(folded);
 	}
 	return labels;
 }
@@ -215,7 +228,7 @@ static struct measure *make_measures(struct exposition *exposition, const char *
 
 static bool names_tasks(enum pane_kind kind)
 {
-	return kind == PANE_TASK || kind == PANE_GPU_TASK || kind == PANE_FUNCTION;
+	return row_kinds[kind].traits & (ROW_HAS_PID | ROW_SAMPLED);
 }
 
 /* An idle task or cgroup has no row, yet its counters stand. A missing device's do not. */
@@ -223,7 +236,7 @@ static struct series_update lifetime_of(enum pane_kind kind)
 {
 	double kept_s = names_tasks(kind) ? TASK_KEPT_S : CGROUP_KEPT_S;
 
-	if (names_tasks(kind) || kind == PANE_CGROUP)
+	if (!row_kind_is(kind, ROW_OWN_SPAN))
 		return (struct series_update){ .shown_s = kept_s, .kept_s = kept_s };
 	return (struct series_update){ .kept_s = INFINITY };
 }
@@ -234,12 +247,13 @@ static void add_pane(struct exposition *exposition, const struct frame_pane *pan
 {
 	struct pane_events events = fields_pane_events(exposition->frame, pane);
 	struct measure *measures = make_measures(
-		exposition, summed ? "scope" : pane_kind_name(pane->kind), pane, &events);
+		exposition, summed ? "scope" : row_kinds[pane->kind].name, pane, &events);
 	size_t shown_count = summed ? 1 : fields_row_count(pane, options);
 
 	for (size_t i = 0; i < (summed ? 1 : pane->row_count); i++) {
 		const struct frame_row *row = summed ? &pane->total : &pane->rows[i];
-		struct series_update update = lifetime_of(summed ? PANE_CPU : pane->kind);
+		struct series_update update = summed ? (struct series_update){ .kept_s = INFINITY }
+						     : lifetime_of(pane->kind);
 		struct arena arena = { 0 };
 
 		update.labels = summed ? "" : row_labels(&arena, pane, &row->key);
@@ -284,7 +298,7 @@ static void add_run(struct exposition *exposition)
 		   (double)frame->time_ns / 1e9);
 	add_single(exposition, "pmtop_measured_seconds_total", "The time that the counters cover.",
 		   "", frame->interval_s);
-	if (!fields_find_pane(frame, PANE_FUNCTION))
+	if (!frame_find_pane(frame, ROW_SAMPLED))
 		return;
 	add_single(exposition, "pmtop_lost_samples_total", "Samples that the kernel dropped.", "",
 		   (double)frame->lost_samples);
@@ -304,10 +318,10 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	for (size_t i = 0; i < frame->pane_count; i++) {
 		const struct frame_pane *pane = &frame->panes[i];
 
-		if (pane->kind == PANE_TASK)
+		if (row_kind_is(pane->kind, ROW_GROUPS))
 			add_pane(&exposition, pane, &printer->options, true);
-		if (pane->kind != PANE_SAMPLE &&
-		    (printer->options.task_series || !names_tasks(pane->kind)))
+		if (!row_kind_is(pane->kind, ROW_STREAM) &&
+		    (printer->options.task_series || pane->group_by || !names_tasks(pane->kind)))
 			add_pane(&exposition, pane, &printer->options, false);
 	}
 	series_write(exposition.set, printer->file, frame->interval_s);

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "model/finding.h"
 #include "output/fields.h"
 #include "output/format.h"
 
@@ -37,8 +38,8 @@ struct page {
 struct table {
 	const struct frame_pane *pane;
 	size_t row_count;
-	int *widths; /* of each column; 0 leaves it out */
-	int field_widths[FIELDS_MAX];
+	int *widths;			  /* of each column; 0 leaves it out */
+	int field_widths[ROW_FIELDS_MAX]; /* 0 for a field that is not aligned, or is blank */
 	struct pane_events events;
 };
 
@@ -145,76 +146,100 @@ static void measure_column(struct page *page, struct table *table, size_t index)
 	}
 }
 
-static void measure_fields(struct table *table)
+static size_t cells_of(const struct page *page, const struct table *table,
+		       const struct frame_row *row, struct key_cell cells[ROW_FIELDS_MAX])
 {
-	for (size_t i = 0; i < FIELDS_MAX; i++)
-		table->field_widths[i] = ID_WIDTH;
-	for (size_t i = 0; i < table->row_count; i++) {
-		struct field fields[FIELDS_MAX];
-		size_t count = fields_of_row(table->pane, &table->pane->rows[i].key, fields);
-
-		for (size_t f = 0; f < count; f++)
-			if (fields[f].type == FIELD_WORD)
-				widen(&table->field_widths[f], fields[f].text);
-	}
+	return fields_of_row(table->pane, &row->key, DETAILS_OF_VIEW, page->options, cells);
 }
 
-static char *heading_of(const char *key, char out[NUMBER_SIZE])
+static bool is_name(const struct key_cell *cell)
 {
-	snprintf(out, NUMBER_SIZE, "%s", text_equal(key, "comm") ? "command" : key);
-	for (char *letter = out; *letter; letter++)
-		*letter = (char)(*letter & ~0x20);
-	return out;
+	return cell->field->type == ROW_FIELD_TEXT || cell->field->type == ROW_FIELD_STACK;
+}
+
+static const char *id_text(const struct key_cell *cell, char out[NUMBER_SIZE])
+{
+	struct value seconds = value_exact(cell->value.number);
+
+	if (!cell->value.known)
+		return "-";
+	return cell->field->type == ROW_FIELD_SECONDS ? value_format(&seconds, "s", out)
+						      : fields_cell_text(cell, out);
+}
+
+/* A detail that no row has is left out. */
+static void measure_fields(const struct page *page, struct table *table)
+{
+	for (size_t i = 0; i <= table->row_count; i++) {
+		struct key_cell cells[ROW_FIELDS_MAX];
+		size_t count = cells_of(page, table, table_row(table, i), cells);
+
+		for (size_t f = 0; f < count; f++) {
+			const struct row_field *field = cells[f].field;
+			int *width = &table->field_widths[f];
+			char text[NUMBER_SIZE];
+
+			if (is_name(&cells[f]) || (field->detail && !cells[f].value.known))
+				continue;
+			if (!field->detail && *width < ID_WIDTH)
+				*width = ID_WIDTH;
+			widen(width, field->heading);
+			widen(width, id_text(&cells[f], text));
+		}
+	}
 }
 
 /* Without a row, the heading. */
 static void put_ids(FILE *file, const struct table *table, const struct frame_row *row,
-		    const struct field *fields, size_t count)
+		    const struct key_cell *cells, size_t count)
 {
-	bool total = row == &table->pane->total;
-	char text[NUMBER_SIZE];
-
 	for (size_t i = 0; i < count; i++) {
-		const char *shown = fields[i].text;
+		char text[NUMBER_SIZE];
 
-		if (fields[i].type == FIELD_TEXT)
+		if (!table->field_widths[i])
 			continue;
-		if (!row)
-			shown = heading_of(fields[i].key, text);
-		else if (total)
-			shown = i ? "" : "total";
-		else if (fields[i].type == FIELD_NUMBER)
-			shown = fields[i].number < 0 ? "-" : fields_number(fields[i].number, text);
-		put_right(file, shown, table->field_widths[i]);
-		putc(' ', file);
-	}
-	if (table->pane->kind == PANE_FUNCTION) {
 		put_right(file,
-			  !row	  ? "SAMPLES"
-			  : total ? ""
-				  : fields_integer(row->key.samples, text),
-			  ID_WIDTH);
+			  !row			       ? cells[i].field->heading
+			  : row != &table->pane->total ? id_text(&cells[i], text)
+			  : i			       ? ""
+						       : "total",
+			  table->field_widths[i]);
 		putc(' ', file);
 	}
 }
 
-static void put_names(FILE *file, const struct table *table, const struct frame_row *row,
-		      const struct field *fields, size_t count)
+static void put_name(FILE *file, const struct key_cell *cell, const struct row_key *key)
 {
-	char text[NUMBER_SIZE];
+	const struct stack_node **frames;
 
+	if (cell->value.text || !key->stack) {
+		put_text(file, "  ", cell->value.text ? cell->value.text : key->symbol ?: "");
+		return;
+	}
+	frames = stack_frames(key->stack);
+	for (size_t i = 0; i < key->stack->depth; i++)
+		put_text(file, i ? ";" : "  ", frames[i]->symbol);
+	free(frames);
+}
+
+static void put_names(FILE *file, const struct table *table, const struct frame_row *row,
+		      const struct key_cell *cells, size_t count)
+{
 	if (row == &table->pane->total) {
-		if (fields[0].type == FIELD_TEXT)
+		if (is_name(&cells[0]))
 			fputs("  total", file);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
-		if (fields[i].type == FIELD_TEXT)
-			put_text(file, "  ",
-				 row ? fields[i].text : heading_of(fields[i].key, text));
-	if (row && table->pane->kind == PANE_TASK && fields_includes(&row->key))
-		fprintf(file, " (with its %s)", fields_includes(&row->key));
-	if (row && table->pane->kind == PANE_TASK && row->key.exited)
+		if (is_name(&cells[i]) && row)
+			put_name(file, &cells[i], &row->key);
+		else if (is_name(&cells[i]))
+			put_text(file, "  ", cells[i].field->heading);
+	if (!row || !row_kind_is(table->pane->kind, ROW_GROUPS) || table->pane->group_by)
+		return;
+	if (row->key.includes)
+		fprintf(file, " (with its %s)", row_includes_words[row->key.includes]);
+	if (row->key.exited)
 		fputs(" (exited)", file);
 }
 
@@ -238,10 +263,10 @@ static void put_line(const struct page *page, const struct table *table,
 		     const struct frame_row *row)
 {
 	const struct query_pane *query = table->pane->query;
-	struct field fields[FIELDS_MAX];
-	size_t count = fields_of_row(table->pane, &(row ? row : &table->pane->total)->key, fields);
+	struct key_cell cells[ROW_FIELDS_MAX];
+	size_t count = cells_of(page, table, row ? row : &table->pane->total, cells);
 
-	put_ids(page->file, table, row, fields, count);
+	put_ids(page->file, table, row, cells, count);
 	for (size_t i = 0; i < query->column_count; i++) {
 		const struct query_column *column = &query->columns[i];
 		const char *unit = setup_column_unit(page->frame->setup, column);
@@ -253,7 +278,7 @@ static void put_line(const struct page *page, const struct table *table,
 			  table->widths[i] + 1);
 		fputs(row ? value_state_mark(row->values[i].state) : " ", page->file);
 	}
-	put_names(page->file, table, row, fields, count);
+	put_names(page->file, table, row, cells, count);
 	if (row && row->verdict)
 		put_text(page->file, "  <- ", row->verdict->label);
 	putc('\n', page->file);
@@ -270,7 +295,7 @@ static void put_table(struct page *page, const struct frame_pane *pane)
 		.events = fields_pane_events(page->frame, pane),
 	};
 
-	measure_fields(&table);
+	measure_fields(page, &table);
 	for (size_t i = 0; i < pane->query->column_count; i++)
 		measure_column(page, &table, i);
 	putc('\n', page->file);
@@ -290,8 +315,8 @@ static void put_samples(struct page *page, const struct frame_pane *pane)
 
 	for (size_t i = 0; i < pane->row_count; i++) {
 		const struct frame_row *row = &pane->rows[i];
-		struct field fields[FIELDS_MAX];
-		size_t count = fields_of_row(pane, &row->key, fields);
+		struct key_cell cells[ROW_FIELDS_MAX];
+		size_t count = fields_of_row(pane, &row->key, DETAILS_NONE, page->options, cells);
 		char time[TIME_SIZE], text[NUMBER_SIZE];
 
 		fprintf(page->file, "%s [%03d] %d/%d 0x%" PRIx64,
@@ -308,8 +333,8 @@ static void put_samples(struct page *page, const struct frame_pane *pane)
 			fputs(value_state_mark(value.state), page->file);
 		}
 		for (size_t f = 0; f < count; f++)
-			if (fields[f].type == FIELD_TEXT)
-				put_text(page->file, "  ", fields[f].text);
+			if (is_name(&cells[f]) && (cells[f].value.text || row->key.stack))
+				put_name(page->file, &cells[f], &row->key);
 		putc('\n', page->file);
 	}
 	free(events.items);
@@ -351,10 +376,26 @@ static void put_remarks(FILE *file, struct remarks *remarks, struct said *said)
 	free(remarks->items);
 }
 
+static void put_findings(FILE *file, const struct frame *frame)
+{
+	const struct frame_pane *panes[PANE_KIND_COUNT];
+	struct findings findings;
+
+	for (size_t i = 0; i < frame->pane_count; i++)
+		panes[i] = &frame->panes[i];
+	findings_collect(panes, frame->pane_count, &findings);
+	for (size_t i = 0; i < findings.count; i++) {
+		put_text(file, "finding: ", findings.items[i].label);
+		put_text(file, ": ", findings.items[i].text);
+		putc('\n', file);
+	}
+}
+
 static void put_footer(struct page *page, struct said *said)
 {
 	const struct frame *frame = page->frame;
 
+	put_findings(page->file, frame);
 	if (page->marked[VALUE_SCALED])
 		fprintf(page->file, "%s scaled up from the part of the time that it was counted\n",
 			value_state_mark(VALUE_SCALED));
@@ -396,9 +437,9 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	put_header(page.file, frame);
 	for (const struct frame_pane *pane = frame->panes; pane < frame->panes + frame->pane_count;
 	     pane++) {
-		if (pane->kind == PANE_SAMPLE)
+		if (row_kind_is(pane->kind, ROW_STREAM))
 			put_samples(&page, pane);
-		else if (pane->row_count || pane_kind_is_core(pane->kind))
+		else if (pane->row_count || row_kind_is(pane->kind, ROW_CORE))
 			put_table(&page, pane);
 	}
 	put_footer(&page, printer->state);

@@ -2,15 +2,17 @@
 #define PMTOP_RECORD_CODEC_H
 
 #include "base/error.h"
+#include "base/wire.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
 #include "record/run.h"
-#include "record/wire.h"
 
 /* The contents of records, before compression. Decoding checks all that the model relies on. */
 
 #define CODEC_MAX_COLUMNS 4096
 #define CODEC_MAX_ROWS ((size_t)2 << 20)
+#define CODEC_MAX_FRAMES ((size_t)8 << 20)
+#define CODEC_MAX_NAME 8192		      /* of a frame; the rest is cut */
 #define CODEC_MAX_READINGS ((size_t)32 << 20) /* rows times counters */
 
 void codec_put_setup(struct wire_buffer *buffer, const struct setup *setup,

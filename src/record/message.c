@@ -33,13 +33,20 @@ static void store_bits(const struct member *member, void *place, uint64_t bits)
 		*(uint32_t *)place = (uint32_t)bits;
 }
 
+static const char *word_at(const struct vocabulary *vocabulary, size_t index)
+{
+	size_t stride = vocabulary->stride ? vocabulary->stride : sizeof(*vocabulary->words);
+
+	return *(const char *const *)((const char *)vocabulary->words + index * stride);
+}
+
 static void put_number(struct wire_buffer *buffer, const struct member *member, uint64_t bits)
 {
 	if (!member->list && bits == (member->type == MEMBER_ID ? UINT64_MAX : 0))
 		return;
 	if (member->type == MEMBER_ENUM)
 		wire_put_text(buffer, member->field,
-			      bits < member->vocabulary->count ? member->vocabulary->words[bits]
+			      bits < member->vocabulary->count ? word_at(member->vocabulary, bits)
 							       : "");
 	else if (member->type == MEMBER_DOUBLE)
 		wire_put_fixed64(buffer, member->field, bits);
@@ -61,7 +68,8 @@ static void put_item(struct wire_buffer *buffer, const struct member *member, co
 			wire_put_text(buffer, member->field, *(const char *const *)place);
 		break;
 	case MEMBER_CHARS:
-		wire_put_text(buffer, member->field, place);
+		if (*(const char *)place)
+			wire_put_text(buffer, member->field, place);
 		break;
 	case MEMBER_CPUSET:
 		list = cpuset_format(place);
@@ -104,8 +112,8 @@ void message_put_nested(struct wire_buffer *buffer, unsigned field, const struct
 static int find_word(const struct vocabulary *vocabulary, struct wire_span word)
 {
 	for (size_t i = 0; i < vocabulary->count; i++)
-		if (strlen(vocabulary->words[i]) == word.size &&
-		    memcmp(vocabulary->words[i], word.data, word.size) == 0)
+		if (strlen(word_at(vocabulary, i)) == word.size &&
+		    memcmp(word_at(vocabulary, i), word.data, word.size) == 0)
 			return (int)i;
 	return vocabulary->unknown;
 }

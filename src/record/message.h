@@ -2,7 +2,7 @@
 #define PMTOP_RECORD_MESSAGE_H
 
 #include "base/arena.h"
-#include "record/wire.h"
+#include "base/wire.h"
 
 /* Structs to fields and back, by one table for both directions. A field that is 0 is left out. */
 
@@ -12,7 +12,7 @@ enum member_type {
 	MEMBER_BOOL,
 	MEMBER_UNSIGNED, /* of 4 or 8 bytes */
 	MEMBER_SIGNED,
-	MEMBER_ID, /* an int that is -1, not 0, when left out */
+	MEMBER_ID, /* of 4 bytes; -1, not 0, when left out */
 	MEMBER_DOUBLE,
 	MEMBER_TEXT,	 /* may be NULL */
 	MEMBER_NAME,	 /* text that is "" when left out */
@@ -27,7 +27,8 @@ enum member_type {
 struct vocabulary {
 	const char *const *words;
 	size_t count;
-	int unknown; /* stands in for a later version's word */
+	int unknown;   /* stands in for a later version's word */
+	size_t stride; /* when the words are members of an array of structs; else 0 */
 };
 
 struct member {

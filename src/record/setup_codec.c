@@ -57,6 +57,9 @@ static const struct member metric_members[] = {
 	{ MEMBER(4, NAME, profile_metric, unit) },
 	{ MEMBER(5, NAME, profile_metric, about) },
 	{ MEMBER(6, TEXT, profile_metric, label) },
+	{ MEMBER(7, TEXT, profile_metric, parent) },
+	{ MEMBER(8, TEXT, profile_metric, threshold) },
+	{ MEMBER(9, TEXT, profile_metric, advice) },
 	{ 0 },
 };
 
@@ -109,6 +112,9 @@ static const struct member pane_members[] = {
 	  .members = column_members },
 	{ MEMBER(3, TEXT, view_pane, sort) },
 	{ MEMBER(4, BOOL, view_pane, optional) },
+	{ MEMBER_LIST(5, STRUCT, view_pane, keys, key_count, LIST_ARENA),
+	  .members = column_members },
+	{ MEMBER_LIST(6, NAME, view_pane, verdicts, verdict_count, LIST_ARENA) },
 	{ 0 },
 };
 

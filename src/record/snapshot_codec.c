@@ -3,14 +3,16 @@
 
 #include "base/alloc.h"
 #include "record/codec.h"
+#include "record/stack_codec.h"
 #include "record/words.h"
 
 /* The fields that no table describes. */
 enum {
 	SNAPSHOT_TABLE = 14,
-	SNAPSHOT_QUALITY = 15,
+	SNAPSHOT_QUALITY = 15, /* 16 and 17 are the stacks */
 	TABLE_ROW = 2,
 	ROW_READING = 1,
+	ROW_STACK = 27,
 	READING_SKIPPED = 1, /* absent counters since the last reading */
 	READING_COUNT = 2,
 	READING_DISABLED = 3, /* the row's span less the time enabled */
@@ -24,6 +26,23 @@ static const struct member note_members[] = {
 	{ 0 },
 };
 
+static const struct member load_members[] = {
+	{ MEMBER(1, UNSIGNED, machine_load, memory_bytes) },
+	{ MEMBER(2, UNSIGNED, machine_load, memory_available_bytes) },
+	{ MEMBER(3, UNSIGNED, machine_load, swap_bytes) },
+	{ MEMBER(4, UNSIGNED, machine_load, swap_free_bytes) },
+	{ MEMBER(5, DOUBLE, machine_load, load[0]) },
+	{ MEMBER(6, DOUBLE, machine_load, load[1]) },
+	{ MEMBER(7, DOUBLE, machine_load, load[2]) },
+	{ MEMBER(8, UNSIGNED, machine_load, runnable) },
+	{ MEMBER(9, UNSIGNED, machine_load, threads) },
+	{ MEMBER(10, BOOL, machine_load, has_pressure) },
+	{ MEMBER(11, DOUBLE, machine_load, cpu_pressure_pct) },
+	{ MEMBER(12, DOUBLE, machine_load, io_pressure_pct) },
+	{ MEMBER(13, DOUBLE, machine_load, memory_pressure_pct) },
+	{ 0 },
+};
+
 static const struct member snapshot_members[] = {
 	{ MEMBER(1, SIGNED, snapshot, time_ns) },
 	{ MEMBER(2, UNSIGNED, snapshot, interval_ns) },
@@ -34,6 +53,9 @@ static const struct member snapshot_members[] = {
 	{ MEMBER(7, UNSIGNED, snapshot, throttled_samples) },
 	{ MEMBER_LIST(8, STRUCT, snapshot, notes, note_count, LIST_HEAP), .members = note_members },
 	{ MEMBER(9, BOOL, snapshot, tasks_missed) },
+	{ MEMBER(10, UNSIGNED, snapshot, uptime_ns) },
+	{ MEMBER(11, BOOL, snapshot, sleepers_listed) },
+	{ MEMBER(12, STRUCT, snapshot, load), .members = load_members },
 	{ 0 },
 };
 
@@ -72,6 +94,19 @@ static const struct member row_members[] = {
 	{ MEMBER(24, TEXT, snapshot_row, key.device) },
 	{ MEMBER(25, TEXT, snapshot_row, key.engine) },
 	{ MEMBER(26, BOOL, snapshot_row, passing) },
+	{ MEMBER(28, TEXT, snapshot_row, key.user) },
+	{ MEMBER(29, TEXT, snapshot_row, key.parent_comm) },
+	{ MEMBER(30, ID, snapshot_row, key.ppid) },
+	{ MEMBER(31, ID, snapshot_row, key.uid) },
+	{ MEMBER(32, UNSIGNED, snapshot_row, key.threads) },
+	{ MEMBER(33, UNSIGNED, snapshot_row, key.tasks) },
+	{ MEMBER(34, UNSIGNED, snapshot_row, key.idle_ns) },
+	{ MEMBER(35, CHARS, snapshot_row, key.state) },
+	{ MEMBER(36, TEXT, snapshot_row, key.file) },
+	{ MEMBER(37, SIGNED, snapshot_row, key.line) },
+	{ MEMBER(38, ENUM, snapshot_row, key.unwind), .vocabulary = &unwind_words },
+	{ MEMBER(39, ENUM, snapshot_row, key.wait), .vocabulary = &wait_words },
+	{ MEMBER(40, TEXT, snapshot_row, key.waker) },
 	{ 0 },
 };
 
@@ -133,6 +168,8 @@ static void put_row(struct wire_buffer *buffer, const struct snapshot_row *row,
 	size_t row_begun = wire_begin(buffer, TABLE_ROW), next = 0;
 
 	message_put(buffer, row_members, row);
+	if (row->key.stack)
+		wire_put_varint(buffer, ROW_STACK, row->key.stack->index + 1);
 	for (size_t i = 0; i < counter_count; i++) {
 		const struct reading *reading = &row->readings[i];
 		size_t begun;
@@ -160,6 +197,7 @@ int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapsh
 	size_t row_count = 0;
 
 	message_put(buffer, snapshot_members, snapshot);
+	codec_put_stacks(buffer, snapshot->stacks);
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		const struct snapshot_table *table = &snapshot->tables[kind];
 		size_t begun;
@@ -181,6 +219,7 @@ int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapsh
 struct decoder {
 	struct snapshot *snapshot;
 	struct qualities qualities;
+	struct stack_nodes nodes;
 };
 
 static bool get_reading(const struct decoder *decoder, struct wire_span span,
@@ -216,12 +255,18 @@ static bool get_row(const struct decoder *decoder, struct wire_span span, enum p
 	struct wire_item item;
 	size_t next = 0;
 
-	if (!message_get(span, row_members, row, &decoder->snapshot->arena) ||
-	    row->key.cpu < (kind == PANE_CPU ? 0 : -1) || row->key.cpu >= CPUSET_MAX)
+	if (!message_get(span, row_members, row, &decoder->snapshot->arena) || row->key.cpu < -1 ||
+	    row->key.cpu >= CPUSET_MAX)
 		return false;
-	while (wire_next(&span, &item))
+	while (wire_next(&span, &item)) {
 		if (item.field == ROW_READING && !get_reading(decoder, item.bytes, row, &next))
 			return false;
+		if (item.field != ROW_STACK)
+			continue;
+		if (item.number - 1 >= decoder->nodes.count)
+			return false;
+		row->key.stack = decoder->nodes.items[item.number - 1];
+	}
 	return true;
 }
 
@@ -244,7 +289,8 @@ static bool get_contents(struct decoder *decoder, struct wire_span span)
 	struct wire_item item;
 
 	if (!message_get(span, snapshot_members, decoder->snapshot, arena) ||
-	    !message_get(span, qualities_members, &decoder->qualities, arena))
+	    !message_get(span, qualities_members, &decoder->qualities, arena) ||
+	    !codec_get_stacks(span, decoder->snapshot, &decoder->nodes))
 		return false;
 	while (wire_next(&span, &item))
 		if (item.field == SNAPSHOT_TABLE && !get_table(decoder, item.bytes))
@@ -279,5 +325,6 @@ int codec_get_snapshot(struct wire_span span, size_t counter_count, struct snaps
 		result = error_set(err, EBADMSG, "a malformed interval");
 	}
 	free(decoder.qualities.items);
+	free(decoder.nodes.items);
 	return result;
 }

@@ -1,7 +1,7 @@
 #ifndef PMTOP_RECORD_SOURCE_H
 #define PMTOP_RECORD_SOURCE_H
 
-#include "record/wire.h"
+#include "base/wire.h"
 
 /* A window on the bytes of a file or a pipe. In a pipe it only moves forward. */
 struct source {

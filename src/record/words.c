@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "model/plan.h"
 #include "model/snapshot.h"
+#include "model/view.h"
 
 #define VOCABULARY(name, stand_in, ...)                                                            \
 	static const char *const name##_list[] = { __VA_ARGS__ };                                  \
@@ -10,7 +11,7 @@
 
 static const char *const builtin_list[] = {
 	"",
-#define BUILTIN(id, name, kind, scale, unit, about) name,
+#define BUILTIN(id, name, ...) name,
 #include "model/builtin.def"
 #undef BUILTIN
 };
@@ -23,16 +24,23 @@ VOCABULARY(column_source, COLUMN_METRIC, [COLUMN_METRIC] = "metric", [COLUMN_EVE
 VOCABULARY(column_style, STYLE_NUMBER, [STYLE_NUMBER] = "number", [STYLE_BAR] = "bar",
 	   [STYLE_SPARK] = "spark", [STYLE_STACK] = "stack");
 
-VOCABULARY(counter_kind, WORD_UNKNOWN, [COUNTER_INCREASE] = "increase",
-	   [COUNTER_LEVEL_SUM] = "level_sum", [COUNTER_LEVEL_MEAN] = "level_mean");
+VOCABULARY(counter_kind,
+	   WORD_UNKNOWN, [COUNTER_INCREASE] = "increase", [COUNTER_LEVEL_SUM] = "level_sum",
+	   [COUNTER_LEVEL_MEAN] = "level_mean", [COUNTER_MAXIMUM] = "maximum");
 
 VOCABULARY(includes, INCLUDES_CHILDREN, [INCLUDES_NOTHING] = "nothing",
 	   [INCLUDES_THREADS] = "threads", [INCLUDES_CHILDREN] = "children");
 
-VOCABULARY(pane_kind,
-	   WORD_UNKNOWN, [PANE_CPU] = "cpu", [PANE_TASK] = "task", [PANE_CGROUP] = "cgroup",
-	   [PANE_FUNCTION] = "function", [PANE_UNCORE] = "uncore", [PANE_GPU] = "gpu",
-	   [PANE_ENGINE] = "engine", [PANE_GPU_TASK] = "gpu_task", [PANE_SAMPLE] = "sample");
+const struct vocabulary pane_kind_words = { &row_kinds[0].name, PANE_KIND_COUNT, WORD_UNKNOWN,
+					    sizeof(row_kinds[0]) };
+
+const struct vocabulary unwind_words = { row_unwind_words, ARRAY_SIZE(row_unwind_words),
+					 UNWIND_CUT };
+const struct vocabulary wait_words = { row_wait_words, ARRAY_SIZE(row_wait_words), WAIT_SLEEP };
+
+VOCABULARY(frame_kind, STACK_FRAME_NATIVE, [STACK_FRAME_NATIVE] = "native",
+	   [STACK_FRAME_INLINED] = "inlined", [STACK_FRAME_KERNEL] = "kernel",
+	   [STACK_FRAME_INTERPRETED] = "interpreted", [STACK_FRAME_JIT] = "jit");
 
 VOCABULARY(pmu_class, PMU_DEVICE, [PMU_BUILTIN] = "builtin", [PMU_SOFTWARE] = "software",
 	   [PMU_CORE] = "core", [PMU_DEVICE] = "device");
@@ -45,5 +53,4 @@ VOCABULARY(state, VALUE_UNSUPPORTED, [VALUE_EXACT] = "exact", [VALUE_SCALED] = "
 VOCABULARY(task_source, TASKS_NONE, [TASKS_NONE] = "none", [TASKS_BPF] = "bpf",
 	   [TASKS_DESCRIPTORS] = "descriptors", [TASKS_PROC] = "proc");
 
-_Static_assert(ARRAY_SIZE(pane_kind_list) == PANE_KIND_COUNT, "a pane kind has no word");
 _Static_assert(ARRAY_SIZE(state_list) == VALUE_STATE_COUNT, "a state has no word");

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "model/evaluate.h"
 #include "tui/notes.h"
 #include "tui/picture.h"
 

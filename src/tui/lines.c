@@ -19,7 +19,7 @@ static struct kept_row *keep_key(const struct row_key *key)
 	struct kept_row *kept = xcalloc(1, sizeof(*kept));
 
 	kept->row.key = *key;
-	row_key_keep(&kept->row.key, &kept->arena);
+	row_key_keep(&kept->row.key, &kept->arena, NULL);
 	return kept;
 }
 

@@ -66,7 +66,7 @@ static void measure(const struct tui *tui, struct canvas *canvas, const struct l
 			    EXCUSE_MAX_LINES);
 	share->wanted = share->labelled ? pane->line_count : layout->border_lines + lines;
 	share->least = share->labelled ? 1 : MIN(share->wanted, layout->border_lines + 3);
-	if (pane_is_list(pane) && (pane_kind_is_core(pane->kind) || pane->line_count)) {
+	if (pane_is_list(pane) && (row_kind_is(pane->kind, ROW_CORE) || pane->line_count)) {
 		share->wanted = INT16_MAX;
 		share->least = layout->border_lines + 3;
 	}
@@ -250,7 +250,7 @@ static const struct pane *charted_pane(const struct tui *tui)
 	if (cpus && tui->pane_count == tui->view_pane_count && pane->kind != PANE_UNCORE &&
 	    (cpus->line_count || !cpus->frame))
 		return cpus;
-	return pane_kind_is_core(pane->kind) || pane_has_total(pane) ? pane : NULL;
+	return row_kind_is(pane->kind, ROW_CORE) || pane_has_total(pane) ? pane : NULL;
 }
 
 static void paint_charts(const struct tui *tui, struct canvas *canvas, struct rect *rect)

@@ -60,7 +60,7 @@ bool pane_can_judge(const struct pane *pane, const struct query_verdict *verdict
 
 	for (size_t i = 0; i < verdict->rule->condition_count; i++)
 		for (size_t e = 0; e < verdict->operands[i].event_count; e++)
-			if (!pane_kind_is_core(pane->kind) &&
+			if (!row_kind_is(pane->kind, ROW_CORE) &&
 			    !(events[verdict->operands[i].events[e]].kinds & 1U << pane->kind))
 				return false;
 	return true;
@@ -70,7 +70,7 @@ bool pane_has_total(const struct pane *pane)
 {
 	if (!pane->frame)
 		return false;
-	if (pane_kind_is_core(pane->kind))
+	if (row_kind_is(pane->kind, ROW_CORE))
 		return pane->frame->panes[0].row_count > 0;
 	return pane->kind == PANE_UNCORE && pane->frame->panes[0].row_count > 1;
 }
@@ -149,7 +149,7 @@ static void survey_columns(struct pane *pane)
 		for (size_t row = 0; row < table->row_count; row++) {
 			if (row == WATCHED_LINES && pane_is_list(pane))
 				break;
-			if (!frame_row_is_idle(table, &table->rows[row]))
+			if (!row_key_is_idle(table->kind, &table->rows[row].key))
 				survey_value(column, &table->rows[row].values[i]);
 		}
 	}
@@ -257,9 +257,9 @@ const struct frame_row *pane_baseline_row(const struct pane *pane, const struct 
 	if (row == &pane->frame->panes[0].total)
 		return table->row_count ? &table->total : NULL;
 	/* [idle] is last whatever its id. */
-	if (high && frame_row_is_idle(table, &table->rows[high - 1])) {
+	if (high && row_key_is_idle(table->kind, &table->rows[high - 1].key)) {
 		high--;
-		if (frame_row_is_idle(table, row))
+		if (row_key_is_idle(table->kind, &row->key))
 			return &table->rows[high];
 	}
 	while (low < high) {

@@ -1,5 +1,7 @@
 #include "tui/path.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -8,12 +10,14 @@
 static void narrow_to_cpus(struct place *place, const struct pane *from, const struct row_key *key)
 {
 	const struct machine *machine = from->material->setup->machine;
+	char name[ROLLUP_PLACE_SIZE];
 
 	place->by_cpus = true;
 	if (!key->place)
 		cpuset_add(&place->cpus, key->cpu);
 	for (size_t i = 0; key->place && i < machine->cpu_count; i++)
-		if (rollup_holds(machine, from->rollup, key->place, machine->cpus[i].cpu))
+		if (text_equal(key->place,
+			       rollup_place(machine, from->rollup, machine->cpus[i].cpu, name)))
 			cpuset_add(&place->cpus, machine->cpus[i].cpu);
 }
 
@@ -62,7 +66,7 @@ static bool leads_anywhere(const struct pane *pane)
 	bool of_tasks = pane->kind == PANE_TASK || pane->kind == PANE_GPU_TASK;
 
 	if (!line.row || pane->kind == PANE_FUNCTION ||
-	    (!of_tasks && !pane_kind_is_core(pane->kind)))
+	    (!of_tasks && !row_kind_is(pane->kind, ROW_CORE)))
 		return false;
 	if (pane->selected == LINE_TOTAL || pane->kind == PANE_CPU)
 		return true;

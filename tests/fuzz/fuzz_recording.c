@@ -48,8 +48,8 @@ static void show(struct setup setup, const struct snapshot *snapshot, bool threa
 		requests[count++] = (struct pane_request){ requests[0].columns, PANE_SAMPLE };
 	frame = frame_derive(&setup, snapshot, requests, count);
 	write_everywhere(frame);
-	total = total_new();
-	total_add(total, snapshot, frame);
+	total = total_new(&setup, requests, count);
+	total_add(total, snapshot);
 	sum = total_frame(total);
 	write_everywhere(sum);
 	frame_free(sum);

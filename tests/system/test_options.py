@@ -73,11 +73,10 @@ def test_p_with_a_thread_points_to_t():
 
 def test_help_names_every_option_and_version_the_program():
     source = (harness.ROOT / "src/app/options.c").read_text()
-    letters = re.search(r'short_options\[\] = "-:(.*)"', source)[1].replace(":", "")
-    words = re.findall(r'\{ "([a-z-]+)", \w+_argument', source)
+    known = set(re.findall(r'\{ "(--?[a-zA-Z-]+)", take_', source))
     offered = set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", run("--help").stdout))
-    assert len(words) > 20
-    assert offered == {f"-{letter}" for letter in letters} | {f"--{word}" for word in words}
+    assert len(known) > 50
+    assert offered == known
     assert re.fullmatch(r"pmtop \d+\.\d+\.\d+\n", run("--version").stdout)
 
 

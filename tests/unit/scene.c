@@ -90,11 +90,11 @@ static struct view *make_view(const char *kinds)
 	enum pane_kind kind;
 
 	view->name = "scene";
-	for (const char *name; (name = strsep(&list, ",")) && pane_kind_parse(name, &kind);) {
+	for (const char *name; (name = strsep(&list, ",")) && row_kind_parse(name, &kind);) {
 		struct view_pane *pane = view_add_pane(view, kind);
 
 		pane->optional = kind == PANE_GPU;
-		if (!pane_kind_is_core(kind)) {
+		if (!row_kind_is(kind, ROW_CORE)) {
 			add_column(view, pane, "gpu_busy_pct", STYLE_BAR, 0);
 			continue;
 		}

@@ -58,7 +58,7 @@ static struct view *make_view(void)
 	for (enum pane_kind kind = 0; kind < PANE_SAMPLE; kind++) {
 		struct view_pane *pane = view_add_pane(view, kind);
 
-		if (pane_kind_is_core(kind)) {
+		if (row_kind_is(kind, ROW_CORE)) {
 			view_add_column(view, pane, &ipc);
 			add_event(view, pane, "cycles");
 			view_add_column(view, pane, &llc);

@@ -45,7 +45,8 @@ static void expect(const struct frame_row *row, double cycles, enum value_state 
 static void a_missed_interval_is_filled_in_at_the_tasks_own_rate(enum pane_kind kind)
 {
 	struct setup *setup = specimen_setup();
-	struct total *total = total_new();
+	struct pane_request request = { setup->query->panes, kind };
+	struct total *total = total_new(setup, &request, 1);
 	struct frame *frame;
 
 	for (int seen = 0; seen < 2; seen++) {
@@ -54,7 +55,7 @@ static void a_missed_interval_is_filled_in_at_the_tasks_own_rate(enum pane_kind 
 		frame = specimen_frame(setup, snapshot, kind);
 		expect(&frame->panes[0].total, seen ? 5e9 : 1e9,
 		       seen ? VALUE_SCALED : VALUE_ESTIMATED);
-		total_add(total, snapshot, frame);
+		total_add(total, snapshot);
 		frame_free(frame);
 		snapshot_free(snapshot);
 	}

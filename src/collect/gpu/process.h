@@ -1,7 +1,7 @@
 #ifndef PMTOP_COLLECT_GPU_PROCESS_H
 #define PMTOP_COLLECT_GPU_PROCESS_H
 
-#include "collect/wants.h"
+#include "collect/request.h"
 #include "sys/task.h"
 
 /* Never fails: one that /proc does not show is called "[unknown]". */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collect/wants.h"
+#include "collect/request.h"
 
 /* Walks every process's descriptors for DRM devices, a bounded number at a time. */
 struct gpu_scan {

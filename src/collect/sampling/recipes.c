@@ -19,7 +19,7 @@
 struct maker {
 	const struct setup *setup;
 	const struct plan *plan;
-	const struct sampling_wants *wants;
+	const struct sample_request *wants;
 	struct recipes *recipes;
 	struct recipe base; /* no members yet, but the rate and format */
 };
@@ -121,7 +121,7 @@ static const char *why_no_leader(const struct maker *maker, const struct plan_ev
 
 static int choose_leader(struct maker *maker)
 {
-	const struct sampling_wants *wants = maker->wants;
+	const struct sample_request *wants = maker->wants;
 	const struct plan_event *wanted =
 		wants->leader >= 0 ? setup_find_event(maker->setup, wants->leader) : NULL;
 	struct recipes *recipes = maker->recipes;
@@ -193,7 +193,7 @@ static void merge_if_software(struct recipes *recipes)
 }
 
 void recipes_make(struct recipes *recipes, const struct setup *setup,
-		  const struct sampling_wants *wants, int cpu_count)
+		  const struct sample_request *wants, int cpu_count)
 {
 	static const struct encoding switches = { .type = PERF_TYPE_SOFTWARE,
 						  .config = { PERF_COUNT_SW_CONTEXT_SWITCHES } };

@@ -1,8 +1,8 @@
 #ifndef PMTOP_COLLECT_SAMPLING_RECIPES_H
 #define PMTOP_COLLECT_SAMPLING_RECIPES_H
 
+#include "collect/request.h"
 #include "collect/sampling/recipe.h"
-#include "collect/wants.h"
 #include "model/setup.h"
 
 /* The leader, the rate, and a recipe for each kind of core. */
@@ -18,7 +18,7 @@ struct recipes {
 
 /* Asks the kernel what fits. `cpu_count` is how many whole CPUs are sampled, or 0 for tasks. */
 void recipes_make(struct recipes *recipes, const struct setup *setup,
-		  const struct sampling_wants *wants, int cpu_count);
+		  const struct sample_request *wants, int cpu_count);
 void recipes_free(struct recipes *recipes);
 
 /* Gives up sampling: every slot of `blank` gets this state. */

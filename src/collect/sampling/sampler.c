@@ -52,7 +52,7 @@ static void stop(struct sampler *sampler)
 }
 
 struct sampler *sampler_open(const struct setup *setup, const struct scope *scope,
-			     const struct sampling_wants *wants)
+			     const struct sample_request *wants)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 	struct station *station = &sampler->station;
@@ -62,9 +62,9 @@ struct sampler *sampler_open(const struct setup *setup, const struct scope *scop
 	station->plan = setup->plan;
 	station->scope = scope;
 	station->wants = *wants;
-	station->wants.cgroup = xstrdup(wants->cgroup);
-	station->wants.cpus = NULL;
-	choose_cpus(station, setup->machine, wants->cpus);
+	station->wants.focus.cgroup = xstrdup(wants->focus.cgroup);
+	station->wants.focus.cpus = NULL;
+	choose_cpus(station, setup->machine, wants->focus.cpus);
 	ledger_open(&station->ledger);
 	station->ledger.charges.keep_samples = wants->keep_samples;
 	recipes_make(&station->recipes, setup, wants,
@@ -158,11 +158,11 @@ static void add_notes(const struct sampler *sampler, struct snapshot *snapshot, 
 static void charge_nothing(struct station *station)
 {
 	static const struct counts nothing;
-	const struct sampling_wants *wants = &station->wants;
+	const struct sample_request *wants = &station->wants;
 	struct account account = {
 		&station->recipes.blank,
-		.pid = wants->pid > 0 ? wants->pid : ROW_PID_UNATTRIBUTED,
-		.tid = wants->tid > 0 ? wants->tid : -1,
+		.pid = wants->focus.pid > 0 ? wants->focus.pid : ROW_PID_UNATTRIBUTED,
+		.tid = wants->focus.tid > 0 ? wants->focus.tid : -1,
 		.cpu = cpuset_next(&station->cpus, -1),
 	};
 
@@ -173,7 +173,7 @@ static void charge_nothing(struct station *station)
 void sampler_read(struct sampler *sampler, struct snapshot *snapshot)
 {
 	struct station *station = &sampler->station;
-	const struct sampling_wants *wants = &station->wants;
+	const struct sample_request *wants = &station->wants;
 	double coverage;
 
 	if (sampler->on_cpus)
@@ -189,7 +189,7 @@ void sampler_read(struct sampler *sampler, struct snapshot *snapshot)
 	report_losses(sampler, snapshot);
 	add_notes(sampler, snapshot, coverage);
 	charges_flush(&station->ledger.charges, snapshot, coverage > 0 ? coverage : 1,
-		      wants->cgroup ? wants->cgroup : station->scope->cgroup);
+		      wants->focus.cgroup ? wants->focus.cgroup : station->scope->cgroup);
 	ledger_end_interval(&station->ledger);
 }
 
@@ -202,6 +202,6 @@ void sampler_close(struct sampler *sampler)
 	ledger_close(&sampler->station.ledger);
 	recipes_free(&sampler->station.recipes);
 	free(sampler->station.rings);
-	free((char *)sampler->station.wants.cgroup);
+	free((char *)sampler->station.wants.focus.cgroup);
 	free(sampler);
 }

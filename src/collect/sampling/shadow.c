@@ -93,14 +93,15 @@ static bool has_rotated(const struct counts *counts)
 
 void shadow_charge(struct shadow *shadow, struct station *station)
 {
-	const struct sampling_wants *wants = &station->wants;
+	const struct sample_request *wants = &station->wants;
 	size_t count = shadow->recipe.member_count;
 	/* Scaling makes up for the taps' time off the PMU; the difference would do so again. */
 	bool blind = has_rotated(&shadow->counted) || has_rotated(&shadow->tapped);
 	struct counts missed = counts_since(&shadow->counted, &shadow->tapped, count);
 	struct account account = { blind ? &shadow->blind : &shadow->recipe,
-				   .pid = wants->pid > 0 ? wants->pid : ROW_PID_UNATTRIBUTED,
-				   .tid = wants->tid > 0 ? wants->tid : -1, .cpu = -1 };
+				   .pid = wants->focus.pid > 0 ? wants->focus.pid
+							       : ROW_PID_UNATTRIBUTED,
+				   .tid = wants->focus.tid > 0 ? wants->focus.tid : -1, .cpu = -1 };
 
 	/* The taps are read later, and may be ahead. */
 	shadow->tapped = counts_since(&shadow->tapped, &shadow->counted, blind ? 0 : count);

@@ -11,7 +11,7 @@
 struct station {
 	const struct plan *plan;
 	const struct scope *scope;
-	struct sampling_wants wants; /* its `cgroup` is owned, its `cpus` unused */
+	struct sample_request wants; /* its `cgroup` is owned, its `cpus` unused */
 	struct cpuset present, cpus; /* those that exist; those of them that are wanted */
 	struct recipes recipes;
 	struct inbox inbox;

@@ -15,19 +15,20 @@
 
 struct search {
 	const struct scope *scope;
-	const struct sampling_wants *wants;
+	const struct sample_request *wants;
 	struct target *targets;
 	size_t count;
 };
 
-bool targets_can_join(const struct scope *scope, const struct sampling_wants *wants)
+bool targets_can_join(const struct scope *scope, const struct sample_request *wants)
 {
-	return !scope_names_tasks(scope) && wants->pid <= 0 && wants->tid <= 0;
+	return !scope_names_tasks(scope) && wants->focus.pid <= 0 && wants->focus.tid <= 0;
 }
 
-bool targets_are_few(const struct scope *scope, const struct sampling_wants *wants)
+bool targets_are_few(const struct scope *scope, const struct sample_request *wants)
 {
-	return !targets_can_join(scope, wants) || scope->by_user || scope->cgroup || wants->cgroup;
+	return !targets_can_join(scope, wants) || scope->by_user || scope->cgroup ||
+	       wants->focus.cgroup;
 }
 
 bool targets_await_exec(const struct scope *scope)
@@ -41,7 +42,7 @@ bool targets_await_exec(const struct scope *scope)
 static bool passes_filters(const struct search *search, int pid)
 {
 	const struct scope *scope = search->scope;
-	const char *drilled = search->wants->cgroup;
+	const char *drilled = search->wants->focus.cgroup;
 	struct task_status status;
 	char *cgroup;
 	bool passes;
@@ -160,15 +161,15 @@ static int busiest_first(const void *left, const void *right)
 	return (a->cpu_ns < b->cpu_ns) - (a->cpu_ns > b->cpu_ns);
 }
 
-size_t targets_list(const struct scope *scope, const struct sampling_wants *wants, bool privileged,
+size_t targets_list(const struct scope *scope, const struct sample_request *wants, bool privileged,
 		    struct target **targets)
 {
 	struct search search = { scope, wants };
 
-	if (wants->tid > 0)
-		add_lone_thread(&search, wants->tid);
-	else if (wants->pid > 0)
-		add_drilled_process(&search, wants->pid);
+	if (wants->focus.tid > 0)
+		add_lone_thread(&search, wants->focus.tid);
+	else if (wants->focus.pid > 0)
+		add_drilled_process(&search, wants->focus.pid);
 	else if (targets_await_exec(scope))
 		add_process(&search, scope->command, HEIRS_ALL);
 	else if (scope->pid_count || scope->tid_count)

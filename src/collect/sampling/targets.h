@@ -1,8 +1,8 @@
 #ifndef PMTOP_COLLECT_SAMPLING_TARGETS_H
 #define PMTOP_COLLECT_SAMPLING_TARGETS_H
 
+#include "collect/request.h"
 #include "collect/sampling/events.h"
-#include "collect/wants.h"
 
 /* A thread to sample. */
 struct target {
@@ -13,10 +13,10 @@ struct target {
 };
 
 /* Whether only some tasks are wanted, as opposed to all that run on some CPUs. */
-bool targets_are_few(const struct scope *scope, const struct sampling_wants *wants);
+bool targets_are_few(const struct scope *scope, const struct sample_request *wants);
 
 /* Whether a task can come to be wanted without having been started by one that is. */
-bool targets_can_join(const struct scope *scope, const struct sampling_wants *wants);
+bool targets_can_join(const struct scope *scope, const struct sample_request *wants);
 
 /* Whether the launched command is wanted, and still held before its exec. */
 bool targets_await_exec(const struct scope *scope);
@@ -25,7 +25,7 @@ bool targets_await_exec(const struct scope *scope);
  * The wanted threads that exist now, the busiest first; without `privileged`, and unless tasks are
  * named, only the user's own. The caller frees `*targets`.
  */
-size_t targets_list(const struct scope *scope, const struct sampling_wants *wants, bool privileged,
+size_t targets_list(const struct scope *scope, const struct sample_request *wants, bool privileged,
 		    struct target **targets);
 
 #endif

@@ -1,4 +1,4 @@
-#include "record/wire.h"
+#include "base/wire.h"
 
 #include <endian.h>
 #include <string.h>

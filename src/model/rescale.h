@@ -1,5 +1,5 @@
-#ifndef PMTOP_MODEL_SHARES_H
-#define PMTOP_MODEL_SHARES_H
+#ifndef PMTOP_MODEL_RESCALE_H
+#define PMTOP_MODEL_RESCALE_H
 
 #include "model/frame.h"
 
@@ -8,17 +8,17 @@
  * the scheduler, a group may see only one of a CPU's threads, and scaling the CPU's count
  * extrapolates that thread. Scaling each thread by itself does not. A zeroed one is ready.
  */
-struct shares {
-	struct share *threads;
-	struct share *cpus; /* the sums of the threads that have been settled */
+struct rescale {
+	struct slice_sum *threads;
+	struct slice_sum *cpus; /* the sums of the threads that are no longer in `threads` */
 	size_t counter_count;
 	bool incomplete; /* some snapshot's tasks did not cover its CPUs */
 };
 
-void shares_add(struct shares *shares, const struct snapshot *snapshot);
+void rescale_add(struct rescale *rescale, const struct snapshot *snapshot);
 
 /* Replaces the multiplexed counts of CPU rows that cover the same snapshots. */
-void shares_rebuild(struct shares *shares, struct frame_row *cpus, size_t cpu_count);
-void shares_free(struct shares *shares);
+void rescale_cpus(struct rescale *rescale, struct frame_row *cpus, size_t cpu_count);
+void rescale_free(struct rescale *rescale);
 
 #endif

@@ -1,5 +1,5 @@
-#ifndef PMTOP_RECORD_WIRE_H
-#define PMTOP_RECORD_WIRE_H
+#ifndef PMTOP_BASE_WIRE_H
+#define PMTOP_BASE_WIRE_H
 
 #include <stdbool.h>
 #include <stddef.h>

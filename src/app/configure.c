@@ -1,47 +1,50 @@
-#include "app/choice.h"
+#include "app/configure.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/columns.h"
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/text.h"
 #include "collect/gpu.h"
-#include "model/gather.h"
 #include "pmu/planner.h"
 
 #define DEFAULT_VIEW "overview"
 
+/* The pane whose columns suit a task best: of tasks, else of samples, cgroups or CPUs. */
 static const struct view_pane *find_core_pane(const struct view *view)
 {
-	static const enum pane_kind best_first[] = { PANE_TASK, PANE_FUNCTION, PANE_CGROUP,
-						     PANE_CPU };
+	static const unsigned best_first[] = { ROW_GROUPS, ROW_SAMPLED, ROW_OF_TASKS, ROW_CORE };
 
 	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++)
-		if (view_find_pane(view, best_first[i]))
-			return view_find_pane(view, best_first[i]);
+		for (size_t j = 0; j < view->pane_count; j++)
+			if (row_kind_is(view->panes[j].kind, best_first[i]))
+				return &view->panes[j];
 	return NULL;
 }
 
 /* What the whole machine does is beside the point of some tasks, and would take their counters. */
 static void narrow_to_tasks(struct view *view)
 {
-	static const enum pane_kind wide[] = { PANE_CPU, PANE_CGROUP, PANE_UNCORE };
 	const struct view_pane *core = find_core_pane(view);
 
 	if (!core)
 		return;
-	if (core->kind == PANE_CPU || core->kind == PANE_CGROUP)
-		view_copy_pane(view, core, PANE_TASK);
-	for (size_t i = 0; i < ARRAY_SIZE(wide); i++)
-		view_remove_pane(view, wide[i]);
-	if (view_find_pane(view, PANE_GPU) && view_find_pane(view, PANE_GPU)->optional)
-		view_remove_pane(view, PANE_GPU);
+	if (row_kind_is(core->kind, ROW_MACHINE_WIDE))
+		view_copy_pane(view, core, row_kind_with(ROW_GROUPS, 0));
+	for (size_t i = view->pane_count; i-- > 0;) {
+		enum pane_kind kind = view->panes[i].kind;
+
+		if (row_kind_is(kind, ROW_MACHINE_WIDE) ||
+		    (view->panes[i].optional && row_kind_is(kind, ROW_OF_GPUS | ROW_OWN_SPAN)))
+			view_remove_pane(view, kind);
+	}
 }
 
-int choice_load_view(struct app *app, const char *name, const struct profile *profile,
-		     struct view **out, struct error *err)
+int configure_load_view(struct app *app, const char *name, const struct profile *profile,
+			struct view **out, struct error *err)
 {
 	int result = config_load_view(app->config, name ? name : DEFAULT_VIEW, profile, out, err);
 
@@ -50,9 +53,9 @@ int choice_load_view(struct app *app, const char *name, const struct profile *pr
 	return result;
 }
 
-/* Gives the pane the columns that panes of its kind have in all the other views. */
+/* Gives the pane the columns that panes of a kind have in all the other views. */
 static void borrow_columns(struct app *app, const struct profile *profile, struct view *view,
-			   struct view_pane *pane)
+			   struct view_pane *pane, enum pane_kind kind)
 {
 	const struct config_entry *entries;
 	size_t count = config_list_views(app->config, &entries);
@@ -63,12 +66,45 @@ static void borrow_columns(struct app *app, const struct profile *profile, struc
 
 		if (config_load_view(app->config, entries[i].name, profile, &other, NULL))
 			continue;
-		model = view_find_pane(other, pane->kind);
+		model = view_find_pane(other, kind);
 		for (size_t j = 0; model && j < model->column_count; j++)
 			if (!view_find_column(pane, model->columns[j].name))
 				view_add_column(view, pane, &model->columns[j]);
 		view_free(other);
 	}
+}
+
+static bool can_be_sampled(const struct query *query, const struct query_column *column)
+{
+	for (size_t i = 0; i < column->event_count; i++) {
+		enum builtin_id id = builtin_find(query->events[column->events[i]].def.spec);
+
+		if (id && id != BUILTIN_OS_CPU_NS && builtins[id].owner != OWNER_SAMPLE &&
+		    builtins[id].owner != OWNER_PANE)
+			return false;
+	}
+	return true;
+}
+
+/* A task's waits and memory mean nothing for a function. */
+static void keep_sampled_columns(const struct profile *profile, const struct view *view,
+				 struct view_pane *pane)
+{
+	const struct query_pane *resolved;
+	struct query *query;
+	size_t kept = 0;
+
+	pane->verdict_count = 0;
+	if (query_build(profile, view, NULL, &query, NULL))
+		return;
+	resolved = query_find_pane(query, pane->kind);
+	for (size_t i = 0; i < pane->column_count; i++)
+		if (can_be_sampled(query, &resolved->columns[i]))
+			pane->columns[kept++] = pane->columns[i];
+	pane->column_count = kept;
+	if (pane->sort && !view_find_column(pane, pane->sort))
+		pane->sort = NULL;
+	query_free(query);
 }
 
 /* Adds a pane of this kind to `to`, as near as can be to what `from` shows. */
@@ -78,14 +114,52 @@ static void take_pane(struct app *app, const struct profile *profile, const stru
 	const struct view_pane *model = view_find_pane(from, kind);
 	struct view_pane *pane;
 
-	if (!model && pane_kind_is_core(kind))
+	/* Stacks and lines are dear, so they take another pane's columns only when told to. */
+	if (!model && row_kind_is(kind, ROW_CORE) &&
+	    (app->options->view || !(row_kinds[kind].traits & (ROW_HAS_STACK | ROW_HAS_LINE))))
 		model = find_core_pane(from);
 	pane = model ? view_copy_pane(to, model, kind) : view_add_pane(to, kind);
-	if (model && model->kind != kind && kind == PANE_CPU)
+	if (model && model->kind != kind && row_kind_is(kind, ROW_OWN_SPAN))
 		pane->sort = NULL;
-	if ((!model || (model->optional && !app->options->view)) && !app->options->column_count)
-		borrow_columns(app, profile, to, pane);
+	if (model && model->kind != kind && row_kind_is(kind, ROW_SAMPLED))
+		keep_sampled_columns(profile, to, pane);
+	if (!model && row_kind_is(kind, ROW_HAS_LINE) && !app->options->column_count)
+		borrow_columns(app, profile, to, pane, row_kind_with(ROW_HAS_STACK, 0));
+	if ((!model || !pane->column_count || (model->optional && !app->options->view)) &&
+	    !app->options->column_count)
+		borrow_columns(app, profile, to, pane, kind);
 	pane->optional = false;
+}
+
+static bool has_pane(const struct view *view, unsigned traits)
+{
+	for (size_t i = 0; i < view->pane_count; i++)
+		if (row_kind_is(view->panes[i].kind, traits))
+			return true;
+	return false;
+}
+
+/* Off the CPU nothing is counted but the wait. */
+static void show_waits(const struct options *options, struct view *view)
+{
+	static const char *const keys[] = { "wait", "waker" };
+	struct view_column wait = view_column_default(COLUMN_METRIC, "wait_ns", "wait_ns");
+
+	for (struct view_pane *pane = view->panes; pane < view->panes + view->pane_count; pane++) {
+		if (!row_kind_is(pane->kind, ROW_SAMPLED))
+			continue;
+		if (!options->column_count)
+			pane->column_count = 0;
+		if (!view_find_column(pane, wait.name))
+			view_add_column(view, pane, &wait);
+		pane->sort = wait.name;
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+			struct view_column key =
+				view_column_default(COLUMN_METRIC, keys[i], keys[i]);
+
+			view_add_key(view, pane, &key);
+		}
+	}
 }
 
 static void choose_panes(struct app *app, const struct profile *profile, struct view *view)
@@ -98,8 +172,10 @@ static void choose_panes(struct app *app, const struct profile *profile, struct 
 		view_remove_pane(view, view->panes[0].kind);
 	for (size_t i = 0; i < options->pane_count; i++)
 		take_pane(app, profile, original, options->panes[i], view);
-	if (samples && !view_find_pane(view, PANE_FUNCTION))
-		take_pane(app, profile, original, PANE_FUNCTION, view);
+	if (options->stacks && !has_pane(view, ROW_HAS_STACK))
+		take_pane(app, profile, original, row_kind_with(ROW_HAS_STACK, 0), view);
+	if (samples && !has_pane(view, ROW_SAMPLED))
+		take_pane(app, profile, original, row_kind_with(ROW_SAMPLED, 0), view);
 	view_free(original);
 }
 
@@ -116,12 +192,22 @@ static size_t add_to_panes(struct view *view, const struct view_column *column, 
 	return added;
 }
 
+/* A GPU and its engines share counters, so a column belongs with the engines by its metrics. */
+static bool is_of_engines(const struct query *query, const struct query_column *column)
+{
+	for (size_t i = 0; i < column->event_count; i++)
+		if (builtins[builtin_find(query->events[column->events[i]].def.spec)].owner ==
+		    OWNER_ENGINE)
+			return true;
+	return strstr(column->look->text, "engine_");
+}
+
 /* Returns false for a device's column that only task panes could take; they then say why not. */
 static bool place_column(const struct options *options, struct view *view,
-			 const struct view_column *column, enum column_home home)
+			 const struct view_column *column, enum column_home home, bool of_engines)
 {
 	bool for_tasks = options_name_tasks(options);
-	enum pane_kind kind = PANE_TASK;
+	enum pane_kind kind = row_kind_with(ROW_GROUPS, 0);
 
 	if (add_to_panes(view, column, (int)home))
 		return true;
@@ -132,11 +218,23 @@ static bool place_column(const struct options *options, struct view *view,
 	if (home == HOME_UNCORE)
 		kind = PANE_UNCORE;
 	else if (home == HOME_GPU)
-		kind = for_tasks				   ? PANE_GPU_TASK
-		       : text_starts_with(column->text, "engine_") ? PANE_ENGINE
-								   : PANE_GPU;
+		kind = for_tasks ? PANE_GPU_TASK : of_engines ? PANE_ENGINE : PANE_GPU;
 	view_add_column(view, view_add_pane(view, kind), column);
 	return true;
+}
+
+static void place_keys(struct view *view, const struct view_pane *draft, size_t first)
+{
+	for (size_t i = first; i < draft->key_count; i++)
+		for (size_t j = 0; j < view->pane_count; j++) {
+			struct view_pane *pane = &view->panes[j];
+
+			if (!row_kind_find_detail(pane->kind, draft->keys[i].text))
+				continue;
+			view_add_key(view, pane, &draft->keys[i]);
+			if (!pane->column_count)
+				view_add_default_column(view, pane);
+		}
 }
 
 static int place_columns(struct app *app, const struct query *query, struct view *view,
@@ -147,7 +245,8 @@ static int place_columns(struct app *app, const struct query *query, struct view
 
 	for (size_t i = first; i < pane->column_count; i++)
 		placed += place_column(app->options, view, pane->columns[i].look,
-				       columns_find_home(app, query, &pane->columns[i]));
+				       columns_find_home(app, query, &pane->columns[i]),
+				       is_of_engines(query, &pane->columns[i]));
 	if (placed || first == pane->column_count)
 		return 0;
 	return error_set(
@@ -163,9 +262,10 @@ static int add_columns(struct app *app, const struct profile *profile, struct vi
 {
 	const struct view_pane *core = find_core_pane(view);
 	struct view *draft = view_new();
+	enum pane_kind kind = row_kind_with(ROW_GROUPS, 0);
 	struct view_pane *pane =
-		core ? view_copy_pane(draft, core, PANE_TASK) : view_add_pane(draft, PANE_TASK);
-	size_t first = pane->column_count;
+		core ? view_copy_pane(draft, core, kind) : view_add_pane(draft, kind);
+	size_t first = pane->column_count, first_key = pane->key_count;
 	struct query *query = NULL;
 	int result = 0;
 
@@ -175,13 +275,15 @@ static int add_columns(struct app *app, const struct profile *profile, struct vi
 		result = columns_build_query(app, profile, draft, NULL, &query, err);
 	if (!result)
 		result = place_columns(app, query, view, first, err);
+	if (!result)
+		place_keys(view, pane, first_key);
 	query_free(query);
 	view_free(draft);
 	return result;
 }
 
-int choice_add_columns(struct app *app, const struct profile *profile, struct view *view,
-		       const struct column_option *option, struct error *err)
+int configure_add_columns(struct app *app, const struct profile *profile, struct view *view,
+			  const struct column_option *option, struct error *err)
 {
 	return add_columns(app, profile, view, option, 1, err);
 }
@@ -193,7 +295,8 @@ static int replace_columns(struct app *app, const struct profile *profile, struc
 	int result;
 
 	for (size_t i = view->pane_count; i-- > 0;) {
-		view->panes[i].column_count = 0;
+		view->panes[i].column_count = view->panes[i].key_count = 0;
+		view->panes[i].verdict_count = 0;
 		view->panes[i].sort = NULL;
 		if (view->panes[i].optional)
 			view_remove_pane(view, view->panes[i].kind);
@@ -203,7 +306,7 @@ static int replace_columns(struct app *app, const struct profile *profile, struc
 		struct view_pane *pane = &view->panes[i];
 
 		if (!pane->column_count && options_name_pane(options, pane->kind))
-			borrow_columns(app, profile, view, pane);
+			borrow_columns(app, profile, view, pane, pane->kind);
 		if (!pane->column_count)
 			view_remove_pane(view, pane->kind);
 	}
@@ -220,7 +323,7 @@ static size_t sort_panes(struct view *view, const char *name, bool own_span,
 
 		for (size_t i = 0; i < pane->column_count; i++)
 			nearest_offer(nearest, pane->columns[i].name);
-		if (column && gather_has_own_span(pane->kind) == own_span) {
+		if (column && row_kind_is(pane->kind, ROW_OWN_SPAN) == own_span) {
 			pane->sort = column->name;
 			sorted++;
 		}
@@ -228,8 +331,8 @@ static size_t sort_panes(struct view *view, const char *name, bool own_span,
 	return sorted;
 }
 
-int choice_apply_options(struct app *app, const struct profile *profile, struct view *view,
-			 struct error *err)
+int configure_apply_options(struct app *app, const struct profile *profile, struct view *view,
+			    struct error *err)
 {
 	const char *sort = app->options->sort;
 	struct nearest nearest = { .typo = sort };
@@ -238,6 +341,8 @@ int choice_apply_options(struct app *app, const struct profile *profile, struct 
 	choose_panes(app, profile, view);
 	if (app->options->column_count)
 		result = replace_columns(app, profile, view, err);
+	if (app->options->off_cpu)
+		show_waits(app->options, view);
 	/* CPUs and devices keep their order unless they are all there is to sort. */
 	if (!result && sort && !sort_panes(view, sort, false, &nearest) &&
 	    !sort_panes(view, sort, true, &nearest))
@@ -246,17 +351,17 @@ int choice_apply_options(struct app *app, const struct profile *profile, struct 
 	return result;
 }
 
-int choice_from_options(struct app *app, struct profile **profile, struct view **view,
-			struct error *err)
+int configure_from_options(struct app *app, struct profile **profile, struct view **view,
+			   struct error *err)
 {
 	int result = config_load_profile(app->config, app->options->profile, profile, err);
 
 	if (result)
 		return result;
 	*view = NULL;
-	result = choice_load_view(app, app->options->view, *profile, view, err);
+	result = configure_load_view(app, app->options->view, *profile, view, err);
 	if (!result)
-		result = choice_apply_options(app, *profile, *view, err);
+		result = configure_apply_options(app, *profile, *view, err);
 	if (result) {
 		view_free(*view);
 		profile_free(*profile);
@@ -312,8 +417,8 @@ static bool drop_optional_panes(struct setup *setup)
 	return view->pane_count < count;
 }
 
-int choice_make_setup(struct app *app, const struct profile *profile, const struct view *view,
-		      const struct plan *recorded, struct setup **out, struct error *err)
+int configure_make_setup(struct app *app, const struct profile *profile, const struct view *view,
+			 const struct plan *recorded, struct setup **out, struct error *err)
 {
 	struct setup *setup = xcalloc(1, sizeof(*setup));
 	int result;
@@ -331,32 +436,4 @@ int choice_make_setup(struct app *app, const struct profile *profile, const stru
 	else
 		*out = setup;
 	return result;
-}
-
-static int first_event(const struct query_pane *pane)
-{
-	for (size_t i = 0; pane && i < pane->column_count; i++)
-		if (pane->columns[i].look->source == COLUMN_EVENT)
-			return (int)pane->columns[i].events[0];
-	return -1;
-}
-
-struct wants choice_wants(const struct app *app, const struct setup *setup)
-{
-	const struct options *options = app->options;
-	const struct query_pane *functions = query_find_pane(setup->query, PANE_FUNCTION);
-	struct wants wants = {
-		.threads = options->threads,
-		.sampling = {
-			.columns = functions,
-			.leader = first_event(functions),
-			.frequency_hz = options->frequency_hz,
-			.period = options->period,
-			.keep_samples = options->samples,
-		},
-	};
-
-	for (size_t i = 0; i < setup->query->pane_count; i++)
-		wants.kinds |= 1U << setup->query->panes[i].kind;
-	return wants;
 }

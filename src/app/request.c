@@ -1,0 +1,34 @@
+#include "app/request.h"
+
+static int first_event(const struct query_pane *pane)
+{
+	for (size_t i = 0; pane && i < pane->column_count; i++)
+		if (pane->columns[i].look->source == COLUMN_EVENT)
+			return (int)pane->columns[i].events[0];
+	return -1;
+}
+
+struct collect_request request_of_setup(const struct app *app, const struct setup *setup)
+{
+	const struct options *options = app->options;
+	const struct query_pane *sampled = query_sampled_pane(setup->query);
+	struct collect_request request = {
+		.threads = options->threads,
+		.cmdlines = options->output.cmdline,
+		.sampling = {
+			.columns = sampled,
+			.leader = first_event(sampled),
+			.frequency_hz = options->frequency_hz,
+			.period = options->period,
+			.keep_samples = options->samples,
+			.off_cpu = options->off_cpu,
+			.debuginfod = options->debuginfod,
+		},
+	};
+
+	for (size_t i = 0; i < setup->query->pane_count; i++)
+		request.kinds |= 1U << setup->query->panes[i].kind;
+	request.sampling.stacks = request.kinds & row_kind_mask(ROW_HAS_STACK);
+	request.sampling.lines = request.kinds & row_kind_mask(ROW_HAS_LINE);
+	return request;
+}
