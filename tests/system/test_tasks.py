@@ -154,8 +154,9 @@ def test_p_ends_with_the_process_and_keeps_its_last_counts(spawn):
 
 def test_u_shows_one_users_tasks(spawn, source):
     harness.need_root()
-    theirs, ours = Crew(spawn, ["setpriv", "--reuid=54321"]), Crew(spawn)
-    watch = Watch(spawn, "-u", 54321, "-e", "page-faults", prefix=source[1])
+    uid = 100000 + os.getpid()
+    theirs, ours = Crew(spawn, ["setpriv", f"--reuid={uid}"]), Crew(spawn)
+    watch = Watch(spawn, "-u", uid, "-e", "page-faults", prefix=source[1])
     for crew in theirs, ours:
         crew.do("hire 1", "touch 3000")
     watch.catch_up()

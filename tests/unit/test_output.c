@@ -142,7 +142,12 @@ static void every_pane_has_its_keys(void **state)
 	static const char *const keys[] = {
 		[PANE_CPU] = "[{\"cpu\":3,\"values",
 		[PANE_TASK] =
-			"[{\"pid\":7,\"comm\":\"db\",\"exited\":true,\"includes\":\"children\",",
+			"[{\"pid\":7,\"comm\":\"db\",\"exited\":true,\"includes\":\"children\","
+			"\"ppid\":1,\"uid\":0,\"user\":\"root\",\"state\":\"D\",\"values",
+		[PANE_STACK] = "[{\"pid\":7,\"comm\":\"db\",\"samples\":9,\"unwind\":\"cut\","
+			       "\"stack\":[\"f\"],\"values",
+		[PANE_LINE] = "[{\"symbol\":\"f\",\"object\":\"[kernel]\",\"file\":\"f.c\","
+			      "\"samples\":9,\"line\":12,\"values",
 		[PANE_CGROUP] = "[{\"cgroup\":\"/a\",\"values",
 		[PANE_FUNCTION] = "[{\"symbol\":\"f\",\"object\":\"[kernel]\",\"samples\":9,\"val",
 		[PANE_UNCORE] = "[{\"pmu\":\"imc\",\"package\":1,\"values",
@@ -162,6 +167,12 @@ static void every_pane_has_its_keys(void **state)
 				     .process_exited = true,
 				     .includes = INCLUDES_CHILDREN,
 				     .cgroup = "/a",
+				     .ppid = 1,
+				     .user = "root",
+				     .state = "D",
+				     .cmdline = "db --password=x",
+				     .file = "f.c",
+				     .line = 12,
 				     .symbol = "f",
 				     .object = "[kernel]",
 				     .samples = 9,
@@ -176,7 +187,7 @@ static void every_pane_has_its_keys(void **state)
 
 	(void)state;
 	for (enum pane_kind kind = 0; kind < PANE_KIND_COUNT; kind++)
-		if (kind != PANE_CGROUP)
+		if (row_kinds[kind].table == kind)
 			specimen_add_row(snapshot, kind, &key);
 	for (enum pane_kind kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		begin((struct output_options){ "json" });

@@ -209,6 +209,21 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME_TEXT(key.driver);
 	SAME_TEXT(key.device);
 	SAME_TEXT(key.engine);
+	SAME_TEXT(key.user);
+	SAME_TEXT(key.parent_comm);
+	SAME_TEXT(key.file);
+	SAME_TEXT(key.waker);
+	SAME(key.ppid);
+	SAME(key.uid);
+	SAME(key.threads);
+	SAME(key.tasks);
+	SAME(key.idle_ns);
+	SAME(key.state[0]);
+	SAME(key.line);
+	SAME(key.unwind);
+	SAME(key.wait);
+	assert_int_equal(a->key.stack ? a->key.stack->hash : 0,
+			 b->key.stack ? b->key.stack->hash : 0);
 	for (size_t i = 0; i < SPECIMEN_COUNTER_COUNT; i++) {
 		SAME(readings[i].present);
 		SAME(readings[i].count);
@@ -221,21 +236,53 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 
 static void every_field_of_a_snapshot_comes_back(void **state)
 {
-	const struct row_key blank = row_key_blank(), full = {
-		8191,	   NULL,       ROW_PID_OUTSIDE,
-		0,	   1,	       2,
-		"a\n\xff", "",	       "b c",
-		true,	   true,       INCLUDES_THREADS,
-		"/d",	   "e",	       "f",
-		3,	   UINT64_MAX, INT64_MIN,
-		"g",	   0,	       4,
-		"h",	   "i",	       "j",
+	struct row_key blank = row_key_blank(), full = {
+		.cpu = 8191,
+		.pid = ROW_PID_OUTSIDE,
+		.process_born = 1,
+		.thread_born = 2,
+		.comm = "a\n\xff",
+		.process_comm = "",
+		.cmdline = "b c",
+		.exited = true,
+		.process_exited = true,
+		.includes = INCLUDES_THREADS,
+		.cgroup = "/d",
+		.symbol = "e",
+		.object = "f",
+		.samples = 3,
+		.ip = UINT64_MAX,
+		.time_ns = INT64_MIN,
+		.pmu = "g",
+		.gpu = 4,
+		.driver = "h",
+		.device = "i",
+		.engine = "j",
+		.user = "k",
+		.parent_comm = "l",
+		.ppid = 5,
+		.uid = UINT32_MAX - 1,
+		.threads = 6,
+		.tasks = 7,
+		.idle_ns = 8,
+		.state = "D",
+		.file = "m.c",
+		.line = 9,
+		.unwind = UNWIND_INFERRED,
+		.wait = WAIT_BLOCKED,
+		.waker = "n",
 	};
 	struct snapshot *a = specimen_snapshot(), *b;
 	struct wire_buffer buffer = { 0 };
 
 	(void)state;
+	full.stack = stack_push(snapshot_stacks(a), NULL, "main", "f", STACK_FRAME_NATIVE);
+	stack_push(a->stacks, full.stack, "other", "f", STACK_FRAME_INLINED);
+	full.stack = stack_push(a->stacks, full.stack, "e", "[kernel]", STACK_FRAME_KERNEL);
 	a->own_cpu_ns = 5;
+	a->uptime_ns = 10;
+	a->sleepers_listed = true;
+	a->load = (struct machine_load){ 1, 2, 3, 4, { 5, 6, 7 }, 8, 9, true, 10, 11, 12 };
 	a->tasks_cover_cpus = a->tasks_missed = true;
 	a->lost_samples = 6;
 	a->throttled_samples = 7;
@@ -262,6 +309,12 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 	SAME(time_ns);
 	SAME(interval_ns);
 	SAME(own_cpu_ns);
+	SAME(uptime_ns);
+	SAME(sleepers_listed);
+	SAME(load.swap_free_bytes);
+	SAME(load.load[2]);
+	SAME(load.threads);
+	SAME(load.memory_pressure_pct);
 	SAME(task_source);
 	SAME(tasks_cover_cpus);
 	SAME(tasks_missed);
