@@ -1,14 +1,17 @@
 #include "collect/collector.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "collect/cpus.h"
 #include "collect/family.h"
 #include "collect/gpu.h"
 #include "collect/pauses.h"
 #include "collect/sampler.h"
 #include "collect/scope.h"
+#include "collect/task/table.h"
 #include "collect/traced.h"
 #include "collect/uncore.h"
 #include "collect/watcher.h"
@@ -19,9 +22,12 @@
 #define GPU_KINDS (KIND(PANE_GPU) | KIND(PANE_ENGINE) | KIND(PANE_GPU_TASK))
 
 struct collector {
-	const struct scope *scope;
+	const struct scope *given_scope;
+	struct scope own_scope, *scope;
 	const struct setup *setup;
 	struct collect_request wants;
+	struct cpuset sampled_cpus; /* what the request points to */
+	char *sampled_cgroup;
 	uint64_t began_ns, own_cpu_ns;
 	struct cpus *cpus;
 	/* At most one of the three task sources. */
@@ -40,7 +46,8 @@ struct collector *collector_new(const struct scope *scope)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
-	collector->scope = scope;
+	collector->given_scope = scope;
+	collector->scope = &collector->own_scope;
 	return collector;
 }
 
@@ -51,6 +58,9 @@ void collector_free(struct collector *collector)
 	collector_stop(collector);
 	traced_close(collector->retired);
 	pauses_free(&collector->pauses);
+	if (collector->scope->tasks)
+		task_table_free(collector->scope->tasks);
+	free(collector->sampled_cgroup);
 	free(collector);
 }
 
@@ -189,7 +199,6 @@ static bool read_counters(struct collector *collector, struct snapshot *snapshot
 static void start_counters(struct collector *collector)
 {
 	unsigned kinds = collector->wants.kinds;
-	struct snapshot *baseline;
 
 	collector->no_bpf.text[0] = '\0';
 	/* CPUs come first, as tasks take whatever descriptors are left. */
@@ -204,10 +213,6 @@ static void start_counters(struct collector *collector)
 			collector); /* only the tasks' shares can scale a CPU's counts rightly */
 	traced_close(collector->retired);
 	collector->retired = NULL;
-	/* Opening took time; every source begins its interval together, here. */
-	baseline = begin_snapshot(collector);
-	read_counters(collector, baseline);
-	snapshot_free(baseline);
 }
 
 static void stop_counters(struct collector *collector)
@@ -226,38 +231,134 @@ static void stop_counters(struct collector *collector)
 	collector->uncore = NULL;
 }
 
+static bool counters_differ(const struct collector *collector, const struct collect_request *next)
+{
+	const struct collect_request *now = &collector->wants;
+
+	return (now->kinds ^ next->kinds) & (TASK_KINDS | KIND(PANE_CPU) | KIND(PANE_UNCORE)) ||
+	       (now->threads != next->threads && !collector->traced);
+}
+
+static bool sampling_differs(const struct sample_request *a, const struct sample_request *b)
+{
+	const struct cpuset *cpus = a->focus.cpus, *other_cpus = b->focus.cpus;
+
+	if (!a->columns || !b->columns)
+		return a->columns != b->columns;
+	return a->columns != b->columns || a->leader != b->leader ||
+	       a->frequency_hz != b->frequency_hz || a->period != b->period ||
+	       a->keep_samples != b->keep_samples || a->stacks != b->stacks ||
+	       a->lines != b->lines || a->off_cpu != b->off_cpu || a->focus.pid != b->focus.pid ||
+	       a->focus.tid != b->focus.tid || !text_equal(a->focus.cgroup, b->focus.cgroup) ||
+	       (cpus && other_cpus ? memcmp(cpus, other_cpus, sizeof(*cpus)) != 0
+				   : cpus != other_cpus);
+}
+
+bool collector_would_restart(const struct collector *collector, const struct setup *setup,
+			     const struct collect_request *request)
+{
+	return setup != collector->setup || counters_differ(collector, request) ||
+	       (collector->wants.kinds ^ request->kinds) & GPU_KINDS ||
+	       sampling_differs(&collector->wants.sampling, &request->sampling);
+}
+
+static void close_sampler(struct collector *collector)
+{
+	if (collector->sampler)
+		sampler_close(collector->sampler);
+	collector->sampler = NULL;
+}
+
+static void close_gpus(struct collector *collector)
+{
+	if (collector->gpus)
+		gpus_close(collector->gpus);
+	collector->gpus = NULL;
+}
+
+static void open_sampler(struct collector *collector, const struct sample_request *request)
+{
+	struct sample_request *own = &collector->wants.sampling;
+
+	close_sampler(collector);
+	free(collector->sampled_cgroup);
+	*own = *request;
+	own->focus.cgroup = collector->sampled_cgroup = xstrdup(request->focus.cgroup);
+	if (request->focus.cpus) {
+		collector->sampled_cpus = *request->focus.cpus;
+		own->focus.cpus = &collector->sampled_cpus;
+	}
+	if (own->columns)
+		collector->sampler = sampler_open(collector->setup, collector->scope, own);
+}
+
+bool collector_apply(struct collector *collector, const struct setup *setup,
+		     const struct collect_request *request)
+{
+	bool restarts = collector_would_restart(collector, setup, request);
+	bool all = setup != collector->setup, counters = all || counters_differ(collector, request);
+	bool gpus = all || (collector->wants.kinds ^ request->kinds) & GPU_KINDS;
+	struct snapshot *before;
+
+	if (all)
+		collector_stop(collector);
+	if (counters)
+		stop_counters(collector);
+	if (!collector->scope->tasks) {
+		*collector->scope = *collector->given_scope;
+		collector->scope->tasks = task_table_new(collector->scope);
+	}
+	collector->setup = setup;
+	collector->wants.kinds = request->kinds;
+	collector->wants.threads = request->threads;
+	collector->wants.idle_tasks = request->idle_tasks;
+	collector->wants.cmdlines = request->cmdlines;
+	if (!restarts)
+		return false;
+	if (all || sampling_differs(&collector->wants.sampling, &request->sampling))
+		open_sampler(collector, &request->sampling);
+	if (gpus) {
+		close_gpus(collector);
+		if (request->kinds & GPU_KINDS)
+			collector->gpus = gpus_open(setup->plan, collector->scope, request->kinds);
+	}
+	if (counters)
+		start_counters(collector);
+	/* Opening took time; every source begins its interval together, here. */
+	pauses_clear(&collector->pauses);
+	before = begin_snapshot(collector);
+	read_counters(collector, before);
+	if (collector->family && !counters)
+		family_read(collector->family, before);
+	if (collector->gpus && gpus)
+		gpus_begin(collector->gpus);
+	else if (collector->gpus)
+		gpus_read(collector->gpus, before);
+	if (collector->sampler)
+		sampler_read(collector->sampler, before);
+	snapshot_free(before);
+	task_table_end_interval(collector->scope->tasks);
+	resume_pauses(collector);
+	return true;
+}
+
 void collector_start(struct collector *collector, const struct setup *setup,
 		     const struct collect_request *wants)
 {
-	collector_stop(collector);
-	collector->setup = setup;
-	collector->wants = *wants;
-	if (wants->sampling.columns)
-		collector->sampler = sampler_open(setup, collector->scope, &wants->sampling);
-	if (wants->kinds & GPU_KINDS)
-		collector->gpus = gpus_open(setup->plan, collector->scope, wants->kinds);
-	start_counters(collector);
-	if (collector->gpus)
-		gpus_begin(collector->gpus);
-	if (collector->sampler) {
-		/* What it sampled while the others were being opened is before the interval. */
-		struct snapshot *early = snapshot_new(setup->plan->counter_count);
-
-		sampler_read(collector->sampler, early);
-		snapshot_free(early);
-	}
-	resume_pauses(collector);
+	collector_apply(collector, setup, wants);
 }
 
 void collector_stop(struct collector *collector)
 {
 	stop_counters(collector);
-	if (collector->sampler)
-		sampler_close(collector->sampler);
-	if (collector->gpus)
-		gpus_close(collector->gpus);
-	collector->sampler = NULL;
-	collector->gpus = NULL;
+	close_sampler(collector);
+	close_gpus(collector);
+	collector->setup = NULL;
+}
+
+bool collector_scope_ended(struct collector *collector)
+{
+	return collector->scope->tasks && task_table_scope_ended(collector->scope->tasks);
 }
 
 uint64_t collector_deadline_ns(const struct collector *collector)
@@ -293,9 +394,15 @@ struct snapshot *collector_read(struct collector *collector)
 	if (collector->sampler)
 		sampler_read(collector->sampler, snapshot);
 	if (outgrown) {
+		struct snapshot *baseline;
+
 		stop_counters(collector);
 		start_counters(collector);
+		baseline = begin_snapshot(collector);
+		read_counters(collector, baseline);
+		snapshot_free(baseline);
 	}
+	task_table_end_interval(collector->scope->tasks);
 	resume_pauses(collector);
 	return snapshot;
 }

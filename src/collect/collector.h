@@ -10,14 +10,26 @@
 /* The sampling core: chooses the sources, and turns each interval into a snapshot. */
 struct collector;
 
-/* Borrows the scope. */
+/* Borrows the scope. Its ids mean the tasks that have them at the first collector_apply(). */
 struct collector *collector_new(const struct scope *scope);
 void collector_free(struct collector *collector);
 
 /*
- * Opens what `wants` needs and begins an interval. Borrows the setup until collector_stop().
- * It cannot fail: what is refused shows as states and notes.
+ * Opens what `request` needs, and copies it. Borrows the setup until collector_stop(). It cannot
+ * fail: what is refused shows as states and notes. Called again with the same setup, it restarts
+ * only the sources whose part of the request has changed. Returns false if none has: the interval
+ * under way then goes on. Otherwise a new one begins, so read the old one first to keep it.
  */
+bool collector_apply(struct collector *collector, const struct setup *setup,
+		     const struct collect_request *request);
+
+/* Whether collector_apply() would begin a new interval. */
+bool collector_would_restart(const struct collector *collector, const struct setup *setup,
+			     const struct collect_request *request);
+
+/* Whether the scope lists tasks, and all of them have exited. */
+bool collector_scope_ended(struct collector *collector);
+
 void collector_start(struct collector *collector, const struct setup *setup,
 		     const struct collect_request *wants);
 

@@ -23,6 +23,8 @@ struct scope {
 	const char *cgroup; /* with what lies below it; may be NULL */
 	/* A launched command, held before its exec until collection has begun, and its children. */
 	pid_t command;
+	/* Who is in it: the collector sets this in the copy that it lends to its sources. */
+	struct task_table *tasks;
 };
 
 /* Whether it lists tasks or follows a command, as opposed to filtering the whole machine. */

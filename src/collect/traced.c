@@ -414,6 +414,7 @@ bool traced_read(struct traced *traced, struct cpus *cpus, struct snapshot *snap
 	uint64_t now_ns = clock_now_ns();
 	struct tracer_batch batch;
 
+	traced->owners.with_cmdlines = traced->wants->cmdlines;
 	tracer_drain(traced->tracer, &cpus->online, &batch);
 	cpus_read(cpus, true, snapshot);
 	start_sums(traced, &batch, sums, snapshot);

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
+#include "sys/pid_namespace.h"
 
 #define CMDLINE_MAX_BYTES 1024
 #define PF_FORKNOEXEC 0x40
@@ -32,6 +33,7 @@ enum stat_field {
 	STAT_CHILD_SYSTEM_TICKS = 17,
 	STAT_THREADS = 20,
 	STAT_START_TICKS = 22,
+	STAT_RSS_PAGES = 24,
 	STAT_LAST_CPU = 39,
 };
 
@@ -63,6 +65,7 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 	if (!open || !close || close < open || strlen(close) < 3)
 		return -EINVAL;
 	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(close - open - 1), open + 1);
+	stat->state = close[2];
 	stat->dead = close[2] == 'Z' || close[2] == 'X';
 	stat->running = close[2] == 'R';
 	close += 3;
@@ -73,6 +76,7 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 	stat->start_ticks = fields[STAT_START_TICKS];
 	stat->thread_count = (int)fields[STAT_THREADS];
 	stat->last_cpu = (int)fields[STAT_LAST_CPU];
+	stat->rss_bytes = fields[STAT_RSS_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE);
 	stat->own = make_usage((fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS]) * tick_ns,
 			       fields[STAT_MINOR_FAULTS], fields[STAT_MAJOR_FAULTS], 0);
 	stat->children = make_usage(
@@ -125,7 +129,7 @@ int task_read_process_ns(int pid, uint64_t *cpu_ns)
 	clockid_t clock;
 
 	/* Another /proc has the ids of another namespace. */
-	if (!fs_root_is_default(FS_PROC))
+	if (!fs_root_is_default(FS_PROC) || pid_namespace_is_foreign())
 		return -ENOTSUP;
 	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
 		return -ESRCH;

@@ -27,13 +27,15 @@ struct task_usage {
 
 struct task_stat {
 	char comm[TASK_COMM_SIZE];
-	bool dead; /* a zombie */
+	char state; /* the letter of ps */
+	bool dead;  /* a zombie */
 	int parent;
 	bool running;
 	bool before_exec; /* it has been forked, and still runs its parent's program */
 	uint64_t start_ticks;
 	int thread_count;
 	int last_cpu;
+	uint64_t rss_bytes;
 	struct task_usage own;	    /* time in whole ticks; no switches */
 	struct task_usage children; /* likewise, of those that it has waited for */
 };

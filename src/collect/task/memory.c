@@ -1,0 +1,88 @@
+#include "collect/task/memory.h"
+
+#include "sys/clock.h"
+
+/* A rise is over when memory gives back this share of it, or sets no new peak for this long. */
+#define RISE_FALL_SHARE 0.25
+#define RISE_PAUSE_NS (10 * NS_PER_S)
+/* One allocation, or two, is no trend. */
+#define RISE_MIN_STEPS 3
+
+bool task_memory_is_needed(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (plan->counters[i].builtin != BUILTIN_NONE &&
+		    builtins[plan->counters[i].builtin].owner == OWNER_PROCESS)
+			return true;
+	return false;
+}
+
+static void follow_rise(struct task_memory *memory, uint64_t now_ns)
+{
+	uint64_t height = memory->rise_top_bytes - memory->rise_floor_bytes;
+
+	if (!memory->rise_began_ns || now_ns - memory->rise_top_ns > RISE_PAUSE_NS ||
+	    (double)memory->bytes <
+		    (double)memory->rise_top_bytes - RISE_FALL_SHARE * (double)height) {
+		memory->rise_began_ns = memory->rise_top_ns = now_ns;
+		memory->rise_floor_bytes = memory->rise_top_bytes = memory->bytes;
+		memory->rise_steps = 0;
+	} else if (memory->bytes > memory->rise_top_bytes) {
+		memory->rise_top_bytes = memory->bytes;
+		memory->rise_top_ns = now_ns;
+		memory->rise_steps++;
+	}
+}
+
+void task_memory_update(struct task *task, uint64_t bytes, uint64_t peak_bytes, bool is_new)
+{
+	struct task_memory *memory = &task->leader->memory;
+	bool seen = memory->rise_began_ns != 0;
+
+	if (seen && memory->interval == task->used_interval)
+		return;
+	memory->interval = task->used_interval;
+	memory->has_previous = seen || is_new;
+	memory->previous_bytes = memory->bytes;
+	memory->bytes = bytes;
+	if (peak_bytes < bytes)
+		peak_bytes = bytes;
+	if (peak_bytes > memory->peak_bytes)
+		memory->peak_bytes = peak_bytes;
+	follow_rise(memory, clock_now_ns());
+}
+
+static struct reading change(const struct task_memory *memory, uint64_t from, uint64_t to,
+			     uint64_t interval_ns)
+{
+	if (!memory->has_previous)
+		return reading_missing(VALUE_NOT_COUNTED, "its size before was not seen");
+	return reading_exact(to > from ? to - from : 0, interval_ns);
+}
+
+void task_memory_fill(const struct task *task, const struct plan *plan, uint64_t interval_ns,
+		      struct reading *readings)
+{
+	const struct task_memory *memory = &task->leader->memory;
+
+	for (size_t i = 0; i < plan->counter_count; i++) {
+		enum builtin_id id = plan->counters[i].builtin;
+
+		if (id == BUILTIN_OS_RSS_BYTES)
+			readings[i] = reading_exact(memory->bytes, interval_ns);
+		else if (id == BUILTIN_OS_RSS_MAX_BYTES)
+			readings[i] = reading_exact(memory->peak_bytes, interval_ns);
+		else if (id == BUILTIN_OS_RSS_GROWN_BYTES)
+			readings[i] =
+				change(memory, memory->previous_bytes, memory->bytes, interval_ns);
+		else if (id == BUILTIN_OS_RSS_SHRUNK_BYTES)
+			readings[i] =
+				change(memory, memory->bytes, memory->previous_bytes, interval_ns);
+		else if (id == BUILTIN_OS_RSS_GROWING_NS)
+			readings[i] =
+				reading_exact(memory->rise_steps < RISE_MIN_STEPS
+						      ? 0
+						      : memory->rise_top_ns - memory->rise_began_ns,
+					      interval_ns);
+	}
+}

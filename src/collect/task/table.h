@@ -1,0 +1,72 @@
+#ifndef PMTOP_COLLECT_TASK_TABLE_H
+#define PMTOP_COLLECT_TASK_TABLE_H
+
+#include "collect/scope.h"
+#include "collect/task/task.h"
+#include "model/row.h"
+
+/*
+ * The tasks that any source has met lately. The collector owns it, and it outlives the sources. It
+ * belongs to the collector's thread, except where a function says otherwise. A task's address holds
+ * until the interval ends.
+ */
+struct task_table;
+
+/* Borrows the scope, and notes which tasks its ids mean now. */
+struct task_table *task_table_new(const struct scope *scope);
+void task_table_free(struct task_table *table);
+
+/* Makes every fact out of date, and forgets the tasks that have exited or were not asked for. */
+void task_table_end_interval(struct task_table *table);
+
+/* Asks nothing of /proc; NULL if the table does not have it. */
+struct task *task_table_find(struct task_table *table, int tid);
+
+/*
+ * The task that has this id now, which costs one read of its stat file in each interval. If it is
+ * gone, the last that had it, with `exited` set; NULL if there was none.
+ */
+struct task *task_table_get(struct task_table *table, int pid, int tid);
+
+/* The same for a caller that has read the thread's stat file already. Never NULL. */
+struct task *task_table_put_stat(struct task_table *table, int pid, int tid,
+				 const struct task_stat *stat);
+
+/* The same for a source that knows both start times, and will set the name. */
+struct task *task_table_put(struct task_table *table, int pid, int tid, uint64_t process_born,
+			    uint64_t thread_born);
+
+/*
+ * A key with the task's identity, names, owner, parent, state and `idle_ns`; also its TASK_CGROUP
+ * and TASK_CMDLINE if `facts` has them. It borrows from the table.
+ */
+struct row_key task_table_key(struct task_table *table, struct task *task, unsigned facts);
+
+/*
+ * Notes that a task ran for `cpu_ns` of an interval of `interval_ns`, last at `when_ns` by
+ * clock_now_ns(). Its key has `idle_ns` in the intervals in which this is not called.
+ */
+void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, uint64_t when_ns);
+
+/* Whether it was busy not long ago, and so keeps a row though it has stopped running. */
+bool task_was_busy(const struct task *task, uint64_t now_ns);
+
+/* Whether the scope takes in this thread: everything but its CPUs, which are not a task's own. */
+bool task_in_scope(struct task_table *table, struct task *task);
+
+/* Whether it takes in at least one thread of the task's process. */
+bool task_process_in_scope(struct task_table *table, struct task *task);
+
+/* The same as task_in_scope(), for any thread of pmtop. It reads /proc at each call. */
+bool task_ids_in_scope(struct task_table *table, int pid, int tid);
+
+/* For any thread: a source saw this fork, so the child stays a descendant if it is orphaned. */
+void task_table_forked(struct task_table *table, int parent_pid, int child_pid);
+
+/* The processes with a thread in scope now, in rising order, for the caller to free. */
+size_t task_table_list_scope(struct task_table *table, int **pids);
+
+/* Whether the scope lists tasks, all of them have exited, and no later one can join. */
+bool task_table_scope_ended(struct task_table *table);
+
+#endif

@@ -1,0 +1,76 @@
+#include "collect/task/task.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sys/clock.h"
+
+static uint64_t stat_tick_ns(void)
+{
+	return NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+uint64_t task_born_at(uint64_t boot_ns)
+{
+	return boot_ns - boot_ns % stat_tick_ns();
+}
+
+uint64_t task_born_of_stat(const struct task_stat *stat)
+{
+	return stat->start_ticks * stat_tick_ns();
+}
+
+void task_execed(struct task *task)
+{
+	free(task->leader->cmdline);
+	task->leader->cmdline = NULL;
+	task->leader->known &= ~(unsigned)(TASK_CMDLINE | TASK_UID);
+}
+
+void task_take_stat(struct task *task, const struct task_stat *stat)
+{
+	if (task == task->leader && task->comm[0] && strcmp(task->comm, stat->comm) != 0)
+		task_execed(task);
+	memcpy(task->comm, stat->comm, sizeof(task->comm));
+	task->state = stat->state;
+	task->leader->ppid = stat->parent;
+	task->leader->thread_count = (uint32_t)stat->thread_count;
+	task->known |= TASK_STAT;
+}
+
+static void replace_text(char **text, char *newer)
+{
+	if (!newer)
+		return;
+	free(*text);
+	*text = newer;
+}
+
+void task_load(struct task *task, unsigned facts)
+{
+	struct task_status status;
+	struct task_stat stat;
+
+	if (task->exited || !(facts & ~task->known))
+		return;
+	/* The start time comes first, as it tells whether the id is still this task's. */
+	if (!(task->known & TASK_STAT)) {
+		int result = task_read_stat(task->pid, task->tid, &stat);
+
+		if (result || task_born_of_stat(&stat) != task_born_at(task->born)) {
+			task->exited = !result || result == -ENOENT || result == -ESRCH;
+			return;
+		}
+		task_take_stat(task, &stat);
+	}
+	facts &= ~task->known;
+	if (facts & TASK_UID && !task_read_status(task->tid, &status))
+		task->uid = status.uid;
+	if (facts & TASK_CGROUP)
+		replace_text(&task->cgroup, task_read_cgroup(task->tid));
+	if (facts & TASK_CMDLINE)
+		replace_text(&task->cmdline, task_read_cmdline(task->pid));
+	task->known |= facts;
+}
