@@ -19,6 +19,10 @@ enum encoding_flag {
 	ENCODING_EXCLUDE_GUEST = 1 << 5,
 	ENCODING_PINNED = 1 << 6,
 	ENCODING_EXCLUSIVE = 1 << 7,
+	ENCODING_PRECISE_MAX = 1 << 8,	/* `precise` falls until the PMU takes it */
+	ENCODING_NEEDS_PERIOD = 1 << 9, /* its PMU opens only sampling events, as AMD's IBS does */
+	/* Cycles, in place of an event that this kind of core lacks: they show who ran there. */
+	ENCODING_STAND_IN = 1 << 10,
 };
 
 /* What perf_event_open is told. */
@@ -27,6 +31,10 @@ struct encoding {
 	uint32_t flags;
 	uint64_t config[4]; /* config, config1, config2, config3 */
 	uint32_t precise;
+	uint32_t bp_type;
+	uint64_t period, frequency_hz; /* from `period=` or `freq=`, for the sampler; else 0 */
+	const char *probed; /* interned: a uprobe's file or a kprobe's function, or NULL */
+	const char *filter; /* interned: a tracepoint's, or NULL */
 };
 
 enum pmu_class {

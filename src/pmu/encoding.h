@@ -2,6 +2,7 @@
 #define PMTOP_PMU_ENCODING_H
 
 #include <linux/perf_event.h>
+#include <sys/types.h>
 
 #include "model/plan.h"
 
@@ -19,5 +20,16 @@ bool encoding_is_clock(const struct encoding *encoding);
 
 /* An attr that counts this encoding, enabled and in PERF_GROUP_READ_FORMAT. */
 struct perf_event_attr encoding_to_attr(const struct encoding *encoding);
+
+/* Makes that attr take samples: every `period` events, or with 0 at `frequency_hz`. */
+void encoding_set_sampling(const struct encoding *encoding, struct perf_event_attr *attr,
+			   uint64_t period, uint64_t frequency_hz);
+
+/*
+ * Opens an attr made from the encoding, and sets its filter. Returns the descriptor or -errno:
+ * -EBADMSG if the kernel refuses the filter, -EXDEV for an inherited uprobe or kprobe.
+ */
+int encoding_open(const struct encoding *encoding, const struct perf_event_attr *attr, pid_t tid,
+		  int cpu, int leader_fd);
 
 #endif

@@ -41,8 +41,7 @@ static int open_member(const struct encoding *encoding, int cpu, int leader_fd)
 	/* Drivers leave disabled events out of their checks; Arm's spares one enabled on exec. */
 	attr.disabled = attr.enable_on_exec = attr.pinned = leads;
 	attr.exclusive = false;
-	return perf_open(&attr, encoding->config[3], cpu == PROBE_OWN_TASK ? 0 : -1, cpu,
-			 leader_fd);
+	return encoding_open(encoding, &attr, cpu == PROBE_OWN_TASK ? 0 : -1, cpu, leader_fd);
 }
 
 int probe_open(const struct encoding *encoding, int cpu)

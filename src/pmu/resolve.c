@@ -284,3 +284,18 @@ int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved
 		resolved->class = resolved->targets[0].pmu->class;
 	return 0;
 }
+
+struct encoding resolve_cycles(const char *core_kind)
+{
+	struct encoding cycles = { .type = PERF_TYPE_HARDWARE };
+	struct pmus *pmus = pmus_discover();
+	struct resolved resolved;
+
+	resolve_event(pmus, "cycles", &resolved, NULL);
+	for (size_t i = 0; i < resolved.target_count; i++)
+		if (!i || text_equal(resolved.targets[i].pmu->name, core_kind))
+			cycles = resolved.targets[i].encoding;
+	resolved_free(&resolved);
+	pmus_free(pmus);
+	return cycles;
+}

@@ -39,6 +39,12 @@ int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved
 		  struct error *err);
 void resolved_free(struct resolved *resolved);
 
+/*
+ * Cycles as the kind of core of that name ("" where all are alike) counts them on this kernel, for
+ * a caller that has no plan for them.
+ */
+struct encoding resolve_cycles(const char *core_kind);
+
 /* Its target on that PMU, or NULL. */
 const struct target *resolved_find(const struct resolved *resolved, const struct pmu *pmu);
 

@@ -38,6 +38,11 @@ int perf_enable(int leader_fd, bool enable)
 											    : 0;
 }
 
+int perf_set_filter(int fd, const char *filter)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -errno : 0;
+}
+
 int perf_read_group(int leader_fd, struct perf_group_values *values)
 {
 	ssize_t length = read(leader_fd, values, sizeof(*values));

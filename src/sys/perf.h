@@ -20,6 +20,8 @@ void perf_close(int fd);
 /* Starts or stops a leader, and so its group. */
 int perf_enable(int leader_fd, bool enable);
 
+int perf_set_filter(int fd, const char *filter);
+
 #define PERF_GROUP_READ_FORMAT                                                                     \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 

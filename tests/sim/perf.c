@@ -232,6 +232,13 @@ int perf_enable(int leader_fd, bool enable)
 	return 0;
 }
 
+/* No scripted PMU takes a filter. */
+int perf_set_filter(int fd, const char *filter)
+{
+	(void)filter;
+	return sim_member(fd) ? -EINVAL : -EBADF;
+}
+
 int perf_read_group(int leader_fd, struct perf_group_values *values)
 {
 	const struct sim_group *group = settled_group(leader_fd);
