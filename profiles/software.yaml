@@ -449,6 +449,21 @@ metrics:
     unit: /s
     label: FLOP/s
     about: Floating-point operations in single and double precision; a fused multiply-add is two
+  sp_flop_rate:
+    unsupported: true
+    unit: /s
+    label: SP_FL/s
+    about: Floating-point operations in single precision
+  dp_flop_rate:
+    unsupported: true
+    unit: /s
+    label: DP_FL/s
+    about: Floating-point operations in double precision
+  flops_per_byte:
+    unsupported: true
+    unit: per byte
+    label: FLOP/B
+    about: Arithmetic intensity, or floating-point operations for each byte from memory
   flops_per_cycle:
     unsupported: true
     unit: per cycle
@@ -476,11 +491,16 @@ metrics:
     unit: B/s
     label: MEM/s
     about: Bytes moved to and from memory
+  remote_mem_pct:
+    unsupported: true
+    unit: "%"
+    label: REMOTE%
+    about: The share of loads from memory that another node served
   core_c6_pct:
     unsupported: only Intel's cstate PMUs count it
     unit: "%"
     label: CORE_C6
-    about: Time that the package's cores were powered off
+    about: Time that the package's cores were powered off, in C6 or deeper
   package_c2_pct:
     unsupported: only Intel's cstate PMUs count it
     unit: "%"

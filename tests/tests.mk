@@ -15,7 +15,7 @@ FUZZ_SECONDS ?= 20
 # SANITIZED=0 leaves out the second run of the tests.
 SECOND_RUN := $(if $(filter 0,$(SANITIZED)),,sanitized)
 
-.PHONY: test test-programs workloads sanitized screenshot lab shell bench lint fuzz run-fuzzers
+.PHONY: test test-programs workloads sanitized screenshot trials lab shell bench lint fuzz run-fuzzers
 
 test:
 	@$(DEPS) install $(BUILD_NEEDS) test
@@ -57,6 +57,11 @@ screenshot:
 	@$(DEPS) install $(BUILD_NEEDS) test
 	@$(MAKE) $(JOBS) all
 	@$(PYTHON) tests/system/screenshot.py doc/screenshot.png
+
+trials:
+	@$(DEPS) install $(BUILD_NEEDS) test trials
+	@$(MAKE) $(JOBS) all $(SIM) workloads
+	@$(PYTHON) -m pytest tests/trials $(PYTEST_FLAGS)
 
 lab:
 	@$(DEPS) install $(BUILD_NEEDS) test lab arm64 ppc64el

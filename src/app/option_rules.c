@@ -45,8 +45,7 @@ static const char *find_scope_conflict(const struct options *options)
 	    (listed || scope->by_user || scope->cpus || scope->cgroup || options->command ||
 	     options->delay_ms || options->control))
 		return "a recording keeps its scope: --replay and --diff cannot go with -p, -t, "
-		       "-u, "
-		       "-C, -G, -D, --control or a command";
+		       "-u, -C, -G, -D, --control or a command";
 	if (options->delay_ms < 0 && !options->control)
 		return "-D -1 waits for --control, and would never count without it";
 	return NULL;
@@ -85,9 +84,8 @@ static const char *find_action_conflict(const struct options *options)
 
 	if (action == ACTION_IMPORT_PAPI ? !options->cpu
 					 : options->cpu && action != ACTION_IMPORT_PERF)
-		return "--import-papi and --cpu go together, and --import-perf can take --cpu; for "
-		       "a "
-		       "choice of CPUs use -C";
+		return "--import-papi and --cpu go together, and --import-perf can take --cpu; "
+		       "for a choice of CPUs use -C";
 	if (options->frequency_hz && options->period)
 		return "use either -F or -c";
 	if (options->off_cpu && options->period)
@@ -108,6 +106,9 @@ static void add_implied(struct options *options)
 {
 	struct output_options *output = &options->output;
 
+	options->record_only = options->record && !options->batch && !output->format &&
+			       !output->path && !options->total && !options->samples &&
+			       !options->command && !options->gates.count && !isatty(STDOUT_FILENO);
 	output->to_stderr = options->command && !options->batch && !output->format && !output->path;
 	options->json = has_format(options, "json");
 	options->threads |= options->scope.tid_count != 0;

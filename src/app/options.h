@@ -74,6 +74,7 @@ struct options {
 	bool samples, stacks, off_cpu, debuginfod;
 
 	const char *record, *replay;
+	bool record_only;	      /* nothing is printed, as under a service manager */
 	const char *keep, *from, *to; /* as typed */
 
 	uint64_t runs, warmup_runs;

@@ -29,6 +29,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(DATADIR)/doc/pmtop
 MANPAGE = $(DATADIR)/man/man1/pmtop.1
 COMPLETION = $(DATADIR)/bash-completion/completions/pmtop
+UNITS_SHIPPED := $(notdir $(wildcard src/dist/*.service))
 # Profiles and views are built in; these copies are there to be read and copied.
 DOCUMENTS := README.md LICENSE $(wildcard doc/* profiles/*.yaml views/*.yaml)
 
@@ -39,15 +40,17 @@ install: $(BUILD)/pmtop
 	sed 's/@VERSION@/$(VERSION)/' src/dist/pmtop.1 | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(MANPAGE)'
 	install -D -m 644 src/dist/completion.bash '$(DESTDIR)$(COMPLETION)'
-	sed 's|^ExecStart=[^ ]*|ExecStart="$(BINDIR)/pmtop"|' src/dist/pmtop.service | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/pmtop.service'
+	@set -e; for unit in $(UNITS_SHIPPED); do \
+		sed 's|^ExecStart=[^ ]*|ExecStart="$(BINDIR)/pmtop"|' src/dist/$$unit | \
+			install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)'/$$unit; \
+	done
 	@set -e; for file in $(DOCUMENTS); do \
 		install -D -m 644 $$file '$(DESTDIR)$(DOCDIR)'/$$file; \
 	done
 
 uninstall:
-	rm -f '$(DESTDIR)$(BINDIR)/pmtop' '$(DESTDIR)$(MANPAGE)' '$(DESTDIR)$(COMPLETION)' \
-		'$(DESTDIR)$(UNITDIR)/pmtop.service'
+	rm -f '$(DESTDIR)$(BINDIR)/pmtop' '$(DESTDIR)$(MANPAGE)' '$(DESTDIR)$(COMPLETION)'
+	@for unit in $(UNITS_SHIPPED); do rm -f '$(DESTDIR)$(UNITDIR)'/$$unit; done
 	@for file in $(DOCUMENTS); do rm -f '$(DESTDIR)$(DOCDIR)'/$$file; done
 	@for folder in $(sort $(filter-out ./,$(dir $(DOCUMENTS)))) ''; do \
 		rmdir '$(DESTDIR)$(DOCDIR)'/$$folder 2>/dev/null || true; \
