@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "collect/gpu/discover.h"
 #include "collect/gpu/nvml.h"
-#include "collect/sampling/trial.h"
+#include "collect/sample/group_trial.h"
 #include "pmu/libpfm.h"
 #include "pmu/probe.h"
 #include "pmu/tracefs.h"
@@ -98,7 +98,7 @@ static struct plan_access check_bpf(const struct doctor *doctor)
 	if (doctor->access.cpus.state)
 		return (struct plan_access){ doctor->access.cpus.state,
 					     "it needs the counters of whole CPUs, above" };
-	if (tracer_probe(&err))
+	if (tracer_probe(false, &err))
 		return (struct plan_access){ PMTOP_BPF ? VALUE_DENIED : VALUE_UNSUPPORTED,
 					     text_intern(err.text) };
 	return works("every task is counted, however short its life");
@@ -168,7 +168,7 @@ static struct plan_access check_tracepoints(const struct doctor *doctor)
 /* Whether samples led by this event really arrive. */
 static bool can_lead(struct doctor *doctor, const char *spec)
 {
-	struct recipe recipe = { .pmu = "", .member_count = 1, .switches = -1 };
+	struct group_plan plan = { .pmu = "", .member_count = 1, .switches = -1 };
 	struct resolved resolved;
 	struct target *target;
 	struct cpuset cpus;
@@ -178,13 +178,13 @@ static bool can_lead(struct doctor *doctor, const char *spec)
 	target = first_with_cpus(&resolved, &cpus);
 	permitted = target && !access_fit(&doctor->access, target).state;
 	if (permitted)
-		recipe.members[0].encoding = target->encoding;
+		plan.members[0].encoding = target->encoding;
 	if (permitted && pmu_is_hybrid(doctor->app->pmus, target->pmu)) {
-		recipe.pmu = target->pmu->name;
-		recipe.cpus = cpus;
+		plan.pmu = target->pmu->name;
+		plan.cpus = cpus;
 	}
 	resolved_free(&resolved);
-	return permitted && trial_overflows(&recipe);
+	return permitted && trial_overflows(&plan);
 }
 
 static struct plan_access check_sampling(struct doctor *doctor)

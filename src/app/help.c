@@ -32,7 +32,6 @@ const char help_text[] =
 	"  -F HZ, -c PERIOD      sample functions, led by the first event\n"
 	"  -g                    sample call stacks\n"
 	"  --off-cpu             sample stacks that wait, in place of those that run\n"
-	"  --debuginfod          fetch missing debug files from $DEBUGINFOD_URLS\n"
 	"\n"
 	"When:\n"
 	"  -d SECONDS, -I MS     the interval: 1 s by default, from 10 ms\n"

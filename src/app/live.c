@@ -12,9 +12,9 @@
 #include "app/signals.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "collect/cgroups.h"
 #include "collect/collector.h"
 #include "collect/scope.h"
+#include "collect/task/cgroups.h"
 #include "record/writer.h"
 #include "sys/clock.h"
 
@@ -47,7 +47,7 @@ static int start(struct live *live, struct error *err)
 	/* A replay may want them, and under BPF they cost next to nothing. */
 	if (live->writer && wants.kinds & 1U << PANE_TASK && !scope_names_tasks(&live->scope))
 		wants.kinds |= 1U << PANE_CGROUP;
-	collector_start(live->collector, live->feed.setup, &wants);
+	collector_apply(live->collector, live->feed.setup, &wants);
 	live->started = true;
 	live->due_ns = clock_now_ns() + (hurry ? FIRST_LOOK_NS : live->interval_ns);
 	if (live->command.pid && !live->command.released)
@@ -80,7 +80,8 @@ static int take(struct live *live, struct snapshot **snapshot, struct error *err
 	live->due_ns += live->interval_ns;
 	if (live->due_ns < now_ns + live->interval_ns / 2)
 		live->due_ns = now_ns + live->interval_ns;
-	live->ended |= !live->command.pid && !live->on_screen && scope_has_ended(&live->scope);
+	live->ended |=
+		!live->command.pid && !live->on_screen && collector_scope_ended(live->collector);
 	*snapshot = collector_read(live->collector);
 	result = live->writer ? record(live, *snapshot, err) : 0;
 	if (!result)
@@ -107,9 +108,7 @@ static int live_wait(struct feed *feed, int fd, struct snapshot **snapshot, stru
 		return finish(live);
 	result = live->started ? 0 : start(live, err);
 	while (!result) {
-		struct pollfd fds[] = { { fd, POLLIN },
-					{ signals_fd(), POLLIN },
-					{ collector_fd(live->collector), POLLIN } };
+		struct pollfd fds[] = { { fd, POLLIN }, { signals_fd(), POLLIN } };
 		uint64_t service_ns = collector_deadline_ns(live->collector);
 		int ready = clock_wait(fds, ARRAY_SIZE(fds),
 				       service_ns < live->due_ns ? service_ns : live->due_ns);
@@ -122,7 +121,7 @@ static int live_wait(struct feed *feed, int fd, struct snapshot **snapshot, stru
 		}
 		if (live->ended || clock_now_ns() >= live->due_ns)
 			return take(live, snapshot, err);
-		collector_service(live->collector, fds[2].revents != 0);
+		collector_service(live->collector);
 		if (ready < 0 || fds[0].revents || fds[1].revents)
 			return FEED_WOKEN;
 	}

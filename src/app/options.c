@@ -320,7 +320,6 @@ static const struct option_spec specs[] = {
 	{ "-c", take_count, PLANS, LAST, AT(period), INT64_MAX },
 	{ "-g", take_flag, PLANS, FLAG, AT(stacks) },
 	{ "--off-cpu", take_flag, PLANS, FLAG, AT(off_cpu) },
-	{ "--debuginfod", take_flag, ON(MONITOR), FLAG, AT(debuginfod) },
 
 	{ "-d", take_interval, ON(MONITOR), LAST, AT(interval_ns), NS_PER_S },
 	{ "-I", take_interval, ON(MONITOR), LAST, AT(interval_ns), NS_PER_MS },

@@ -71,7 +71,7 @@ struct options {
 	const char *sort;
 
 	uint64_t frequency_hz, period;
-	bool samples, stacks, off_cpu, debuginfod;
+	bool samples, stacks, off_cpu;
 
 	const char *record, *replay;
 	bool record_only;	      /* nothing is printed, as under a service manager */

@@ -22,7 +22,6 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 			.period = options->period,
 			.keep_samples = options->samples,
 			.off_cpu = options->off_cpu,
-			.debuginfod = options->debuginfod,
 		},
 	};
 

@@ -157,3 +157,10 @@ bool text_to_double(const char *text, double *number)
 	*number = strtod(text, &end);
 	return end != text && !*end && isfinite(*number);
 }
+
+uint64_t text_number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}

@@ -33,5 +33,7 @@ char *text_trim(char *text);
 /* The whole text must be the number. Integers are decimal or 0x; doubles are finite. */
 bool text_to_u64(const char *text, uint64_t *number);
 bool text_to_double(const char *text, double *number);
+/* The decimal number that follows the first `label`, or 0. */
+uint64_t text_number_after(const char *text, const char *label);
 
 #endif

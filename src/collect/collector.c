@@ -5,18 +5,23 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "collect/cpus.h"
-#include "collect/family.h"
+#include "collect/count/cgroup_counters.h"
+#include "collect/count/cpus.h"
+#include "collect/count/mux_jitter.h"
+#include "collect/count/proc_counters.h"
+#include "collect/count/source_bpf.h"
+#include "collect/count/source_command.h"
+#include "collect/count/source_fd.h"
+#include "collect/count/uncore.h"
 #include "collect/gpu.h"
-#include "collect/pauses.h"
+#include "collect/machine_load.h"
 #include "collect/sampler.h"
 #include "collect/scope.h"
+#include "collect/task/cgroups.h"
 #include "collect/task/table.h"
-#include "collect/traced.h"
-#include "collect/uncore.h"
-#include "collect/watcher.h"
 #include "sys/clock.h"
 
+#define FEW_THREADS 64
 #define KIND(kind) (1U << (kind))
 #define TASK_KINDS (KIND(PANE_TASK) | KIND(PANE_CGROUP))
 #define GPU_KINDS (KIND(PANE_GPU) | KIND(PANE_ENGINE) | KIND(PANE_GPU_TASK))
@@ -25,18 +30,19 @@ struct collector {
 	const struct scope *given_scope;
 	struct scope own_scope, *scope;
 	const struct setup *setup;
-	struct collect_request wants;
+	struct collect_request request;
 	struct cpuset sampled_cpus; /* what the request points to */
 	char *sampled_cgroup;
 	uint64_t began_ns, own_cpu_ns;
 	struct cpus *cpus;
 	/* At most one of the three task sources. */
-	struct traced *traced;
-	struct family *family;
-	struct watcher *watcher;
-	struct traced *retired; /* stopped, but it still knows the tasks' identities */
-	struct error no_bpf;	/* why the whole machine is not traced, or "" */
-	struct pauses pauses;
+	struct source_bpf *bpf;
+	struct source_command *command;
+	struct source_fd *fd;
+	struct cgroup_counters *cgroups;
+	struct pressure_totals pressure;
+	struct error no_bpf; /* why the whole machine is not traced, or "" */
+	struct mux_jitter jitter;
 	struct uncore *uncore;
 	struct gpus *gpus;
 	struct sampler *sampler;
@@ -56,29 +62,38 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	collector_stop(collector);
-	traced_close(collector->retired);
-	pauses_free(&collector->pauses);
+	mux_jitter_free(&collector->jitter);
 	if (collector->scope->tasks)
 		task_table_free(collector->scope->tasks);
 	free(collector->sampled_cgroup);
 	free(collector);
 }
 
+static bool has_many_threads(const struct scope *scope)
+{
+	struct task_stat stat;
+	int count = 0;
+
+	for (size_t i = 0; i < scope->pid_count; i++)
+		if (!task_read_stat(scope->pids[i], scope->pids[i], &stat))
+			count += stat.thread_count;
+	return count > FEW_THREADS;
+}
+
 /*
- * Descriptors cost other tasks nothing, so listed tasks get them. But they sum threads and children
- * before those can be scaled or told apart, and would compete with a CPU pane for the counters.
+ * Per-thread events cost other tasks nothing, so a few listed threads get them. But they sum
+ * threads and children before those can be scaled or told apart, would compete with a CPU pane for
+ * the counters, stop at a set-id exec, and know nothing of waits.
  */
 static bool prefers_bpf(const struct collector *collector)
 {
 	const struct plan *plan = collector->setup->plan;
-	const struct collect_request *wants = &collector->wants;
+	const struct scope *scope = collector->scope;
 
-	if (!scope_names_tasks(collector->scope) ||
-	    wants->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) || collector->scope->cgroup ||
-	    collector->scope->by_user ||
-	    (wants->threads && (collector->scope->pid_count || collector->scope->command)))
-		return true;
-	return plan_rotates(plan);
+	return scope_can_grow(scope) || scope->cgroup || scope->by_user ||
+	       collector->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
+	       proc_counters_needed(plan, true) & FIGURES_BUILT_IN || plan_rotates(plan) ||
+	       (scope->pid_count && (collector->request.threads || has_many_threads(scope)));
 }
 
 static bool needs_perf(const struct plan *plan)
@@ -89,58 +104,27 @@ static bool needs_perf(const struct plan *plan)
 	return false;
 }
 
-static void open_cpus(struct collector *collector)
-{
-	if (collector->cpus)
-		return;
-	collector->cpus = cpus_new(collector->setup->plan, collector->scope->cpus);
-	cpus_follow_hotplug(collector->cpus);
-}
-
-static bool open_traced(struct collector *collector)
+static bool open_bpf(struct collector *collector)
 {
 	const struct plan *plan = collector->setup->plan;
 
-	if (plan->cpus.state != VALUE_EXACT && needs_perf(plan))
-		return false;
-	open_cpus(collector);
-	if (!traced_open(collector->cpus, collector->scope, &collector->wants, collector->retired,
-			 &collector->traced, &collector->no_bpf)) {
-		traced_follow_hotplug(collector->traced);
-		return true;
-	}
-	if (!(collector->wants.kinds & KIND(PANE_CPU))) {
-		cpus_free(collector->cpus);
-		collector->cpus = NULL;
-	}
-	return false;
-}
-
-static void open_tasks(struct collector *collector)
-{
-	const struct plan *plan = collector->setup->plan;
-	const struct scope *scope = collector->scope;
-
-	if (prefers_bpf(collector) && open_traced(collector))
-		return;
-	if (scope->command)
-		collector->family = family_open(plan, scope);
-	else
-		collector->watcher = watcher_open(plan, scope, &collector->wants);
+	return (plan->cpus.state == VALUE_EXACT || !needs_perf(plan)) &&
+	       !source_bpf_open(collector->setup, collector->cpus, collector->scope,
+				&collector->request, &collector->bpf, &collector->no_bpf);
 }
 
 /* One line on how to get more. */
 static void advise(const struct collector *collector, struct snapshot *snapshot)
 {
 	const struct plan *plan = collector->setup->plan;
-	bool whole_machine = collector->watcher && !scope_names_tasks(collector->scope);
+	bool whole_machine = collector->fd && !scope_names_tasks(collector->scope);
 
-	if (collector->wants.kinds & KIND(PANE_CPU) &&
+	if (collector->request.kinds & KIND(PANE_CPU) &&
 	    (collector->scope->cgroup || collector->scope->by_user ||
 	     scope_names_tasks(collector->scope)))
 		snapshot_add_note(snapshot, PANE_CPU,
 				  "CPU rows count every task, also those not listed");
-	if (plan->tasks.state != VALUE_EXACT && (collector->watcher || collector->family))
+	if (plan->tasks.state != VALUE_EXACT && (collector->fd || collector->command))
 		snapshot_add_note(snapshot, -1, "From /proc only: %s", plan->tasks.reason);
 	else if (plan->cpus.state != VALUE_EXACT && whole_machine)
 		snapshot_add_note(snapshot, -1, "Counters for your own tasks only: %s",
@@ -150,17 +134,21 @@ static void advise(const struct collector *collector, struct snapshot *snapshot)
 	else if (collector->no_bpf.text[0] && whole_machine)
 		snapshot_add_note(snapshot, PANE_TASK, "Short-lived tasks are missed: %s",
 				  collector->no_bpf.text);
+	if (collector->request.kinds & KIND(PANE_CGROUP) && !cgroups_mount(CGROUP_V2))
+		snapshot_add_note(snapshot, PANE_CGROUP,
+				  "There is no v2 cgroup tree: rows follow v1's cpu or memory "
+				  "controller, and have no pressure");
 }
 
-static void resume_pauses(struct collector *collector)
+static void resume_jitter(struct collector *collector)
 {
 	for (size_t i = 0; collector->cpus && i < collector->cpus->count; i++)
-		pauses_add(&collector->pauses, collector->cpus->items[i].groups,
-			   collector->setup->plan->group_count);
-	if (collector->family)
-		family_add_pauses(collector->family, &collector->pauses);
-	if (collector->watcher)
-		watcher_add_pauses(collector->watcher, &collector->pauses);
+		mux_jitter_add(&collector->jitter, collector->cpus->items[i].groups,
+			       collector->setup->plan->group_count);
+	if (collector->command)
+		source_command_add_jitter(collector->command, &collector->jitter);
+	if (collector->fd)
+		source_fd_add_jitter(collector->fd, &collector->jitter);
 }
 
 static struct snapshot *begin_snapshot(struct collector *collector)
@@ -169,6 +157,7 @@ static struct snapshot *begin_snapshot(struct collector *collector)
 	uint64_t now_ns = clock_now_ns(), own_cpu_ns = clock_own_cpu_ns();
 
 	snapshot->time_ns = clock_unix_ns();
+	snapshot->uptime_ns = clock_boot_ns();
 	snapshot->interval_ns = now_ns - collector->began_ns;
 	snapshot->own_cpu_ns = own_cpu_ns - collector->own_cpu_ns;
 	collector->began_ns = now_ns;
@@ -176,67 +165,76 @@ static struct snapshot *begin_snapshot(struct collector *collector)
 	return snapshot;
 }
 
-/* Returns true when the BPF table must grow. */
-static bool read_counters(struct collector *collector, struct snapshot *snapshot)
+static void read_counters(struct collector *collector, struct snapshot *snapshot)
 {
-	bool outgrown = false;
-
-	if (collector->traced)
-		outgrown = traced_read(collector->traced, collector->cpus, snapshot);
+	if (collector->bpf)
+		source_bpf_read(collector->bpf, snapshot);
 	else if (collector->cpus)
-		cpus_read(collector->cpus, false, snapshot);
+		cpus_read(collector->cpus, snapshot);
 	if (collector->uncore)
 		uncore_read(collector->uncore, snapshot);
-	if (collector->watcher)
-		watcher_read(collector->watcher, snapshot);
+	if (collector->fd)
+		source_fd_read(collector->fd, snapshot);
 	if (collector->cpus)
 		cpus_follow_hotplug(collector->cpus);
-	if (collector->traced)
-		traced_follow_hotplug(collector->traced);
-	return outgrown;
+	if (collector->bpf)
+		source_bpf_follow_hotplug(collector->bpf);
 }
 
 static void start_counters(struct collector *collector)
 {
-	unsigned kinds = collector->wants.kinds;
+	const struct plan *plan = collector->setup->plan;
+	const struct scope *scope = collector->scope;
+	bool cpus = collector->request.kinds & KIND(PANE_CPU);
+	bool tasks = collector->request.kinds & TASK_KINDS;
 
 	collector->no_bpf.text[0] = '\0';
-	/* CPUs come first, as tasks take whatever descriptors are left. */
-	if (kinds & KIND(PANE_UNCORE))
+	task_table_forget_source(scope->tasks);
+	if (collector->request.kinds & KIND(PANE_UNCORE))
 		collector->uncore = uncore_open(collector->setup);
-	if (kinds & KIND(PANE_CPU))
-		open_cpus(collector);
-	if (kinds & TASK_KINDS)
-		open_tasks(collector);
-	else if (kinds & KIND(PANE_CPU) && plan_rotates(collector->setup->plan))
-		open_traced(
-			collector); /* only the tasks' shares can scale a CPU's counts rightly */
-	traced_close(collector->retired);
-	collector->retired = NULL;
+	collector->cpus = cpus_new(plan, scope->cpus);
+	/* Only the tasks' shares can scale a CPU's counts rightly, or sum the waits for it. */
+	collector->jitter.one_at_a_time =
+		!((tasks ? prefers_bpf(collector)
+			 : cpus && (plan_rotates(plan) ||
+				    proc_counters_needed(plan, true) & FIGURES_OF_WAITS)) &&
+		  open_bpf(collector));
+	if (!collector->bpf && cpus) {
+		/* CPUs come first, as tasks take whatever descriptors are left. */
+		cpus_follow_hotplug(collector->cpus);
+	} else if (!collector->bpf) {
+		cpus_free(collector->cpus);
+		collector->cpus = NULL;
+	}
+	if (tasks && !collector->bpf && scope->command)
+		collector->command = source_command_open(plan, scope, &collector->request);
+	else if (tasks && !collector->bpf)
+		collector->fd = source_fd_open(plan, scope, &collector->request);
 }
 
 static void stop_counters(struct collector *collector)
 {
-	pauses_clear(&collector->pauses);
-	if (collector->traced)
-		collector->retired = collector->traced;
-	family_close(collector->family);
-	watcher_close(collector->watcher);
+	mux_jitter_clear(&collector->jitter);
+	source_bpf_close(collector->bpf);
+	source_command_close(collector->command);
+	source_fd_close(collector->fd);
+	cgroup_counters_close(collector->cgroups);
 	cpus_free(collector->cpus);
 	uncore_close(collector->uncore);
-	collector->traced = NULL;
-	collector->family = NULL;
-	collector->watcher = NULL;
+	collector->bpf = NULL;
+	collector->command = NULL;
+	collector->fd = NULL;
+	collector->cgroups = NULL;
 	collector->cpus = NULL;
 	collector->uncore = NULL;
 }
 
 static bool counters_differ(const struct collector *collector, const struct collect_request *next)
 {
-	const struct collect_request *now = &collector->wants;
+	const struct collect_request *now = &collector->request;
 
 	return (now->kinds ^ next->kinds) & (TASK_KINDS | KIND(PANE_CPU) | KIND(PANE_UNCORE)) ||
-	       (now->threads != next->threads && !collector->traced);
+	       (now->threads != next->threads && !collector->bpf);
 }
 
 static bool sampling_differs(const struct sample_request *a, const struct sample_request *b)
@@ -258,8 +256,8 @@ bool collector_would_restart(const struct collector *collector, const struct set
 			     const struct collect_request *request)
 {
 	return setup != collector->setup || counters_differ(collector, request) ||
-	       (collector->wants.kinds ^ request->kinds) & GPU_KINDS ||
-	       sampling_differs(&collector->wants.sampling, &request->sampling);
+	       (collector->request.kinds ^ request->kinds) & GPU_KINDS ||
+	       sampling_differs(&collector->request.sampling, &request->sampling);
 }
 
 static void close_sampler(struct collector *collector)
@@ -278,7 +276,7 @@ static void close_gpus(struct collector *collector)
 
 static void open_sampler(struct collector *collector, const struct sample_request *request)
 {
-	struct sample_request *own = &collector->wants.sampling;
+	struct sample_request *own = &collector->request.sampling;
 
 	close_sampler(collector);
 	free(collector->sampled_cgroup);
@@ -297,7 +295,7 @@ bool collector_apply(struct collector *collector, const struct setup *setup,
 {
 	bool restarts = collector_would_restart(collector, setup, request);
 	bool all = setup != collector->setup, counters = all || counters_differ(collector, request);
-	bool gpus = all || (collector->wants.kinds ^ request->kinds) & GPU_KINDS;
+	bool gpus = all || (collector->request.kinds ^ request->kinds) & GPU_KINDS;
 	struct snapshot *before;
 
 	if (all)
@@ -309,13 +307,15 @@ bool collector_apply(struct collector *collector, const struct setup *setup,
 		collector->scope->tasks = task_table_new(collector->scope);
 	}
 	collector->setup = setup;
-	collector->wants.kinds = request->kinds;
-	collector->wants.threads = request->threads;
-	collector->wants.idle_tasks = request->idle_tasks;
-	collector->wants.cmdlines = request->cmdlines;
+	collector->request.kinds = request->kinds;
+	collector->request.threads = request->threads;
+	collector->request.idle_tasks = request->idle_tasks;
+	collector->request.cmdlines = request->cmdlines;
+	collector->request.machine_load = request->machine_load;
+	collector->request.sampling.impatient = request->sampling.impatient;
 	if (!restarts)
 		return false;
-	if (all || sampling_differs(&collector->wants.sampling, &request->sampling))
+	if (all || sampling_differs(&collector->request.sampling, &request->sampling))
 		open_sampler(collector, &request->sampling);
 	if (gpus) {
 		close_gpus(collector);
@@ -324,28 +324,27 @@ bool collector_apply(struct collector *collector, const struct setup *setup,
 	}
 	if (counters)
 		start_counters(collector);
+	cgroup_counters_close(collector->cgroups);
+	collector->cgroups =
+		request->kinds & TASK_KINDS && plan_has_owner(setup->plan, OWNER_CGROUP)
+			? cgroup_counters_open(setup->plan)
+			: NULL;
 	/* Opening took time; every source begins its interval together, here. */
-	pauses_clear(&collector->pauses);
+	mux_jitter_clear(&collector->jitter);
 	before = begin_snapshot(collector);
 	read_counters(collector, before);
-	if (collector->family && !counters)
-		family_read(collector->family, before);
+	if (collector->command && !counters)
+		source_command_read(collector->command, before);
 	if (collector->gpus && gpus)
 		gpus_begin(collector->gpus);
 	else if (collector->gpus)
 		gpus_read(collector->gpus, before);
 	if (collector->sampler)
-		sampler_read(collector->sampler, before);
+		sampler_read(collector->sampler, NULL, before);
 	snapshot_free(before);
 	task_table_end_interval(collector->scope->tasks);
-	resume_pauses(collector);
+	resume_jitter(collector);
 	return true;
-}
-
-void collector_start(struct collector *collector, const struct setup *setup,
-		     const struct collect_request *wants)
-{
-	collector_apply(collector, setup, wants);
 }
 
 void collector_stop(struct collector *collector)
@@ -363,46 +362,36 @@ bool collector_scope_ended(struct collector *collector)
 
 uint64_t collector_deadline_ns(const struct collector *collector)
 {
-	return pauses_deadline_ns(&collector->pauses);
+	return mux_jitter_deadline_ns(&collector->jitter);
 }
 
-int collector_fd(const struct collector *collector)
+void collector_service(struct collector *collector)
 {
-	return collector->sampler ? sampler_fd(collector->sampler) : -1;
-}
-
-void collector_service(struct collector *collector, bool readable)
-{
-	pauses_service(&collector->pauses);
-	if (readable && collector->sampler)
-		sampler_service(collector->sampler);
+	mux_jitter_service(&collector->jitter);
 }
 
 struct snapshot *collector_read(struct collector *collector)
 {
 	struct snapshot *snapshot;
-	bool outgrown;
-
-	pauses_clear(&collector->pauses);
+	mux_jitter_clear(&collector->jitter);
 	snapshot = begin_snapshot(collector);
 	advise(collector, snapshot);
-	outgrown = read_counters(collector, snapshot);
-	if (collector->family)
-		family_read(collector->family, snapshot);
+	read_counters(collector, snapshot);
+	if (collector->command)
+		source_command_read(collector->command, snapshot);
+	if (collector->cgroups)
+		cgroup_counters_read(collector->cgroups, snapshot);
 	if (collector->gpus)
 		gpus_read(collector->gpus, snapshot);
 	if (collector->sampler)
-		sampler_read(collector->sampler, snapshot);
-	if (outgrown) {
-		struct snapshot *baseline;
-
-		stop_counters(collector);
-		start_counters(collector);
-		baseline = begin_snapshot(collector);
-		read_counters(collector, baseline);
-		snapshot_free(baseline);
-	}
+		sampler_read(collector->sampler, &collector->request, snapshot);
+	if (collector->request.machine_load)
+		snapshot->load = machine_load_read(&collector->pressure, snapshot->interval_ns);
+	else
+		collector->pressure.known = false;
+	if (collector_scope_ended(collector))
+		snapshot_add_note(snapshot, -1, "The watched tasks have exited");
 	task_table_end_interval(collector->scope->tasks);
-	resume_pauses(collector);
+	resume_jitter(collector);
 	return snapshot;
 }

@@ -30,16 +30,12 @@ bool collector_would_restart(const struct collector *collector, const struct set
 /* Whether the scope lists tasks, and all of them have exited. */
 bool collector_scope_ended(struct collector *collector);
 
-void collector_start(struct collector *collector, const struct setup *setup,
-		     const struct collect_request *wants);
-
 /* Closes every counter, so that the PMU is free for planning. */
 void collector_stop(struct collector *collector);
 
-/* Between reads, call collector_service() at this time, or when this descriptor is readable. */
+/* Between reads, call collector_service() at this time. */
 uint64_t collector_deadline_ns(const struct collector *collector);
-int collector_fd(const struct collector *collector);
-void collector_service(struct collector *collector, bool readable);
+void collector_service(struct collector *collector);
 
 /* Ends the interval and begins the next. */
 struct snapshot *collector_read(struct collector *collector);

@@ -12,6 +12,7 @@ struct collect_request {
 	bool threads;
 	bool idle_tasks; /* rows for tasks that did not run; costs a scan of /proc */
 	bool cmdlines;
+	bool machine_load; /* for the screen's header */
 	struct sample_request sampling;
 };
 

@@ -16,9 +16,8 @@ struct sample_request {
 	bool keep_samples;     /* fill the sample table too */
 	bool stacks;
 	bool lines;
-	bool off_cpu;	 /* sample waiting in place of running; implies `stacks` */
-	bool debuginfod; /* the user allows debug files to be fetched */
-	bool impatient;	 /* a screen is waiting for the snapshot */
+	bool off_cpu;	/* sample waiting in place of running; implies `stacks` */
+	bool impatient; /* a screen is waiting for the snapshot */
 	/* A drill-down narrows the scope by its pid, tid, cpus and cgroup. Copied. */
 	struct focus focus;
 };

@@ -10,16 +10,17 @@ struct sampler;
 
 /* Starts sampling. Borrows the setup and scope. Troubles become states and notes. */
 struct sampler *sampler_open(const struct setup *setup, const struct scope *scope,
-			     const struct sample_request *wants);
+			     const struct sample_request *request);
 
-/* Readable when sampler_service() has work to do; -1 if it never will. */
-int sampler_fd(const struct sampler *sampler);
-
-/* Drains the rings. Returns quickly, since keys wait for it. */
-void sampler_service(struct sampler *sampler);
-
-/* Adds rows for the time since the last call. */
-void sampler_read(struct sampler *sampler, struct snapshot *snapshot);
+/*
+ * Adds rows for the time since the last call; a thread of its own drains the rings meanwhile.
+ * `shown` is NULL for an interval that will be thrown away.
+ */
+void sampler_read(struct sampler *sampler, const struct collect_request *shown,
+		  struct snapshot *snapshot);
+/* The group that would be opened, as lines for --explain. The caller frees the text. */
+char *sampler_describe(const struct setup *setup, const struct scope *scope,
+		       const struct sample_request *request);
 void sampler_close(struct sampler *sampler);
 
 #endif

@@ -19,15 +19,14 @@ bool scope_names_tasks(const struct scope *scope)
 	return scope->pid_count || scope->tid_count || scope->name_count || scope->command;
 }
 
-bool scope_has_pid(const struct scope *scope, int pid)
+bool scope_can_grow(const struct scope *scope)
 {
-	return (!scope->pid_count && !scope->tid_count) ||
-	       lists(scope->pids, scope->pid_count, pid);
+	return !scope_names_tasks(scope) || scope->name_count || scope->children || scope->command;
 }
 
-bool scope_has_thread(const struct scope *scope, int pid, int tid)
+bool scope_lists_thread(const struct scope *scope, int tid)
 {
-	return scope_has_pid(scope, pid) || lists(scope->tids, scope->tid_count, tid);
+	return lists(scope->tids, scope->tid_count, tid);
 }
 
 static int check_cpus(const struct cpuset *cpus, struct error *err)
@@ -64,19 +63,4 @@ int scope_check(const struct scope *scope, struct error *err)
 		if (task_read_status(scope->tids[i], &status))
 			return error_set(err, ESRCH, "there is no thread %d", scope->tids[i]);
 	return scope->cpus ? check_cpus(scope->cpus, err) : 0;
-}
-
-bool scope_has_ended(const struct scope *scope)
-{
-	struct task_stat stat;
-
-	/* The leader's own file costs nothing for the other threads, yet counts them. */
-	for (size_t i = 0; i < scope->pid_count; i++)
-		if (!task_read_stat(scope->pids[i], scope->pids[i], &stat) &&
-		    (!stat.dead || stat.thread_count > 1))
-			return false;
-	for (size_t i = 0; i < scope->tid_count; i++)
-		if (!task_read_stat(scope->tids[i], scope->tids[i], &stat) && !stat.dead)
-			return false;
-	return scope->pid_count || scope->tid_count;
 }

@@ -30,15 +30,12 @@ struct scope {
 /* Whether it lists tasks or follows a command, as opposed to filtering the whole machine. */
 bool scope_names_tasks(const struct scope *scope);
 
-bool scope_has_pid(const struct scope *scope, int pid);
-
-/* Whether -p and -t, if given, take in this thread. */
-bool scope_has_thread(const struct scope *scope, int pid, int tid);
+/* Whether later processes can join those that it lists. */
+bool scope_can_grow(const struct scope *scope);
+/* Whether -t names this thread, as opposed to -p its whole process. */
+bool scope_lists_thread(const struct scope *scope, int tid);
 
 /* Fails when a listed task or CPU does not exist. */
 int scope_check(const struct scope *scope, struct error *err);
-
-/* Whether tasks are listed and all of them have exited. */
-bool scope_has_ended(const struct scope *scope);
 
 #endif

@@ -31,14 +31,6 @@ static enum counter_owner owner_of(const struct plan *plan, size_t counter)
 	return builtins[plan->counters[counter].builtin].owner;
 }
 
-static bool plan_has_owner(const struct plan *plan, enum counter_owner owner)
-{
-	for (size_t i = 0; i < plan->counter_count; i++)
-		if (owner_of(plan, i) == owner)
-			return true;
-	return false;
-}
-
 /* Adds the readings whose owner's bit is set in `owners`. */
 static void add_readings(const struct aggregation *aggregation, struct frame_row *sum,
 			 const struct snapshot_row *row, enum count_part part, unsigned owners)
@@ -131,6 +123,8 @@ static void add_slices(struct aggregation *aggregation, const struct snapshot_ta
 	for (const struct snapshot_row *row = table->rows; row < table->rows + table->row_count;
 	     row++)
 		if (focus_holds(aggregation->focus, &row->key) &&
+		    !(row->key.pid == ROW_PID_IDLE &&
+		      row_kind_is(aggregation->map->kind, ROW_HAS_STACK)) &&
 		    !(by_thread && row->key.pid > 0 && row->key.tid < 0))
 			add_slice(aggregation, row);
 }

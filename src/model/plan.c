@@ -73,3 +73,19 @@ bool plan_rotates(const struct plan *plan)
 			return true;
 	return false;
 }
+
+bool plan_has_builtin(const struct plan *plan, enum builtin_id builtin)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (plan->counters[i].builtin == builtin)
+			return true;
+	return false;
+}
+
+bool plan_has_owner(const struct plan *plan, enum counter_owner owner)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (builtins[plan->counters[i].builtin].owner == owner)
+			return true;
+	return false;
+}

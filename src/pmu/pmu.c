@@ -1,9 +1,12 @@
 #include "pmu/pmu.h"
 
+#include <linux/magic.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -121,12 +124,31 @@ bool pmu_is_hybrid(const struct pmus *pmus, const struct pmu *pmu)
 	return pmu->class == PMU_CORE && pmus->core_count > 1;
 }
 
+/* lxcfs lists as many CPUs as a quota is worth, yet tasks run on all that their cpuset has. */
+static void add_usable_cpus(struct cpuset *cpus)
+{
+	struct cpuset own, all;
+	struct statfs mount;
+
+	if (!fs_root_is_default(FS_SYS) || statfs("/sys/devices/system/cpu/online", &mount) ||
+	    mount.f_type == SYSFS_MAGIC || sched_getaffinity(0, sizeof(own), (void *)&own))
+		return;
+	memset(&all, 0xff, sizeof(all));
+	if (!sched_setaffinity(0, sizeof(all), (void *)&all) &&
+	    !sched_getaffinity(0, sizeof(all), (void *)&all))
+		cpuset_for_each(cpu, &all)
+			cpuset_add(cpus, cpu);
+	sched_setaffinity(0, sizeof(own), (void *)&own);
+}
+
 void pmu_read_online_cpus(struct cpuset *cpus)
 {
 	long count;
 
-	if (fs_read_cpuset(FS_SYS, cpus, "devices/system/cpu/online") == 0 && cpuset_count(cpus))
+	if (fs_read_cpuset(FS_SYS, cpus, "devices/system/cpu/online") == 0 && cpuset_count(cpus)) {
+		add_usable_cpus(cpus);
 		return;
+	}
 	*cpus = (struct cpuset){ 0 };
 	count = sysconf(_SC_NPROCESSORS_ONLN);
 	for (int cpu = 0; cpu < count && cpu < CPUSET_MAX; cpu++)

@@ -42,22 +42,28 @@ static bool may_take_for_ever(const char *name)
 }
 
 static bool demangle_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
-			  const char *name, char *out)
+			  const char *name, int options, char *out)
 {
 	struct sink sink = { .text = out };
 
 	if (setjmp(sink.full))
 		return true;
-	return demangler(name, DMGL_NO_OPTS, append, &sink) && sink.length > 0;
+	return demangler(name, options, append, &sink) && sink.length > 0;
 }
 
-void symbol_demangle(const char *name, char out[SYMBOL_NAME_SIZE])
+void symbol_demangle(const char *name, bool with_parameters, char out[SYMBOL_NAME_SIZE])
 {
 	/* Rust first: its older scheme is also valid C++. */
-	if (demangle_with(rust_demangle_callback, name, out))
+	if (name[0] == '_' && demangle_with(rust_demangle_callback, name, DMGL_NO_OPTS, out))
 		return;
 	if (text_starts_with(name, "_Z") && !may_take_for_ever(name) &&
-	    demangle_with(cplus_demangle_v3_callback, name, out))
+	    demangle_with(cplus_demangle_v3_callback, name,
+			  with_parameters && !text_ends_with(name, "@plt") ? DMGL_PARAMS | DMGL_ANSI
+									   : DMGL_NO_OPTS,
+			  out)) {
+		if (text_ends_with(name, "@plt"))
+			snprintf(out + strlen(out), SYMBOL_NAME_SIZE - strlen(out), "@plt");
 		return;
+	}
 	snprintf(out, SYMBOL_NAME_SIZE, "%s", name);
 }

@@ -3,7 +3,7 @@
 
 #include "symbols/symbols.h"
 
-/* A C++ or Rust name as its source spells it, without parameters; any other name as it is. */
-void symbol_demangle(const char *name, char out[SYMBOL_NAME_SIZE]);
+/* A C++ or Rust name as its source spells it; any other name as it is. */
+void symbol_demangle(const char *name, bool with_parameters, char out[SYMBOL_NAME_SIZE]);
 
 #endif

@@ -47,6 +47,11 @@ int file_open_root(int pid)
 	return fd;
 }
 
+int file_copy(int fd)
+{
+	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 void file_close(int fd)
 {
 	if (fd >= 0)

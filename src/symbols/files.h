@@ -19,6 +19,8 @@ int file_open_root(int pid);
 /* Any time that a file can claim, as nanoseconds since the Unix epoch. */
 int64_t file_time_ns(struct timespec time);
 
+/* Another descriptor of the same file; -1 stays -1. */
+int file_copy(int fd);
 /* Ignores -1. */
 void file_close(int fd);
 

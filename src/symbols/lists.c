@@ -6,7 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
+#include "base/hash.h"
 #include "symbols/readers.h"
+#include "sys/fs.h"
 
 #define CHUNK_BYTES ((size_t)64 * 1024)
 #define MAX_FILE_BYTES ((size_t)256 << 20)
@@ -71,17 +76,38 @@ static bool parse_kallsyms(char *line, struct symtab *table)
 	/* The padding before each function, which never runs. */
 	if (text_starts_with(name, "__pfx_"))
 		return true;
+	if (strcmp(name, "__sched_text_start") == 0)
+		table->scheduler_start = symbol.start;
+	if (strcmp(name, "__sched_text_end") == 0)
+		table->scheduler_end = symbol.start;
 	length = strcspn(name, "\t");
 	symbol.size = name[length] ? MAX_MODULE_FUNCTION_BYTES : MAX_KERNEL_FUNCTION_BYTES;
 	if (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0)
 		symbol.size = 0;
-	symbol.rank = 2 * (name[0] != '_') + (line[0] == 'T');
+	if (!text_ends_with(name, "_text_start") && !text_ends_with(name, "_text_end"))
+		symbol.rank = 1 + 2 * (name[0] != '_') + (line[0] == 'T');
 	return symtab_add(table, symbol, name, length);
 }
 
 void symbols_read_kallsyms(const struct symbol_source *source, struct symtab *table)
 {
 	read_lines(source->fd, parse_kallsyms, table);
+}
+
+uint64_t kernel_code_stamp(void)
+{
+	char *modules = fs_read_all(FS_PROC, "modules"), *rest = modules;
+	union bpf_attr program;
+	uint64_t stamp = 0;
+
+	/* A module's line also has its use count, which changes all the time. */
+	for (char *line; (line = strsep(&rest, "\n"));)
+		stamp = hash_text(stamp, strsep(&line, " "));
+	memset(&program, 0, sizeof(program));
+	while (syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &program, sizeof(program)) == 0)
+		program.start_id = program.next_id;
+	free(modules);
+	return hash_word(stamp, program.start_id) | 1;
 }
 
 /* "start size name", where the name may hold spaces. */

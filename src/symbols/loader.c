@@ -10,6 +10,7 @@
 
 /* More than one, so that a huge or stalled file does not hold up the others. */
 #define MAX_THREADS 3
+#define AWAIT_NS 10000000
 
 struct load {
 	symbol_reader *read;
@@ -28,6 +29,8 @@ static unsigned thread_count;
 static void load_free(struct load *load)
 {
 	symtab_clear(&load->table);
+	if (load->source.job)
+		load->source.free_job(load->source.job);
 	free(load);
 }
 
@@ -100,14 +103,25 @@ struct load *load_start(symbol_reader *read, struct symbol_source source)
 	return load;
 }
 
-bool load_finish(struct load *load, const struct timespec *deadline, struct symtab *table)
+void load_await_any(void)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_nsec += AWAIT_NS;
+	deadline.tv_sec += deadline.tv_nsec / 1000000000;
+	deadline.tv_nsec %= 1000000000;
+	pthread_mutex_lock(&lock);
+	if (thread_count)
+		pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline);
+	pthread_mutex_unlock(&lock);
+}
+
+bool load_finish(struct load *load, struct symtab *table)
 {
 	bool done;
 
 	pthread_mutex_lock(&lock);
-	while (!load->done && deadline &&
-	       pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, deadline) == 0)
-		;
 	done = load->done;
 	pthread_mutex_unlock(&lock);
 	if (done) {

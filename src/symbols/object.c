@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
 #include "symbols/files.h"
 #include "symbols/jit.h"
 #include "symbols/loader.h"
@@ -18,6 +18,9 @@
 /* Beyond what the latest interval used. */
 #define CACHE_MAX_BYTES ((size_t)64 << 20)
 #define CACHE_MAX_OBJECTS 512
+/* Debug information that stays open between intervals. Of the rest only the answers are kept. */
+#define DEBUG_MAX_BYTES ((size_t)256 << 20)
+#define MAX_ADDRESS_NAMES 200000
 /* A JIT's object holds a descriptor, so it goes sooner. */
 #define JIT_MAX_IDLE_ROUNDS 8
 
@@ -63,6 +66,7 @@ static struct object *add(struct objects *objects, const struct object_key *key,
 
 	object->key = *key;
 	object->name = xstrdup(name);
+	object->fd = object->root_fd = -1;
 	object->used_round = objects->round;
 	HASH_ADD(hh, objects->by_key, key, sizeof(object->key), object);
 	return object;
@@ -74,6 +78,11 @@ static void drop(struct objects *objects, struct object *object)
 	load_abandon(object->load);
 	jit_map_free(object->jit);
 	symtab_clear(&object->table);
+	address_names_clear(&object->names);
+	cfi_free(object->cfi);
+	free(object->python);
+	file_close(object->fd);
+	file_close(object->root_fd);
 	free(object->name);
 	free(object);
 }
@@ -85,9 +94,9 @@ static void start_load(struct object *object, symbol_reader *read, int fd, int r
 	object->load = load_start(read, source);
 }
 
-static void finish_load(struct object *object, const struct timespec *deadline)
+static void finish_load(struct object *object)
 {
-	if (object->load && load_finish(object->load, deadline, &object->table))
+	if (object->load && load_finish(object->load, &object->table))
 		object->load = NULL;
 }
 
@@ -99,21 +108,35 @@ struct object *objects_get_bare(struct objects *objects, const char *name)
 	return object ? object : add(objects, &key, name);
 }
 
+static void load_kernel(struct object *object)
+{
+	char *path = fs_path(FS_PROC, "kallsyms");
+	struct stat status;
+
+	start_load(object, symbols_read_kallsyms, file_open_regular(AT_FDCWD, path, 0, &status),
+		   -1);
+	free(path);
+}
+
 struct object *objects_get_kernel(struct objects *objects)
 {
 	static const struct object_key key = { .modified_ns = 1 };
 	struct object *object = objects_find(objects, &key);
 
 	if (!object) {
-		char *path = fs_path(FS_PROC, "kallsyms");
-		struct stat status;
-
 		object = add(objects, &key, SYMBOL_KERNEL);
-		start_load(object, symbols_read_kallsyms,
-			   file_open_regular(AT_FDCWD, path, 0, &status), -1);
-		free(path);
+		object->kind = CODE_KERNEL;
+		load_kernel(object);
 	}
 	return object;
+}
+
+void objects_reload_kernel(struct objects *objects)
+{
+	struct object *object = objects_get_kernel(objects);
+
+	load_abandon(object->load);
+	load_kernel(object);
 }
 
 struct object *objects_get_vdso(struct objects *objects)
@@ -144,6 +167,7 @@ struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial
 	if (!object) {
 		object = add(objects, &key, "[anon]");
 		object->jit = jit_map_new(pid);
+		object->kind = CODE_JIT;
 		reload_jit(object);
 	}
 	return object;
@@ -210,6 +234,10 @@ static struct object *get_opened(struct objects *objects, const char *name, int 
 		return object;
 	}
 	object = add(objects, &key, name);
+	if (objects->keep_files) {
+		object->fd = file_copy(fd);
+		object->root_fd = file_copy(root_fd);
+	}
 	start_load(object, symbols_read_elf, fd, root_fd);
 	return object;
 }
@@ -262,34 +290,33 @@ struct object *objects_get_file(struct objects *objects, const struct region *re
 	if (root_fd < 0)
 		root_fd = file_open_root(relative);
 	fd = open_mapped(region, name, tid, root_fd, &status);
-	if (fd >= 0 && (!in_memory || is_elf(fd))) {
+	if (fd >= 0 && is_elf(fd)) {
 		object = get_opened(objects, name, fd, root_fd, &status);
 	} else {
 		file_close(fd);
 		file_close(root_fd);
-		object = in_memory ? NULL : get_from_memory(objects, name, region, tid);
+		object = in_memory || fd >= 0 ? NULL : get_from_memory(objects, name, region, tid);
 	}
 	free(name);
 	return object;
 }
 
-void objects_wait(struct objects *objects, unsigned timeout_ms)
+bool objects_ready(struct objects *objects, bool first)
 {
-	struct timespec deadline;
-	uint64_t ns;
+	bool ready = true;
 
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	ns = deadline.tv_nsec + timeout_ms * NS_PER_MS;
-	deadline = (struct timespec){ deadline.tv_sec + ns / NS_PER_S, ns % NS_PER_S };
 	for (struct object *object = objects->by_key; object; object = object->hh.next) {
-		if (object->used_round != objects->round)
+		if (!object->needed)
 			continue;
-		finish_load(object, &deadline);
-		if (object->jit) {
+		object->jit_is_stale |= first && object->jit;
+		finish_load(object);
+		if (object->jit_is_stale && !object->load) {
 			reload_jit(object);
-			finish_load(object, &deadline);
+			object->jit_is_stale = false;
 		}
+		ready &= object_answer_questions(object) && !object->load;
 	}
+	return ready;
 }
 
 static int latest_first(const struct object *a, const struct object *b)
@@ -300,16 +327,20 @@ static int latest_first(const struct object *a, const struct object *b)
 void objects_trim(struct objects *objects)
 {
 	struct object *object, *next;
-	size_t bytes = 0, count = 0;
+	size_t bytes = 0, count = 0, debug_budget = DEBUG_MAX_BYTES;
 
 	HASH_SORT(objects->by_key, latest_first);
 	HASH_ITER(hh, objects->by_key, object, next) {
 		uint64_t idle_rounds = objects->round - object->used_round;
 
-		finish_load(object, NULL);
+		finish_load(object);
+		object->needed = false;
+		address_names_limit(&object->names, &debug_budget);
+		if (object->names.count > MAX_ADDRESS_NAMES && !object->given_names)
+			address_names_clear(&object->names);
 		if (idle_rounds == 0)
 			continue;
-		bytes += symtab_bytes(&object->table);
+		bytes += symtab_bytes(&object->table) + cfi_bytes(object->cfi);
 		if (++count > CACHE_MAX_OBJECTS || bytes > CACHE_MAX_BYTES ||
 		    (object->jit && idle_rounds > JIT_MAX_IDLE_ROUNDS))
 			drop(objects, object);
@@ -325,30 +356,28 @@ void objects_clear(struct objects *objects)
 		drop(objects, object);
 }
 
+struct cfi *object_cfi(struct object *object)
+{
+	char *image = NULL;
+
+	if (!object->cfi && object->fd >= 0) {
+		object->cfi = cfi_new(elf_file_open(object->fd), NULL);
+	} else if (!object->cfi && object->key.modified_ns == 2 && !object->key.inode) {
+		Elf *elf = elf_file_open_vdso(&image);
+
+		object->cfi = cfi_new(elf, image);
+	}
+	return object->cfi;
+}
+
 struct location object_locate(struct object *object, uint64_t offset)
 {
 	const struct symbol *symbol;
 
-	/* A JIT's list may yet catch up with its code. */
-	if (object->jit)
+	/* A JIT's list may yet catch up with its code, and so may the kernel's. */
+	if (object->kind != CODE_NATIVE)
 		return (struct location){ object, offset };
-	finish_load(object, NULL);
+	finish_load(object);
 	symbol = symtab_find(&object->table, offset);
 	return (struct location){ object, symbol ? symbol->start : offset };
-}
-
-const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE])
-{
-	const struct object *object = location.object;
-	const struct symbol *found = symtab_find(&object->table, location.offset);
-	const char *slash = strrchr(object->name, '/');
-
-	if (found && object->table.names[found->name])
-		symbol_demangle(object->table.names + found->name, symbol);
-	else if (object->load)
-		snprintf(symbol, SYMBOL_NAME_SIZE, "[loading]");
-	else
-		snprintf(symbol, SYMBOL_NAME_SIZE, "%.255s+0x%" PRIx64,
-			 slash ? slash + 1 : object->name, found ? found->start : location.offset);
-	return found && object->jit ? object->jit->name : object->name;
 }

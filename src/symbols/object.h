@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <uthash.h>
 
+#include "symbols/cfi.h"
+#include "symbols/names.h"
 #include "symbols/symbols.h"
 #include "symbols/table.h"
 
@@ -23,6 +25,15 @@ struct object {
 	struct symtab table;
 	struct load *load; /* while the table, or a newer one, is being read */
 	struct jit_map *jit;
+	enum code_kind kind;
+	bool given_names; /* it has no code: an offset is the hash of a name */
+	bool jit_is_stale;
+	bool needed;	 /* for the names that are being waited for */
+	int fd, root_fd; /* kept only for stacks and lines; else -1 */
+	struct cfi *cfi;
+	bool python_checked;
+	struct python_object *python; /* NULL unless it may be the interpreter */
+	struct address_names names;
 	uint64_t used_round;
 	UT_hash_handle hh;
 };
@@ -30,6 +41,7 @@ struct object {
 /* The cache. Zeroed, it is empty. Whatever it returns lasts until the next trim. */
 struct objects {
 	struct object *by_key;
+	bool keep_files;
 	uint64_t round;
 };
 
@@ -41,22 +53,27 @@ struct object *objects_find(struct objects *objects, const struct object_key *ke
 /* One that has a name but no symbols. */
 struct object *objects_get_bare(struct objects *objects, const char *name);
 struct object *objects_get_kernel(struct objects *objects);
+/* Reads the kernel's list again, as after a module was loaded. */
+void objects_reload_kernel(struct objects *objects);
 struct object *objects_get_vdso(struct objects *objects);
 
 /* `serial` tells apart the users of one pid, and the programs that each runs. */
 struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial);
 
 /*
- * The file behind a region of the thread `tid`, or NULL if it is memory without an ELF header.
+ * The file behind a region of the thread `tid`, or NULL if it has no ELF header.
  * Should the thread be gone, the file is looked for as `relative` sees the file system.
  */
 struct object *objects_get_file(struct objects *objects, const struct region *region, int tid,
 				int relative);
 
-void objects_wait(struct objects *objects, unsigned timeout_ms);
+/* With `first`, JIT maps are looked at again. */
+bool objects_ready(struct objects *objects, bool first);
 void objects_trim(struct objects *objects);
 void objects_clear(struct objects *objects);
 
+/* NULL if it has no file to take rules from. */
+struct cfi *object_cfi(struct object *object);
 struct location object_locate(struct object *object, uint64_t offset);
 
 #endif

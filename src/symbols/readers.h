@@ -10,7 +10,9 @@ struct symbol_source {
 	int fd;
 	int root_fd; /* the root directory of the process that mapped the file */
 	char *path;
-	uint64_t base; /* where the object starts, when `fd` is a process's memory */
+	uint64_t base;		     /* where the object starts, when `fd` is a process's memory */
+	void *job;		     /* for a reader that gives something other than a table */
+	void (*free_job)(void *job); /* if nobody waits for it any more */
 };
 
 /*
@@ -27,6 +29,9 @@ symbol_reader symbols_read_memory;
 /* Addresses are virtual. */
 symbol_reader symbols_read_kallsyms;
 symbol_reader symbols_read_jit_map;
+
+/* Changes when a module or, as far as pmtop may know, a BPF program has been loaded. Never 0. */
+uint64_t kernel_code_stamp(void);
 
 /* Where in its file an address of an ELF object lies; false unless that is code. */
 bool symbols_file_offset(const Elf64_Phdr *segments, size_t count, uint64_t address,

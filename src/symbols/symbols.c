@@ -1,13 +1,19 @@
 /* Follows what each process has mapped, and so which object an address lies in. */
 #include "symbols/symbols.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
+#include "symbols/loader.h"
 #include "symbols/object.h"
+#include "symbols/readers.h"
 #include "sys/fs.h"
 
 #define MAX_MAPPINGS 16384
 #define MAX_ANCESTORS 8
+#define MAX_ADDED_CODE 64
+#define MAX_GIVEN_NAMES 500000
 
 /* In calls of symbols_age(). A forgotten process that still runs is read from /proc again. */
 #define EXITED_MAX_AGE 1
@@ -34,12 +40,21 @@ struct symbols {
 	struct process *processes;
 	struct objects objects;
 	uint64_t serial;
-	bool kernel_located, kernel_hidden;
+	bool kernel_located, kernel_hidden, awaiting;
+	uint64_t kernel_code_stamp;
+	struct added_code {
+		uint64_t start, size;
+		char name[128];
+	} * added; /* a ring of the latest */
+	size_t added_count;
 };
 
-struct symbols *symbols_new(void)
+struct symbols *symbols_new(bool keep_files)
 {
-	return xcalloc(1, sizeof(struct symbols));
+	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+
+	symbols->objects.keep_files = keep_files;
+	return symbols;
 }
 
 static void clear_mappings(struct process *process)
@@ -64,6 +79,7 @@ void symbols_free(struct symbols *symbols)
 	HASH_ITER(hh, symbols->processes, process, next)
 		drop_process(symbols, process);
 	objects_clear(&symbols->objects);
+	free(symbols->added);
 	free(symbols);
 }
 
@@ -293,7 +309,8 @@ static struct mapping *find_mapping(const struct process *process, uint64_t addr
 	return starts_below(process, index, address + 1) ? &process->mappings[index] : NULL;
 }
 
-struct location symbols_locate(struct symbols *symbols, int pid, int tid, uint64_t address)
+bool symbols_locate_exactly(struct symbols *symbols, int pid, int tid, uint64_t address,
+			    struct location *location)
 {
 	struct process *process = get_process(symbols, pid);
 	struct mapping *mapping = find_mapping(process, address);
@@ -303,37 +320,110 @@ struct location symbols_locate(struct symbols *symbols, int pid, int tid, uint64
 		complete_from_proc(process, tid);
 		mapping = find_mapping(process, address);
 	}
-	if (!mapping)
-		return object_locate(objects_get_bare(&symbols->objects, "[unknown]"), address);
+	if (!mapping) {
+		*location = (struct location){ objects_get_bare(&symbols->objects, "[unknown]"),
+					       address };
+		return false;
+	}
 	object = mapping->bound ? objects_find(&symbols->objects, &mapping->key) : NULL;
 	if (!object) {
 		object = bind_mapping(symbols, process, tid, &mapping->region);
 		mapping->key = object->key;
 		mapping->bound = true;
 	}
-	if (object->jit)
-		return object_locate(object, address);
-	address -= mapping->region.start;
 	/* The offset of a mapping that has no file means nothing. */
-	return object_locate(object, mapping->region.path[0] == '/'
-					     ? address + mapping->region.offset
-					     : address);
+	if (!object->jit)
+		address += (mapping->region.path[0] == '/' ? mapping->region.offset : 0) -
+			   mapping->region.start;
+	*location = (struct location){ object, address };
+	return true;
+}
+
+struct location symbols_locate(struct symbols *symbols, int pid, int tid, uint64_t address)
+{
+	struct location location;
+
+	symbols_locate_exactly(symbols, pid, tid, address, &location);
+	return object_locate(location.object, location.offset);
+}
+
+uint64_t symbols_process_serial(struct symbols *symbols, int pid)
+{
+	return get_process(symbols, pid)->serial;
+}
+
+struct location symbols_locate_name(struct symbols *symbols, enum code_kind kind, const char *name)
+{
+	struct object *object = objects_get_bare(&symbols->objects,
+						 kind == CODE_KERNEL ? SYMBOL_KERNEL : "[python]");
+	struct address_name *known;
+
+	if (object->names.count >= MAX_GIVEN_NAMES)
+		name = object->name;
+	known = address_names_get(&object->names, hash_text(0, name));
+	object->kind = kind;
+	object->given_names = true;
+	if (!known->symbol)
+		known->symbol = arena_strdup(&object->names.arena, name);
+	return (struct location){ object, known->offset };
+}
+
+void symbols_kernel_code_added(struct symbols *symbols, uint64_t start, uint64_t size,
+			       const char *name)
+{
+	struct added_code *code;
+
+	if (!symbols->added)
+		symbols->added = xcalloc(MAX_ADDED_CODE, sizeof(*symbols->added));
+	code = &symbols->added[symbols->added_count++ % MAX_ADDED_CODE];
+	*code = (struct added_code){ start, size };
+	snprintf(code->name, sizeof(code->name), "%s", name);
 }
 
 struct location symbols_locate_kernel(struct symbols *symbols, uint64_t address)
 {
+	for (size_t back = 1; back <= symbols->added_count && back <= MAX_ADDED_CODE; back++) {
+		const struct added_code *code =
+			&symbols->added[(symbols->added_count - back) % MAX_ADDED_CODE];
+
+		if (address - code->start < code->size)
+			return symbols_locate_name(symbols, CODE_KERNEL, code->name);
+	}
+	if (!symbols->kernel_code_stamp)
+		symbols->kernel_code_stamp = kernel_code_stamp();
 	symbols->kernel_located = true;
 	return object_locate(objects_get_kernel(&symbols->objects), address);
 }
 
-void symbols_wait(struct symbols *symbols, unsigned timeout_ms)
+/* Sampling some tasks brings no record of the code that others load into the kernel. */
+static void check_kernel_code(struct symbols *symbols)
 {
-	objects_wait(&symbols->objects, timeout_ms);
+	uint64_t stamp = kernel_code_stamp();
+
+	if (stamp != symbols->kernel_code_stamp)
+		objects_reload_kernel(&symbols->objects);
+	symbols->kernel_code_stamp = stamp;
+}
+
+bool symbols_ready(struct symbols *symbols)
+{
+	bool first = !symbols->awaiting, ready;
+
+	symbols->awaiting = true;
+	if (first && symbols->kernel_located)
+		check_kernel_code(symbols);
+	ready = objects_ready(&symbols->objects, first);
 	if (symbols->kernel_located) {
 		const struct object *kernel = objects_get_kernel(&symbols->objects);
 
 		symbols->kernel_hidden = !kernel->load && kernel->table.count == 0;
 	}
+	return ready;
+}
+
+void symbols_await(void)
+{
+	load_await_any();
 }
 
 bool symbols_kernel_hidden(const struct symbols *symbols)
@@ -343,6 +433,6 @@ bool symbols_kernel_hidden(const struct symbols *symbols)
 
 void symbols_trim(struct symbols *symbols)
 {
-	symbols->kernel_located = false;
+	symbols->kernel_located = symbols->awaiting = false;
 	objects_trim(&symbols->objects);
 }

@@ -2,9 +2,11 @@
 #define PMTOP_SYMBOLS_SYMBOLS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#define SYMBOL_NAME_SIZE 1024
+#define SYMBOL_NAME_SIZE 8192
+#define SYMBOL_JIT "[jit]"
 #define SYMBOL_KERNEL "[kernel]"
 
 /* Turns the addresses of running processes into names. Files are read by background threads. */
@@ -25,7 +27,29 @@ struct region {
 	bool executable;
 };
 
-struct symbols *symbols_new(void);
+enum code_kind {
+	CODE_NATIVE,
+	CODE_KERNEL,
+	CODE_JIT,
+	CODE_PYTHON,
+};
+
+/* What debug information says of an address. */
+struct source_place {
+	const char **inlined; /* into its function, the outermost first */
+	size_t inlined_count;
+	const char *file; /* NULL if unknown */
+	int line;
+};
+
+enum symbols_detail {
+	DETAIL_FUNCTION,
+	DETAIL_INLINES,
+	DETAIL_LINE,
+};
+
+/* With `keep_files`, objects stay open for unwinding and for their debug information. */
+struct symbols *symbols_new(bool keep_files);
 void symbols_free(struct symbols *symbols);
 
 /* What processes did, in the order that it happened. Older ones are looked up in /proc. */
@@ -44,12 +68,29 @@ void symbols_age(struct symbols *symbols);
 struct location symbols_locate(struct symbols *symbols, int pid, int tid, uint64_t address);
 struct location symbols_locate_kernel(struct symbols *symbols, uint64_t address);
 
-/* Waits until the objects located since the last trim have loaded, or the time is up. */
-void symbols_wait(struct symbols *symbols, unsigned timeout_ms);
+/* The very address. False if nothing is mapped there; the location is then in `[unknown]`. */
+bool symbols_locate_exactly(struct symbols *symbols, int pid, int tid, uint64_t address,
+			    struct location *location);
+/* A location that stands for a function which is known only by its name. */
+struct location symbols_locate_name(struct symbols *symbols, enum code_kind kind, const char *name);
+/* The kernel has put new code, such as a BPF program, here. */
+void symbols_kernel_code_added(struct symbols *symbols, uint64_t start, uint64_t size,
+			       const char *name);
+/* Changes whenever the pid starts another program, or is reused. */
+uint64_t symbols_process_serial(struct symbols *symbols, int pid);
 
+/* Asks for a location's names. They are there once symbols_ready(), which never waits, is true. */
+void symbols_need(struct location location, enum symbols_detail detail);
+bool symbols_ready(struct symbols *symbols);
+/* Waits a moment for the background threads. It touches no `struct symbols`. */
+void symbols_await(void);
+enum code_kind symbols_kind(struct location location);
+/* Whether it is in one of the kernel's functions that /proc/PID/stack leaves out. */
+bool symbols_is_scheduler(struct location location);
+struct source_place symbols_source(struct location location);
 /*
- * Writes the function's name, or else "object+0xoffset", or "[loading]". Returns the object's
- * name. Both are untrusted bytes.
+ * Writes the function's name; else "object+0xoffset", or "[object]" while that is being read.
+ * Returns the object's name. Both are untrusted bytes.
  */
 const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE]);
 

@@ -22,6 +22,7 @@ struct symtab {
 	size_t count;
 	char *names;
 	size_t name_bytes, name_capacity;
+	uint64_t scheduler_start, scheduler_end; /* of the kernel's functions that sleep */
 	bool latest_wins; /* where symbols overlap, as when a JIT reuses memory */
 };
 

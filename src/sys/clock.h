@@ -12,6 +12,8 @@
 /* CLOCK_MONOTONIC, which BPF reads too. */
 uint64_t clock_now_ns(void);
 int64_t clock_unix_ns(void);
+/* CLOCK_BOOTTIME, by which tasks' start times go. */
+uint64_t clock_boot_ns(void);
 
 /* The time between the scheduler's ticks, at which the kernel also rotates groups. */
 uint64_t clock_tick_ns(void);

@@ -22,7 +22,8 @@ int perf_open(const struct perf_event_attr *attr, uint64_t config3, pid_t tid, i
 	wide.attr = *attr;
 	wide.attr.size = sizeof(wide);
 	wide.words[CONFIG3_OFFSET / 8] = config3;
-	fd = syscall(SYS_perf_event_open, &wide, tid, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, &wide, tid < -1 ? PERF_CGROUP(tid) : tid, cpu, leader_fd,
+		     PERF_FLAG_FD_CLOEXEC | (tid < -1 ? PERF_FLAG_PID_CGROUP : 0));
 	return fd < 0 ? -errno : (int)fd;
 }
 

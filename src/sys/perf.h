@@ -10,6 +10,9 @@
 /* More than any PMU has counters; software groups are split to fit. */
 #define PERF_GROUP_MAX 64
 
+/* In place of a thread's id: the tasks of the cgroup whose folder is open as `fd`. */
+#define PERF_CGROUP(fd) (-2 - (fd))
+
 /* The calls of the perf interface, one to one. Each returns -errno on failure. */
 
 /* `config3` goes after the attr as these headers know it. The descriptor closes on exec. */

@@ -8,9 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
 #include "sys/fs.h"
 
 #define NOT_VISIBLE (-1)
+#define INITIAL_NAMESPACE 0xeffffffcU
 
 /* How many levels pmtop's namespace lies below that of /proc. */
 static int own_level;
@@ -103,4 +107,22 @@ int pid_to_proc(int own_pid, int own_tid)
 			tid = tids[i];
 	free(tids);
 	return tid;
+}
+
+/* Another user's process 1 hides its namespace; ours is the same one unless /proc is foreign. */
+struct pid_namespace pid_namespace_of_proc(void)
+{
+	char *first = fs_path(FS_PROC, "1/ns/pid");
+	struct pid_namespace namespace = { 0 };
+	struct stat status;
+
+	if ((stat(first, &status) == 0 ||
+	     (!pid_namespace_is_foreign() && stat("/proc/self/ns/pid", &status) == 0)) &&
+	    status.st_ino != INITIAL_NAMESPACE)
+	/* The kernel's own form of a device number. */
+	namespace =
+		(struct pid_namespace){ (uint64_t)major(status.st_dev) << 20 | minor(status.st_dev),
+					status.st_ino };
+	free(first);
+	return namespace;
 }

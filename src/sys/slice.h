@@ -1,25 +1,50 @@
 #ifndef PMTOP_SYS_SLICE_H
 #define PMTOP_SYS_SLICE_H
 
-/* Shared by the BPF program and its reader. */
+/* Shared by the BPF programs and their reader. */
 
 #include <linux/types.h>
 
 #define SLICE_MAX_READS 128
+#define SLICE_WOKEN_SLOTS 4096
+#define SLICE_TEXT_SIZE 1024
+/* Set in the id of a v1 cgroup, which stands in for a task's v2 cgroup when that is the root. */
+#define SLICE_CGROUP_V1_CPU (1ULL << 63)
+#define SLICE_CGROUP_V1_MEMORY (1ULL << 62)
 
 enum slice_flag {
 	SLICE_EXITED = 1,
 	SLICE_FOLLOWED = 2, /* the launched command or one of its descendants */
+	SLICE_MOVED = 4,    /* its user or cgroup changed while it ran, at an unknown moment */
+};
+
+/* What a thread waits for when it is off the CPU. */
+enum slice_wait {
+	SLICE_WAIT_RUNQ,
+	SLICE_WAIT_BLOCKED,
+	SLICE_WAIT_DISK, /* a part of `blocked`, or of sleep */
+	SLICE_WAIT_LOCK, /* a part of sleep */
+	SLICE_WAIT_COUNT,
+};
+
+/* The kernel's own accounts of a task, which move only while it runs. */
+enum slice_account {
+	SLICE_MINOR_FAULTS,
+	SLICE_MAJOR_FAULTS,
+	SLICE_USER_NS,
+	SLICE_SYSTEM_NS,
+	SLICE_PREEMPTIONS,
+	SLICE_READ_BYTES,
+	SLICE_WRITE_BYTES,
+	SLICE_ACCOUNT_COUNT,
 };
 
 struct slice_key {
-	__u64 thread_born; /* when it was forked; 0 if that was before tracing began */
-	__u64 cgroup_id;   /* 0 unless asked for */
+	__u64 thread_born; /* in ns since boot; without BTF, 0 if it is older than the tracing */
 	__u32 kernel_tid;
-	__u32 uid; /* 0 unless asked for */
-	__u32 cpu;
-	__u16 followed;
-	__u16 interval; /* numbered; a CPU back from being offline still has an old one */
+	__u16 cpu;
+	__u8 interval; /* numbered; a CPU back from being offline still has an old one */
+	__u8 epoch;    /* steps when the thread's user, cgroup or SLICE_FOLLOWED changes */
 };
 
 struct slice_counts {
@@ -30,13 +55,34 @@ struct slice_counts {
 struct slice {
 	__u64 on_ns;
 	__u64 switches;
-	__u64 latest_ns; /* when it last left the CPU, and so how new `comm` is */
+	__u64 latest_ns; /* when it last left the CPU, and so how new the fields below are */
 	__u64 process_born;
-	__s32 pid, tid; /* 0: idle. -1: outside the pid namespace, or the table was full */
-	__u32 flags;
-	__u32 in_cgroup; /* the one that the tracer was given, or one below it */
+	__u64 cgroup_id; /* 0 unless asked for */
+	__s32 pid, tid;	 /* 0: idle. -1: outside the pid namespace, or the table was full */
+	__s32 forked_by; /* the process that made its process, or 0 if that was not seen */
+	__u32 uid;
 	char comm[16];
+	__u8 flags;
+
+	/* Only with BTF. */
+	__u8 waiting; /* bits (1 << enum slice_wait): how it left */
+	char state;   /* the letter of ps */
+	__s32 ppid;
+	__u32 thread_count;
+	__u32 peak_rss_pages;		  /* of a process that has exited */
+	__u64 waits_ns[SLICE_WAIT_COUNT]; /* that ended on this CPU, whenever they began */
+	__u64 longest_runq_ns;
+	__u64 accounts[SLICE_ACCOUNT_COUNT];
+
 	struct slice_counts reads[];
+};
+
+/* A name that /proc or the cgroup tree may have lost by the interval's end. */
+struct slice_name {
+	__u64 id;  /* a removed cgroup's, or the start time of a process */
+	__s32 pid; /* that process, whose arguments follow; for a path, minus its hierarchy's id */
+	__u32 size;
+	char text[SLICE_TEXT_SIZE];
 };
 
 struct slice_settings {
@@ -44,19 +90,25 @@ struct slice_settings {
 	__u32 read_count;
 	__u32 command_pid; /* followed from its exec on */
 	__u32 by_cgroup, by_user;
+	__u32 v1_cpu, v1_memory; /* whether these controllers are on a v1 hierarchy */
+	__u32 waits;
+	__u32 futex_call, flock_call, fcntl_call; /* this architecture's system call numbers */
 };
 
-struct slice_lineage {
-	__u64 thread_born, process_born;
-	__s32 pid, tid; /* saved at exit, since a reaped task has no id in its namespace */
-	__u32 flags;
-	__u32 unused;
+/* Memory that both sides use while the programs run. */
+struct slice_shared {
+	__u32 wants_cmdlines;
+	__u32 forks_lost; /* steps when there is no room to follow a new task */
+	/* By the low bits of its kernel id: a thread that was woken and has not run yet. */
+	__s32 woken[SLICE_WOKEN_SLOTS];
 };
 
+/* Bits, apart from the last. */
 enum slice_flush_result {
-	SLICE_FLUSHED,
-	SLICE_OVERFLOWED,
-	SLICE_BUSY,
+	SLICE_FLUSHED = 0,
+	SLICE_SPILLED = 1,
+	SLICE_OVERFLOWED = 2,
+	SLICE_BUSY = 4,
 };
 
 #endif

@@ -1,5 +1,6 @@
 #include "sys/task.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,14 +12,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <linux/capability.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 #include "sys/pid_namespace.h"
 
-#define CMDLINE_MAX_BYTES 1024
+#define CMDLINE_MAX_BYTES 131072
 #define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
 
 /* Numbered as in proc(5). */
 enum stat_field {
@@ -34,25 +40,28 @@ enum stat_field {
 	STAT_THREADS = 20,
 	STAT_START_TICKS = 22,
 	STAT_RSS_PAGES = 24,
+	STAT_STACK_START = 28,
 	STAT_LAST_CPU = 39,
+	STAT_DISK_WAIT_TICKS = 42,
 };
 
-static struct task_usage make_usage(uint64_t cpu_ns, uint64_t minor, uint64_t major,
-				    uint64_t switches)
+static struct task_usage make_usage(uint64_t user_ns, uint64_t system_ns, uint64_t minor,
+				    uint64_t major)
 {
 	return (struct task_usage){ {
-		[TASK_CPU_NS] = cpu_ns,
+		[TASK_CPU_NS] = user_ns + system_ns,
+		[TASK_USER_NS] = user_ns,
+		[TASK_SYSTEM_NS] = system_ns,
 		[TASK_FAULTS] = minor + major,
 		[TASK_MINOR_FAULTS] = minor,
 		[TASK_MAJOR_FAULTS] = major,
-		[TASK_SWITCHES] = switches,
 	} };
 }
 
 int task_read_stat(int pid, int tid, struct task_stat *stat)
 {
-	uint64_t fields[STAT_LAST_CPU + 1] = { 0 },
-					tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t fields[STAT_DISK_WAIT_TICKS + 1] = { 0 },
+					       tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
 	char text[1024], *open, *close;
 	ssize_t length = tid ? fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/stat", pid, tid)
 			     : fs_read(FS_PROC, text, sizeof(text), "%d/stat", pid);
@@ -69,27 +78,24 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 	stat->dead = close[2] == 'Z' || close[2] == 'X';
 	stat->running = close[2] == 'R';
 	close += 3;
-	for (int field = STAT_FIRST_NUMBER; field <= STAT_LAST_CPU; field++)
+	for (int field = STAT_FIRST_NUMBER; field <= STAT_DISK_WAIT_TICKS; field++)
 		fields[field] = strtoull(close, &close, 10);
 	stat->parent = (int)fields[STAT_PARENT];
 	stat->before_exec = fields[STAT_FLAGS] & PF_FORKNOEXEC;
+	stat->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
 	stat->start_ticks = fields[STAT_START_TICKS];
+	stat->stack_start = fields[STAT_STACK_START];
 	stat->thread_count = (int)fields[STAT_THREADS];
 	stat->last_cpu = (int)fields[STAT_LAST_CPU];
 	stat->rss_bytes = fields[STAT_RSS_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE);
-	stat->own = make_usage((fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS]) * tick_ns,
-			       fields[STAT_MINOR_FAULTS], fields[STAT_MAJOR_FAULTS], 0);
-	stat->children = make_usage(
-		(fields[STAT_CHILD_USER_TICKS] + fields[STAT_CHILD_SYSTEM_TICKS]) * tick_ns,
-		fields[STAT_MINOR_FAULTS + 1], fields[STAT_MAJOR_FAULTS + 1], 0);
+	stat->own =
+		make_usage(fields[STAT_USER_TICKS] * tick_ns, fields[STAT_SYSTEM_TICKS] * tick_ns,
+			   fields[STAT_MINOR_FAULTS], fields[STAT_MAJOR_FAULTS]);
+	stat->own.figures[TASK_DISK_WAIT_NS] = fields[STAT_DISK_WAIT_TICKS] * tick_ns;
+	stat->children = make_usage(fields[STAT_CHILD_USER_TICKS] * tick_ns,
+				    fields[STAT_CHILD_SYSTEM_TICKS] * tick_ns,
+				    fields[STAT_MINOR_FAULTS + 1], fields[STAT_MAJOR_FAULTS + 1]);
 	return 0;
-}
-
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
 int task_read_status(int tid, struct task_status *status)
@@ -99,19 +105,45 @@ int task_read_status(int tid, struct task_status *status)
 
 	if (!text)
 		return -errno;
-	status->pid = (int)number_after(text, "\nTgid:");
-	status->uid = (uid_t)number_after(text, "\nUid:");
-	status->switches = number_after(text, "\nvoluntary_ctxt_switches:") +
-			   number_after(text, "\nnonvoluntary_ctxt_switches:");
+	status->pid = (int)text_number_after(text, "\nTgid:");
+	status->uid = (uid_t)text_number_after(text, "\nUid:");
+	status->preemptions = text_number_after(text, "\nnonvoluntary_ctxt_switches:");
+	status->switches =
+		text_number_after(text, "\nvoluntary_ctxt_switches:") + status->preemptions;
+	status->rss_bytes = text_number_after(text, "\nVmRSS:") * 1024;
+	status->peak_rss_bytes = text_number_after(text, "\nVmHWM:") * 1024;
 	ids = strstr(text, "\nNSpid:\t");
 	if (ids)
 		ids += strlen("\nNSpid:\t");
 	status->nested = ids && ids[strcspn(ids, "\t\n")] == '\t';
+	status->innermost_tid = tid;
+	for (char *end; ids && isdigit((unsigned char)*ids); ids = end + (*end == '\t'))
+		status->innermost_tid = (int)strtol(ids, &end, 10);
 	free(text);
 	return 0;
 }
 
-int task_read_thread_ns(int pid, int tid, uint64_t *cpu_ns)
+int task_read_io(int pid, int tid, struct task_usage *usage)
+{
+	char text[512];
+	ssize_t length = tid ? fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/io", pid, tid)
+			     : fs_read(FS_PROC, text, sizeof(text), "%d/io", pid);
+
+	usage->figures[TASK_READ_BYTES] = text_number_after(text, "\nread_bytes:");
+	usage->figures[TASK_WRITE_BYTES] = text_number_after(text, "\nwrite_bytes:");
+	return length < 0 ? (int)length : 0;
+}
+
+int task_read_rss(int pid, uint64_t *bytes)
+{
+	char text[128];
+	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/statm", pid);
+
+	*bytes = text_number_after(text, " ") * (uint64_t)sysconf(_SC_PAGESIZE);
+	return length < 0 ? (int)length : 0;
+}
+
+int task_read_thread_ns(int pid, int tid, uint64_t *cpu_ns, uint64_t *runq_ns)
 {
 	char text[96];
 	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
@@ -119,6 +151,7 @@ int task_read_thread_ns(int pid, int tid, uint64_t *cpu_ns)
 	if (length < 0)
 		return (int)length;
 	*cpu_ns = strtoull(text, NULL, 10);
+	*runq_ns = text_number_after(text, " ");
 	/* Some kernels have the file and keep nothing in it. */
 	return strcmp(text, "0 0 0") == 0 ? -ENOTSUP : 0;
 }
@@ -151,36 +184,104 @@ bool task_read_final_usage(int pid, struct task_usage *usage)
 	if (syscall(SYS_waitid, P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT, &used) ||
 	    !info.si_pid)
 		return false;
-	*usage = make_usage(timeval_ns(used.ru_utime) + timeval_ns(used.ru_stime),
-			    (uint64_t)used.ru_minflt, (uint64_t)used.ru_majflt,
-			    (uint64_t)(used.ru_nvcsw + used.ru_nivcsw));
+	*usage = make_usage(timeval_ns(used.ru_utime), timeval_ns(used.ru_stime),
+			    (uint64_t)used.ru_minflt, (uint64_t)used.ru_majflt);
+	usage->figures[TASK_SWITCHES] = (uint64_t)(used.ru_nvcsw + used.ru_nivcsw);
+	usage->figures[TASK_PREEMPTIONS] = (uint64_t)used.ru_nivcsw;
+	usage->peak_rss_bytes = (uint64_t)used.ru_maxrss * 1024;
+	usage->figures[TASK_READ_BYTES] = (uint64_t)used.ru_inblock * 512;
+	usage->figures[TASK_WRITE_BYTES] = (uint64_t)used.ru_oublock * 512;
 	return true;
+}
+
+char *task_join_arguments(char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (!text[i])
+			text[i] = ' ';
+	return text_trim(text);
 }
 
 char *task_read_cmdline(int pid)
 {
-	char text[CMDLINE_MAX_BYTES];
-	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/cmdline", pid);
+	char *text = xreallocarray(NULL, CMDLINE_MAX_BYTES, 1), *line;
+	ssize_t length = fs_read(FS_PROC, text, CMDLINE_MAX_BYTES, "%d/cmdline", pid);
 
-	for (ssize_t i = 0; i < length; i++)
-		if (!text[i])
-			text[i] = ' ';
-	return length > 0 ? xstrdup(text_trim(text)) : NULL;
+	line = length > 0 ? xstrdup(task_join_arguments(text, (size_t)length)) : NULL;
+	free(text);
+	return line;
+}
+
+/* Lines are `id:controller,controller:path`, with no controllers for v2. */
+static char *find_cgroup(const char *text, const char *controller)
+{
+	char *lines = xstrdup(text), *rest = lines, *path = NULL;
+
+	for (char *line; !path && (line = strsep(&rest, "\n"));) {
+		char *controllers;
+
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		for (char *name; line && !path && (name = strsep(&controllers, ","));)
+			if (strcmp(name, controller ? controller : "") == 0)
+				path = xstrdup(line);
+	}
+	free(lines);
+	return path;
+}
+
+char *task_read_cgroup_in(int tid, const char *controller)
+{
+	char *text = fs_read_all(FS_PROC, "%d/cgroup", tid), *path = find_cgroup(text, controller);
+
+	free(text);
+	return path;
 }
 
 char *task_read_cgroup(int tid)
 {
+	static const char *const controllers[] = { NULL, "cpu", "memory" };
 	char *text = fs_read_all(FS_PROC, "%d/cgroup", tid), *path = NULL;
-	const char *line = text;
 
-	while (line && !text_starts_with(line, "0::")) {
-		line = strchr(line, '\n');
-		line = line ? line + 1 : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(controllers) && (!path || !path[1]); i++) {
+		char *other = find_cgroup(text, controllers[i]);
+
+		if (other) {
+			free(path);
+			path = other;
+		}
 	}
-	if (line)
-		path = xstrndup(line + 3, strcspn(line + 3, "\n"));
 	free(text);
 	return path;
+}
+
+size_t task_read_memory(int tid, uint64_t address, void *out, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	struct iovec there = { (void *)address, size }, here = { out, size };
+	ssize_t got = process_vm_readv(pid_from_proc(tid), &here, 1, &there, 1, 0);
+
+	return got < 0 ? 0 : (size_t)got;
+}
+
+bool task_may_use_bpf(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[2] = { 0 };
+	uint64_t held, both = 1ULL << CAP_BPF | 1ULL << CAP_PERFMON;
+
+	syscall(SYS_capget, &header, sets);
+	held = (uint64_t)sets[1].effective << 32 | sets[0].effective;
+	return held & 1ULL << CAP_SYS_ADMIN || (held & both) == both;
+}
+
+bool kernel_is_at_least(int major, int minor)
+{
+	struct utsname system;
+	char wanted[32];
+
+	snprintf(wanted, sizeof(wanted), "%d.%d", major, minor);
+	return !uname(&system) && strverscmp(system.release, wanted) >= 0;
 }
 
 size_t task_count_threads(void)
@@ -188,5 +289,5 @@ size_t task_count_threads(void)
 	char text[128];
 
 	fs_read(FS_PROC, text, sizeof(text), "loadavg");
-	return (size_t)number_after(text, "/");
+	return (size_t)text_number_after(text, "/");
 }

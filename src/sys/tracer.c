@@ -3,81 +3,68 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/embedded.h"
+#include "base/arena.h"
+#include "sys/bpf_object.h"
+#include "sys/clock.h"
+#include "sys/pid_namespace.h"
+#include "sys/task.h"
 
-/* Room for new tasks alive at once. A command's descendants count only while they have room. */
-#define LINEAGE_MIN_TASKS 8192
-#define LINEAGE_COMMAND_TASKS 65536
+/* Pairs of a thread and a CPU in one interval. */
+#define FIRST_TABLE_SLICES 1024
+#define SECOND_TABLE_SLICES 65536
+#define THREAD_ROOM 131072
+/* Before Linux 6.1 a hook must not allocate, so there the tables are made whole, and smaller. */
+#define WHOLE_TABLE_ROOM 16384
 #define BATCH_MIN_ROOM 256
 #define FLUSH_TRIES 1000
 
-/* The last is needed only to follow a command. Forgetting tasks starts before remembering them. */
-static const char *const hooks[] = { "pmtop_free", "pmtop_exit", "pmtop_fork", "pmtop_switch",
-				     "pmtop_exec" };
-
 struct tracer {
-	struct bpf_object *object;
-	struct bpf_link *links[ARRAY_SIZE(hooks)];
-	int flush_fd, counters_fd, spare_fd, table_fds[2];
+	struct bpf_program_set programs;
+	struct slice_shared *shared;
+	struct ring_buffer *names;
+	int flush_fd, counters_fd, spare_fd, table_fds[2][2];
+	int waiting_link; /* until the first drain */
 	size_t read_count, slice_bytes;
-	__u16 interval;
+	__u8 interval;
+	bool waits;
+
 	/* The last batch. */
 	struct slice_key *keys;
 	char *values;
-	struct tracer_slice *slices;
+	struct tracer_batch batch;
+	struct arena arena;
 	size_t count, room;
 };
 
-static struct bpf_map *map(const struct tracer *tracer, const char *name)
+static void size_maps(struct tracer *tracer, const struct tracer_config *config)
 {
-	return bpf_object__find_map_by_name(tracer->object, name);
-}
-
-static struct bpf_program *program(const struct tracer *tracer, const char *name)
-{
-	return bpf_object__find_program_by_name(tracer->object, name);
-}
-
-static int size_map(const struct tracer *tracer, const char *name, size_t entries, size_t bytes)
-{
-	int result = bpf_map__set_max_entries(map(tracer, name), (__u32)entries);
-
-	return result || !bytes ? result : bpf_map__set_value_size(map(tracer, name), (__u32)bytes);
-}
-
-static int configure(const struct tracer *tracer, const struct tracer_config *config,
-		     const struct tracer *previous)
-{
+	struct bpf_program_set *set = &tracer->programs;
 	size_t cpus = (size_t)config->cpu_limit, bytes = tracer->slice_bytes;
-	int result = bpf_map__set_initial_value(map(tracer, ".rodata"), &config->settings,
-						sizeof(config->settings));
+	unsigned lazy = kernel_is_at_least(6, 1) ? BPF_F_NO_PREALLOC : 0;
+	size_t first = FIRST_TABLE_SLICES + 64 * cpus;
+	size_t second = 2 * config->thread_count + 256 * cpus +
+			(lazy ? SECOND_TABLE_SLICES : WHOLE_TABLE_ROOM);
 
-	if (!result)
-		result = size_map(tracer, "pmtop_counters", cpus * tracer->read_count + 1, 0);
-	if (!result)
-		result = size_map(tracer, "pmtop_even", config->capacity, bytes);
-	if (!result)
-		result = size_map(tracer, "pmtop_odd", config->capacity, bytes);
-	if (!result)
-		result = size_map(tracer, "pmtop_spare", 1 + 2 * cpus, bytes);
-	if (!result)
-		result = bpf_program__set_autoload(program(tracer, "pmtop_exec"),
-						   config->settings.command_pid != 0);
-	if (result)
-		return result;
-	if (previous)
-		return bpf_map__reuse_fd(map(tracer, "pmtop_lineage"),
-					 bpf_map__fd(map(previous, "pmtop_lineage")));
-	return size_map(tracer, "pmtop_lineage",
-			config->capacity / 4 + (config->settings.command_pid ? LINEAGE_COMMAND_TASKS
-									     : LINEAGE_MIN_TASKS),
-			0);
+	bpf_set_size_map(set, "pmtop_counters", cpus * tracer->read_count + 1, 0, 0);
+	bpf_set_size_map(set, "pmtop_even", first, bytes, 0);
+	bpf_set_size_map(set, "pmtop_odd", first, bytes, 0);
+	bpf_set_size_map(set, "pmtop_even_more", second, bytes, lazy);
+	bpf_set_size_map(set, "pmtop_odd_more", second, bytes, lazy);
+	bpf_set_size_map(set, "pmtop_spare", 1 + 2 * cpus, bytes, 0);
+	if (!config->btf)
+		bpf_set_size_map(set, "pmtop_threads",
+				 config->thread_count + (lazy ? THREAD_ROOM : WHOLE_TABLE_ROOM), 0,
+				 lazy);
 }
 
 static int flush(const struct tracer *tracer, int cpu, __u64 interval)
@@ -95,58 +82,77 @@ static int flush(const struct tracer *tracer, int cpu, __u64 interval)
 	return -EBUSY;
 }
 
-static int load(struct tracer *tracer, const struct tracer_config *config,
-		const struct tracer *previous)
+static int keep_name(void *context, void *data, size_t size)
 {
-	const struct embedded_file *file = embedded_find("bpf/switch.bpf.o");
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmtop");
-	int result;
+	struct tracer *tracer = context;
 
-	libbpf_set_print(NULL);
-	tracer->object = bpf_object__open_mem(file->data, file->size, &options);
-	if (!tracer->object)
-		return -errno;
-	result = configure(tracer, config, previous);
-	if (!result)
-		result = bpf_object__load(tracer->object);
-	/* A saved tree's folder is no cgroup; then only paths tell what lies within it. */
-	if (!result && config->cgroup_fd >= 0)
-		bpf_map_update_elem(bpf_map__fd(map(tracer, "pmtop_cgroup")), &(__u32){ 0 },
-				    &config->cgroup_fd, BPF_ANY);
-	for (size_t i = 0; !result && i < ARRAY_SIZE(hooks) - !config->settings.command_pid; i++) {
-		tracer->links[i] = bpf_program__attach(program(tracer, hooks[i]));
-		result = tracer->links[i] ? 0 : -errno;
-	}
-	if (result)
-		return result;
-	tracer->flush_fd = bpf_program__fd(program(tracer, "pmtop_flush"));
-	tracer->counters_fd = bpf_map__fd(map(tracer, "pmtop_counters"));
-	tracer->spare_fd = bpf_map__fd(map(tracer, "pmtop_spare"));
-	tracer->table_fds[0] = bpf_map__fd(map(tracer, "pmtop_even"));
-	tracer->table_fds[1] = bpf_map__fd(map(tracer, "pmtop_odd"));
+	/* With room for a final NUL. */
+	*ARRAY_PUSH(tracer->batch.names, tracer->batch.name_count) =
+		memcpy(arena_alloc(&tracer->arena, 1, size + 1), data, size);
+	return 0;
+}
+
+static void find_maps(struct tracer *tracer, bool btf)
+{
+	struct bpf_program_set *set = &tracer->programs;
+	void *shared = mmap(NULL, sizeof(*tracer->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_set_map_fd(set, ".bss"), 0);
+
+	tracer->shared = shared == MAP_FAILED ? NULL : shared;
+	tracer->flush_fd = bpf_set_program_fd(set, "pmtop_flush");
+	tracer->counters_fd = bpf_set_map_fd(set, "pmtop_counters");
+	tracer->spare_fd = bpf_set_map_fd(set, "pmtop_spare");
+	tracer->table_fds[0][0] = bpf_set_map_fd(set, "pmtop_even");
+	tracer->table_fds[0][1] = bpf_set_map_fd(set, "pmtop_even_more");
+	tracer->table_fds[1][0] = bpf_set_map_fd(set, "pmtop_odd");
+	tracer->table_fds[1][1] = bpf_set_map_fd(set, "pmtop_odd_more");
+	if (btf && tracer->shared)
+		tracer->names = ring_buffer__new(bpf_set_map_fd(set, "pmtop_names"), keep_name,
+						 tracer, NULL);
+	if (!tracer->shared || (btf && !tracer->names))
+		set->result = -errno;
 	/* Kernels before 5.10 load the program but cannot run it on a chosen CPU. */
-	result = flush(tracer, CPUSET_MAX, 0);
-	return result == -ENXIO ? 0 : -ENOTSUP;
+	else if (flush(tracer, CPUSET_MAX, 0) != -ENXIO)
+		set->result = -ENOTSUP;
 }
 
-static int explain(int code, struct error *err)
+static void load(struct tracer *tracer, const struct tracer_config *config)
 {
-	if (code == EPERM || code == EACCES)
-		return error_set(
-			err, code, "%s",
-			geteuid() ? "BPF needs root, or CAP_BPF and CAP_PERFMON"
-				  : "BPF is forbidden here: it needs CAP_BPF and CAP_PERFMON, "
-				    "and a seccomp profile that allows bpf()");
-	if (code == ENOSYS)
-		return error_set(err, code, "this kernel, or a seccomp filter, has no bpf() call");
-	if (code == EMFILE)
-		return error_set(err, code, "BPF ran out of file descriptors: raise ulimit -n");
-	return error_set(err, code, "BPF failed (%s): it needs Linux 5.10 with CONFIG_BPF_EVENTS",
-			 strerror(code));
+	/* Forgetting tasks starts before remembering them. */
+	static const char *const hooks[] = { "pmtop_free",   "pmtop_exit",   "pmtop_fork",
+					     "pmtop_switch", "pmtop_wakeup", "pmtop_exec",
+					     "pmtop_move",   "pmtop_rmdir" };
+	struct bpf_program_set *set = &tracer->programs;
+	struct slice_settings settings = config->settings;
+	struct pid_namespace namespace = pid_namespace_of_proc();
+
+	settings.namespace_device = namespace.device;
+	settings.namespace_inode = namespace.inode;
+	settings.futex_call = SYS_futex;
+	settings.flock_call = SYS_flock;
+	settings.fcntl_call = SYS_fcntl;
+	bpf_set_open(set, config->btf ? "switch_btf" : "switch", &settings, sizeof(settings));
+	size_maps(tracer, config);
+	if (!settings.waits) {
+		bpf_set_skip(set, "pmtop_wakeup");
+		bpf_set_skip(set, "pmtop_waiting");
+	}
+	if (!settings.by_cgroup) {
+		bpf_set_skip(set, "pmtop_move");
+		bpf_set_skip(set, "pmtop_rmdir");
+	}
+	bpf_set_load(set);
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
+		bpf_set_attach(set, hooks[i]);
+	tracer->waiting_link = bpf_set_attach(set, "pmtop_waiting");
+	if (!set->result)
+		find_maps(tracer, config->btf);
+	/* libbpf has read the kernel's whole BTF, and freed it. */
+	if (config->btf)
+		malloc_trim(0);
 }
 
-int tracer_open(const struct tracer_config *config, const struct tracer *previous,
-		struct tracer **out, struct error *err)
+int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err)
 {
 	struct tracer *tracer;
 	int result;
@@ -155,26 +161,32 @@ int tracer_open(const struct tracer_config *config, const struct tracer *previou
 		return error_set(err, E2BIG,
 				 "BPF reads at most %d events at a switch: choose fewer",
 				 SLICE_MAX_READS);
+	if (!task_may_use_bpf())
+		return bpf_set_explain(&(struct bpf_program_set){ .result = -EPERM }, err);
+	if (config->btf && !bpf_has_btf())
+		return error_set(err, ENOTSUP, "it needs Linux 5.15 with /sys/kernel/btf/vmlinux");
 	tracer = xcalloc(1, sizeof(*tracer));
 	tracer->read_count = config->settings.read_count;
+	tracer->waits = config->settings.waits;
 	tracer->slice_bytes =
 		sizeof(struct slice) + tracer->read_count * sizeof(struct slice_counts);
-	result = load(tracer, config, previous);
-	if (result) {
+	load(tracer, config);
+	if (tracer->programs.result) {
+		result = bpf_set_explain(&tracer->programs, err);
 		tracer_close(tracer);
-		return explain(-result, err);
+		return result;
 	}
 	*out = tracer;
 	return 0;
 }
 
-int tracer_probe(struct error *err)
+int tracer_probe(bool btf, struct error *err)
 {
-	struct tracer_config config = {
-		.settings.read_count = 1, .cpu_limit = 1, .cgroup_fd = -1, .capacity = 1
-	};
+	struct tracer_config config = { .settings = { .read_count = 1, .waits = btf },
+					.cpu_limit = 1,
+					.btf = btf };
 	struct tracer *tracer = NULL;
-	int result = tracer_open(&config, NULL, &tracer, err);
+	int result = tracer_open(&config, &tracer, err);
 
 	tracer_close(tracer);
 	return result;
@@ -184,13 +196,22 @@ void tracer_close(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
-		bpf_link__destroy(tracer->links[i]);
-	bpf_object__close(tracer->object);
+	ring_buffer__free(tracer->names);
+	if (tracer->shared)
+		munmap(tracer->shared, sizeof(*tracer->shared));
+	bpf_set_close(&tracer->programs);
+	arena_free(&tracer->arena);
 	free(tracer->keys);
 	free(tracer->values);
-	free(tracer->slices);
+	free(tracer->batch.slices);
+	free(tracer->batch.names);
+	free(tracer->batch.woken);
 	free(tracer);
+}
+
+void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
+{
+	tracer->shared->wants_cmdlines = wanted;
 }
 
 static void make_room(struct tracer *tracer)
@@ -200,7 +221,6 @@ static void make_room(struct tracer *tracer)
 	tracer->room = 2 * (tracer->room + BATCH_MIN_ROOM);
 	tracer->keys = xreallocarray(tracer->keys, tracer->room, sizeof(*tracer->keys));
 	tracer->values = xreallocarray(tracer->values, tracer->room, tracer->slice_bytes);
-	tracer->slices = xreallocarray(tracer->slices, tracer->room, sizeof(*tracer->slices));
 }
 
 static struct slice *slice_at(const struct tracer *tracer, size_t index)
@@ -208,7 +228,7 @@ static struct slice *slice_at(const struct tracer *tracer, size_t index)
 	return (void *)(tracer->values + index * tracer->slice_bytes);
 }
 
-static void take_spare(struct tracer *tracer, int cpu, __u16 interval)
+static void take_spare(struct tracer *tracer, int cpu, __u8 interval)
 {
 	__u32 index = 1 + 2 * (__u32)cpu + (interval & 1);
 	struct slice *slice, *blank;
@@ -221,11 +241,13 @@ static void take_spare(struct tracer *tracer, int cpu, __u16 interval)
 		return;
 	slice->pid = slice->tid = -1;
 	slice->flags = 0;
+	slice->cgroup_id = 0;
+	slice->uid = (__u32)-1;
 	tracer->keys[tracer->count++] =
-		(struct slice_key){ .cpu = (__u32)cpu, .interval = interval };
+		(struct slice_key){ .cpu = (__u16)cpu, .interval = interval };
 }
 
-static void take_table(struct tracer *tracer)
+static void take_table(struct tracer *tracer, int table_fd)
 {
 	__u32 position, *from = NULL;
 	int result;
@@ -236,37 +258,76 @@ static void take_table(struct tracer *tracer)
 		make_room(tracer);
 		count = (__u32)(tracer->room - tracer->count);
 		result = bpf_map_lookup_and_delete_batch(
-			tracer->table_fds[tracer->interval & 1], from, &position,
-			&tracer->keys[tracer->count], slice_at(tracer, tracer->count), &count,
-			NULL);
+			table_fd, from, &position, &tracer->keys[tracer->count],
+			slice_at(tracer, tracer->count), &count, NULL);
 		if (!result || result == -ENOENT)
 			tracer->count += count;
 		from = &position;
 	} while (!result);
 }
 
-void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)
+static void take_waiting(struct tracer *tracer)
 {
-	*batch = (struct tracer_batch){ 0 };
+	int fd = bpf_iter_create(tracer->waiting_link);
+	FILE *records = fd < 0 ? NULL : fdopen(fd, "r");
+
+	tracer->waiting_link = -1;
+	while (records) {
+		struct slice *slice;
+
+		make_room(tracer);
+		slice = memset(slice_at(tracer, tracer->count), 0, tracer->slice_bytes);
+		if (!fread(&tracer->keys[tracer->count], sizeof(*tracer->keys), 1, records) ||
+		    !fread(slice, sizeof(*slice), 1, records)) {
+			fclose(records);
+			return;
+		}
+		tracer->keys[tracer->count++].interval = tracer->interval;
+	}
+}
+
+void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
+{
+	struct tracer_batch *batch = &tracer->batch;
+	int troubles = 0;
+
+	*batch = (struct tracer_batch){ batch->slices, .names = batch->names,
+					.woken = batch->woken };
+	arena_free(&tracer->arena);
 	tracer->count = 0;
+	if (tracer->waiting_link >= 0)
+		take_waiting(tracer);
 	/* Each CPU turns to the other table as it is flushed, so this one is quiet afterwards. */
 	cpuset_for_each(cpu, cpus) {
 		int result = flush(tracer, cpu, tracer->interval + 1U);
 
-		if (result >= 0)
-			cpuset_add(&batch->flushed, cpu);
-		if (result == SLICE_OVERFLOWED) {
-			batch->overflowed = true;
+		if (result < 0)
+			continue;
+		cpuset_add(&batch->flushed, cpu);
+		troubles |= result;
+		if (result & SLICE_OVERFLOWED)
 			take_spare(tracer, cpu, tracer->interval);
-		}
 	}
-	take_table(tracer);
-	batch->slices = tracer->slices;
+	batch->flushed_ns = clock_now_ns();
+	for (size_t i = 0; tracer->waits && i < SLICE_WOKEN_SLOTS; i++) {
+		int tid = __atomic_load_n(&tracer->shared->woken[i], __ATOMIC_RELAXED);
+
+		if (tid > 0)
+			*ARRAY_PUSH(batch->woken, batch->woken_count) = tid;
+	}
+	take_table(tracer, tracer->table_fds[tracer->interval & 1][0]);
+	if (troubles)
+		take_table(tracer, tracer->table_fds[tracer->interval & 1][1]);
+	if (tracer->names)
+		ring_buffer__consume(tracer->names);
+	batch->overflowed = troubles & SLICE_OVERFLOWED;
+	batch->forks_lost = tracer->shared->forks_lost != 0;
 	for (size_t i = 0; i < tracer->count; i++)
 		if (tracer->keys[i].interval == tracer->interval)
-			batch->slices[batch->count++] =
+			*ARRAY_PUSH(batch->slices, batch->count) =
 				(struct tracer_slice){ &tracer->keys[i], slice_at(tracer, i) };
 	tracer->interval++;
+	*out = *batch;
 }
 
 void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
@@ -279,6 +340,6 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 		if (fds[i] < 0 || bpf_map_update_elem(tracer->counters_fd, &key, &fds[i], BPF_ANY))
 			bpf_map_delete_elem(tracer->counters_fd, &key);
 	}
-	if (flush(tracer, cpu, tracer->interval) == SLICE_OVERFLOWED)
+	if (flush(tracer, cpu, tracer->interval) & SLICE_OVERFLOWED)
 		take_spare(tracer, cpu, tracer->interval - 1U);
 }

@@ -12,10 +12,10 @@
 struct tracer;
 
 struct tracer_config {
-	struct slice_settings settings;
-	int cpu_limit; /* above the highest possible CPU id */
-	int cgroup_fd; /* the folder that slices' in_cgroup is about, or -1; needed only to open */
-	size_t capacity; /* pairs of thread and CPU in one interval */
+	struct slice_settings settings; /* the tracer fills in the namespace and the call numbers */
+	int cpu_limit;			/* above the highest possible CPU id */
+	size_t thread_count;		/* how many the machine has now */
+	bool btf;			/* the program that reads tasks themselves, or else fail */
 };
 
 struct tracer_slice {
@@ -28,15 +28,18 @@ struct tracer_batch {
 	struct tracer_slice *slices;
 	size_t count;
 	struct cpuset flushed; /* the CPUs that answered */
-	bool overflowed;       /* some slices have pid -1 because the table was full */
+	uint64_t flushed_ns;   /* by clock_now_ns() */
+	bool overflowed;       /* some slices have pid -1 because the tables were full */
+	bool forks_lost;       /* some new tasks were not followed */
+	struct slice_name **names;
+	size_t name_count;
+	int *woken; /* threads that have been woken and have not run since */
+	size_t woken_count;
 };
 
 /* Whether tracer_open() would work; the error has the cause and the smallest remedy. */
-int tracer_probe(struct error *err);
-
-/* Tasks keep the identities that `previous`, which may be NULL, gave them. */
-int tracer_open(const struct tracer_config *config, const struct tracer *previous,
-		struct tracer **out, struct error *err);
+int tracer_probe(bool btf, struct error *err);
+int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err);
 void tracer_close(struct tracer *tracer);
 
 /*
@@ -44,8 +47,13 @@ void tracer_close(struct tracer *tracer);
  * right after a drain, or before any.
  */
 void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds);
+/* With BTF, later batches name the arguments of each exec. */
+void tracer_want_cmdlines(struct tracer *tracer, bool wanted);
 
-/* Ends the interval on `cpus`, which have been started, and takes its slices. */
+/*
+ * Ends the interval on `cpus`, which have been started, and takes its slices. With waits, the first
+ * batch also has an empty slice for each thread that was waiting already.
+ */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch);
 
 #endif

@@ -3,18 +3,22 @@
 
 #include <errno.h>
 
-int tracer_probe(struct error *err)
+int tracer_probe(bool btf, struct error *err)
 {
+	(void)btf;
 	return error_set(err, ENOTSUP, "this pmtop was built without BPF");
 }
 
-int tracer_open(const struct tracer_config *config, const struct tracer *previous,
-		struct tracer **out, struct error *err)
+int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err)
 {
-	(void)config;
-	(void)previous;
 	*out = NULL;
-	return tracer_probe(err);
+	return tracer_probe(config->btf, err);
+}
+
+void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
+{
+	(void)tracer;
+	(void)wanted;
 }
 
 void tracer_close(struct tracer *tracer)

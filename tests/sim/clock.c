@@ -15,6 +15,11 @@ uint64_t clock_now_ns(void)
 	return sim.now_ns;
 }
 
+uint64_t clock_boot_ns(void)
+{
+	return clock_now_ns();
+}
+
 int64_t clock_unix_ns(void)
 {
 	uint64_t now_ns = clock_now_ns();

@@ -9,6 +9,8 @@
 #include "base/arena.h"
 #include "sim/sim.h"
 
+#define TABLE_SLICES 16384
+
 struct source {
 	int fd;
 	double count, enabled_ns, running_ns; /* at the last drain */
@@ -30,18 +32,23 @@ struct increases {
 	bool follows_speed[SLICE_MAX_READS];
 };
 
-int tracer_probe(struct error *err)
+int tracer_probe(bool btf, struct error *err)
 {
 	sim_start();
+	if (btf)
+		return error_set(err, ENOTSUP, "the scripted kernel has no BTF");
 	return sim.bpf && sim.privileged ? 0 : error_set(err, EPERM, "the script forbids BPF");
 }
 
-int tracer_open(const struct tracer_config *config, const struct tracer *previous,
-		struct tracer **out, struct error *err)
+void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
 {
-	int result = tracer_probe(err);
+	(void)tracer;
+	(void)wanted;
+}
 
-	(void)previous;
+int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err)
+{
+	int result = tracer_probe(config->btf, err);
 	if (result)
 		return result;
 	if (config->settings.read_count > SLICE_MAX_READS)
@@ -112,7 +119,7 @@ static void add_slice(struct tracer *tracer, const struct sim_stint *stint,
 		arena_alloc(&tracer->batch, 1, sizeof(*slice) + reads * sizeof(slice->reads[0]));
 
 	key->kernel_tid = (__u32)stint->pid;
-	key->cpu = (__u32)stint->cpu;
+	key->cpu = (__u16)stint->cpu;
 	slice->on_ns = (__u64)((double)increases->span_ns * stint->share);
 	slice->latest_ns = sim.now_ns;
 	slice->pid = stint->pid;
@@ -164,7 +171,7 @@ static bool drain_cpu(struct tracer *tracer, int cpu, size_t *room)
 
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)
 {
-	size_t room = tracer->config.capacity;
+	size_t room = TABLE_SLICES + 2 * tracer->config.thread_count;
 
 	*batch = (struct tracer_batch){ 0 };
 	arena_free(&tracer->batch);
@@ -175,6 +182,7 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 		cpuset_add(&batch->flushed, cpu);
 		batch->overflowed |= !drain_cpu(tracer, cpu, &room);
 	}
+	batch->flushed_ns = sim.now_ns;
 	batch->slices = tracer->slices;
 	batch->count = tracer->slice_count;
 }

@@ -153,7 +153,7 @@ static void demangle_doubling(const char *start, const char *end, char out[SYMBO
 		length += snprintf(name + length, sizeof(name) - length, "S0_IS%s_S%s_E", id, id);
 	}
 	snprintf(name + length, sizeof(name) - length, "%s", end);
-	symbol_demangle(name, out);
+	symbol_demangle(name, false, out);
 }
 
 static void names_that_expand_for_ever_are_cut(void **state)
@@ -166,7 +166,7 @@ static void names_that_expand_for_ever_are_cut(void **state)
 	assert_int_equal(strlen(name), SYMBOL_NAME_SIZE - 1);
 	demangle_doubling("_Z1fIDpFv", "EEvv", name);
 	assert_memory_equal(name, "_Z1fIDp", 7);
-	symbol_demangle("_Znot valid", name);
+	symbol_demangle("_Znot valid", false, name);
 	assert_string_equal(name, "_Znot valid");
 }
 
@@ -181,7 +181,7 @@ static void map_file(struct symbols *symbols, int pid, uint64_t start, uint64_t 
 
 static void new_mappings_replace_what_they_cover(void **state)
 {
-	struct symbols *symbols = symbols_new();
+	struct symbols *symbols = symbols_new(false);
 	struct {
 		int file, offset;
 	} truth[64] = { 0 };
@@ -242,7 +242,6 @@ static void read_when_told(const struct symbol_source *source, struct symtab *ta
 
 static void a_stalled_load_holds_up_nothing(void **state)
 {
-	const struct timespec never = { INT32_MAX };
 	struct symtab table = { 0 };
 	struct load *stalled, *quick;
 	int ends[2];
@@ -252,11 +251,13 @@ static void a_stalled_load_holds_up_nothing(void **state)
 	stalled = load_start(read_when_told, (struct symbol_source){ ends[0], -1 });
 	quick = load_start(symbols_read_jit_map,
 			   (struct symbol_source){ file_of("0 1 q\n", 6), -1 });
-	assert_true(load_finish(quick, &never, &table));
+	while (!load_finish(quick, &table))
+		load_await_any();
 	assert_string_equal(name_at(&table, 0), "q");
-	assert_false(load_finish(stalled, &(struct timespec){ 0 }, &table));
+	assert_false(load_finish(stalled, &table));
 	assert_int_equal(write(ends[1], "s", 1), 1);
-	assert_true(load_finish(stalled, &never, &table));
+	while (!load_finish(stalled, &table))
+		load_await_any();
 	assert_string_equal(name_at(&table, 0), "s");
 	symtab_clear(&table);
 	close(ends[1]);
@@ -264,15 +265,17 @@ static void a_stalled_load_holds_up_nothing(void **state)
 
 static void a_thread_that_has_gone_costs_its_process_no_names(void **state)
 {
-	struct symbols *symbols = symbols_new();
+	struct symbols *symbols = symbols_new(false);
 	struct location location =
-		symbols_locate(symbols, getpid(), NO_PROCESS, (uintptr_t)symbols_wait);
+		symbols_locate(symbols, getpid(), NO_PROCESS, (uintptr_t)symbols_ready);
 	char name[SYMBOL_NAME_SIZE];
 
 	(void)state;
-	symbols_wait(symbols, 60000);
+	symbols_need(location, DETAIL_FUNCTION);
+	while (!symbols_ready(symbols))
+		symbols_await();
 	symbols_name(location, name);
-	assert_string_equal(name, "symbols_wait");
+	assert_string_equal(name, "symbols_ready");
 	symbols_free(symbols);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "collect/gpu/sensors.h"
+#include "sys/fs.h"
 
 static void read_busy(struct gpu *gpu)
 {
@@ -18,6 +19,46 @@ static void read_busy(struct gpu *gpu)
 		gpu_engine(gpu, "gfx");
 }
 
+static int64_t read_size(const struct gpu *gpu, const char *file)
+{
+	int64_t bytes;
+
+	return !gpu->directory[0] || gpu->quiet.reason ||
+			       fs_read_i64(FS_SYS, &bytes, "%s/%s", gpu->directory, file)
+		       ? 0
+		       : bytes;
+}
+
+/* Only a card with memory chips of its own has their vendor, and a figure for their load. */
+static bool is_apu(const struct gpu *gpu)
+{
+	return !fs_exists(FS_SYS, "%s/mem_info_vram_vendor", gpu->directory) &&
+	       !fs_exists(FS_SYS, "%s/mem_busy_percent", gpu->directory) &&
+	       read_size(gpu, "mem_info_gtt_total") > read_size(gpu, "mem_info_vram_total");
+}
+
+static void remark(struct gpu *gpu, enum builtin_id id, uint64_t more, const char *text)
+{
+	if (!gpu_row_has(&gpu->row, id))
+		return;
+	gpu->row.readings[id].count += more;
+	gpu->row.readings[id].reason = text_intern(text);
+}
+
+/* An APU's VRAM is a small part of main memory; its programs use the rest, as GTT. */
+static void describe_apu(struct gpu *gpu)
+{
+	static const char both[] = "VRAM and GTT, which on an APU are both main memory";
+	static const char chip[] =
+		"of the whole APU, its CPU cores included, at the interval's end";
+
+	remark(gpu, BUILTIN_GPU_MEM_BYTES, (uint64_t)read_size(gpu, "mem_info_gtt_used"), both);
+	remark(gpu, BUILTIN_GPU_MEM_TOTAL_BYTES, (uint64_t)read_size(gpu, "mem_info_gtt_total"),
+	       both);
+	remark(gpu, BUILTIN_GPU_WATTS, 0, chip);
+	remark(gpu, BUILTIN_GPU_JOULES, 0, chip);
+}
+
 static void amdgpu_read(struct gpu *gpu)
 {
 	read_busy(gpu);
@@ -27,6 +68,8 @@ static void amdgpu_read(struct gpu *gpu)
 	gpu_sensor_level(gpu, BUILTIN_GPU_MHZ, gpu->hwmon, "freq1_input", 1e-6);
 	gpu_sensor_level(gpu, BUILTIN_GPU_MEM_MHZ, gpu->hwmon, "freq2_input", 1e-6);
 	gpu_sensors_hwmon(gpu);
+	if (gpu->wants->gpus && is_apu(gpu))
+		describe_apu(gpu);
 }
 
 const struct gpu_backend gpu_amdgpu = { .driver = "amdgpu", .read = amdgpu_read };

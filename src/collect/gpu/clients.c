@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "collect/gpu/discover.h"
 #include "collect/gpu/power.h"
-#include "collect/gpu/process.h"
+#include "collect/task/table.h"
 #include "sys/fs.h"
 
 #define FDINFO_MAX_BYTES 16384
@@ -85,18 +85,18 @@ static int compare_holders(const void *left, const void *right)
 static void add_holder(struct gpu_client *client, const struct gpu_scan *scan, int pid, int fd)
 {
 	struct gpu_holder *holder = find_holder(client, pid, fd);
-	struct task_stat process = gpu_process_read(pid);
+	struct task *process = task_table_get_process(scan->scope->tasks, pid);
 	/* These open the device for a compositor, and keep a copy that they never use. */
-	bool keeper = text_equal(process.comm, "systemd") || text_equal(process.comm, "seatd") ||
-		      text_ends_with(process.comm, "logind");
+	bool keeper = text_equal(process->comm, "systemd") || text_equal(process->comm, "seatd") ||
+		      text_ends_with(process->comm, "logind");
 
 	if (!holder)
 		holder = ARRAY_PUSH(client->holders, client->holder_count);
 	*holder = (struct gpu_holder){
 		.pid = pid,
 		.fd = fd,
-		.rank = keeper ? 2 : !gpu_process_in_scope(scan->scope, pid),
-		.born = process.start_ticks,
+		.rank = keeper ? 2 : !task_process_in_scope(scan->scope->tasks, process),
+		.born = process->born,
 		.pass = scan->passes,
 	};
 	qsort(client->holders, client->holder_count, sizeof(*holder), compare_holders);
@@ -111,8 +111,12 @@ static void on_descriptor(void *context, int pid, int fd, const char *node)
 
 	if (gpu && gpu->backend->clients_wake && gpu_power_is_suspended(gpu))
 		return;
-	if (!read_fdinfo(pid, fd, &info))
+	if (!read_fdinfo(pid, fd, &info)) {
+		/* Unless it has just been closed. */
+		if (fs_exists(FS_PROC, "%d/fdinfo/%d", pid, fd))
+			clients->has_mute |= !gpu || !gpu->backend->lists_tasks;
 		return;
+	}
 	client = get_client(clients, gpu_of_client(clients->list, &info, gpu), &info, pid, fd);
 	if (client)
 		add_holder(client, &clients->scan, pid, fd);

@@ -31,6 +31,7 @@ struct gpu_clients {
 	size_t count;
 	uint64_t look_ns;
 	bool overflowed;
+	bool has_mute; /* a client whose driver says nothing of it */
 };
 
 void gpu_clients_init(struct gpu_clients *clients, struct gpu_list *list,

@@ -131,7 +131,14 @@ void gpu_set_watts(struct gpu *gpu, double watts, const char *estimate)
 
 const char *gpu_reason_first_reading(void)
 {
-	return text_intern("first seen during this interval");
+	return text_intern("its counter is new, or has gone back");
+}
+
+const char *gpu_reason_instant(enum builtin_id id)
+{
+	return id == BUILTIN_GPU_MHZ || id == BUILTIN_GPU_MEM_MHZ || id == BUILTIN_GPU_REQUESTED_MHZ
+		       ? text_intern("the frequency at the interval's end")
+		       : NULL;
 }
 
 bool gpu_counter_rate(struct gpu_counter *counter, const struct gpu *gpu, uint64_t value,
@@ -139,8 +146,10 @@ bool gpu_counter_rate(struct gpu_counter *counter, const struct gpu *gpu, uint64
 {
 	struct gpu_counter before = *counter;
 
-	*counter = (struct gpu_counter){ .value = value, .at_ns = gpu->now_ns };
-	if (!before.at_ns || before.at_ns >= gpu->now_ns || value < before.value)
+	*counter = (struct gpu_counter){ .value = value,
+					 .at_ns = gpu->now_ns,
+					 .went_back = value < before.value };
+	if (!before.at_ns || before.at_ns >= gpu->now_ns || counter->went_back || before.went_back)
 		return false;
 	*per_second = (double)(value - before.value) * NS_PER_S / (gpu->now_ns - before.at_ns);
 	*estimate = gpu->now_ns - before.at_ns > gpu->span_ns

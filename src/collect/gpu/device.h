@@ -34,6 +34,7 @@ struct gpu_row {
 /* A cumulative file's last value. Zeroed, it has none. */
 struct gpu_counter {
 	uint64_t value, at_ns;
+	bool went_back; /* so `value` may be wrong, and no rate can start from it */
 };
 
 struct gpu;
@@ -120,6 +121,8 @@ void gpu_row_miss(struct gpu_row *row, enum builtin_id id, enum value_state stat
 /* Sets power and energy, each unless it has been measured. */
 void gpu_set_watts(struct gpu *gpu, double watts, const char *estimate);
 
+/* For a level that is read at one instant: the reason if it swings too fast for that, or NULL. */
+const char *gpu_reason_instant(enum builtin_id id);
 /* The reason for a counter that has been read only once. */
 const char *gpu_reason_first_reading(void);
 

@@ -192,6 +192,11 @@ static void add_notes(const struct gpus *gpus, struct snapshot *snapshot)
 	if (clients->scan.some_denied && !gpus->scope->by_user && !gpus->scope->command)
 		snapshot_add_note(snapshot, PANE_GPU_TASK,
 				  "Other users' GPU use is hidden: it needs root's CAP_SYS_PTRACE");
+	if (clients->has_mute)
+		snapshot_add_note(
+			snapshot, PANE_GPU_TASK,
+			"Some processes on a GPU are not listed: their driver puts no drm- "
+			"keys in fdinfo, as amdgpu before Linux 5.19");
 	if (clients->overflowed)
 		snapshot_add_note(snapshot, PANE_GPU_TASK, "Only %d GPU clients are counted",
 				  GPU_MAX_CLIENTS);

@@ -23,7 +23,7 @@ struct gpu_meter {
 	const char *remark;
 	int fd, total_fd;	    /* or -1 */
 	struct plan_access failure; /* with a reason: why it is not open */
-	bool primed;
+	bool primed, went_back;
 	uint64_t count, total, running_ns;
 };
 
@@ -224,7 +224,8 @@ static struct plan_access read_meter(struct gpu *gpu, struct gpu_meter *meter, d
 	meter->total = values.values[1];
 	meter->running_ns = values.running_ns;
 	meter->primed = true;
-	if (!before.primed)
+	meter->went_back = meter->count < before.count;
+	if (!before.primed || meter->went_back || before.went_back)
 		return (struct plan_access){ VALUE_NOT_COUNTED, gpu_reason_first_reading() };
 	*number = apply_rule(&before, meter, gpu->span_ns);
 	if (isnan(*number))
@@ -233,7 +234,20 @@ static struct plan_access read_meter(struct gpu *gpu, struct gpu_meter *meter, d
 	return (struct plan_access){ 0 };
 }
 
+/* i915 looks at these 200 times a second, and xe at its frequency once for each read. */
+static const char *why_estimated(const struct gpu_meter *meter)
+{
+	if (meter->rule == METER_MHZ_PER_READ)
+		return gpu_reason_instant(meter->id);
+	return meter->rule == METER_MHZ_SECONDS || meter->id == BUILTIN_GPU_WAIT_NS ||
+			       meter->id == BUILTIN_GPU_SEMA_NS ||
+			       meter->id == BUILTIN_GPU_QUEUED_NS
+		       ? text_intern("sampled by the driver at 200 Hz")
+		       : NULL;
+}
+
 struct mean {
+	const char *estimate;
 	double sum;
 	unsigned count;
 	const char *remark;
@@ -249,7 +263,7 @@ static void set_means(struct gpu *gpu, const struct mean means[BUILTIN_COUNT])
 		if (id == BUILTIN_GPU_WATTS)
 			gpu_set_watts(gpu, mean->sum, NULL);
 		else
-			gpu_row_set(&gpu->row, id, mean->sum / mean->count, NULL);
+			gpu_row_set(&gpu->row, id, mean->sum / mean->count, mean->estimate);
 		if (mean->remark)
 			gpu->row.readings[id].reason = mean->remark;
 		else if (mean->count > 1)
@@ -276,10 +290,11 @@ void gpu_meters_read(struct gpu *gpu)
 				gpu_row_miss(row, BUILTIN_GPU_JOULES, missing.state,
 					     missing.reason);
 		} else if (meter->engine[0]) {
-			gpu_row_set(row, meter->id, number, NULL);
+			gpu_row_set(row, meter->id, number, why_estimated(meter));
 		} else {
 			means[meter->id].sum += number;
 			means[meter->id].count++;
+			means[meter->id].estimate = why_estimated(meter);
 			means[meter->id].remark = meter->remark;
 		}
 	}

@@ -5,34 +5,9 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "collect/gpu/nvml_tasks.h"
 #include "collect/gpu/power.h"
 #include "sys/clock.h"
-
-static struct plan_access access_of_status(const struct nvml *nvml, int status)
-{
-	enum value_state state = VALUE_UNSUPPORTED;
-
-	if (status == NVML_NO_PERMISSION)
-		state = VALUE_DENIED;
-	else if (status == NVML_GPU_IS_LOST)
-		state = VALUE_OFFLINE;
-	return (struct plan_access){ state, nvml_reason(nvml, status) };
-}
-
-bool nvidia_check(struct gpu *gpu, struct gpu_row *row, enum builtin_id id, int status)
-{
-	struct plan_access access;
-
-	if (status == NVML_SUCCESS)
-		return true;
-	access = access_of_status(gpu->nvidia->nvml, status);
-	gpu_row_miss(row, id, access.state, access.reason);
-	if (status == NVML_GPU_IS_LOST) {
-		gpu->gone = true;
-		gpu->quiet = access;
-	}
-	return false;
-}
 
 static void set_engine(struct gpu *gpu, const char *name, unsigned pct)
 {
@@ -82,20 +57,17 @@ static void read_power(struct gpu *gpu, const struct nvml *nvml, void *handle)
 	double rate;
 	int status;
 
-	if (gpu_needs(gpu, BUILTIN_GPU_JOULES) &&
+	if ((gpu_needs(gpu, BUILTIN_GPU_WATTS) || gpu_needs(gpu, BUILTIN_GPU_JOULES)) &&
 	    NVML_CALL(nvml->millijoules, handle, &millijoules) == NVML_SUCCESS &&
 	    gpu_counter_rate(&gpu->nvidia->energy_mj, gpu, millijoules, &rate, &estimate))
-		gpu_row_set(&gpu->row, BUILTIN_GPU_JOULES, rate / 1000 * gpu->span_ns / NS_PER_S,
-			    estimate);
+		gpu_set_watts(gpu, rate / 1000, estimate);
 	if (!gpu_needs(gpu, BUILTIN_GPU_WATTS) && !gpu_needs(gpu, BUILTIN_GPU_JOULES))
 		return;
 	status = NVML_CALL(nvml->milliwatts, handle, &milliwatts);
 	nvidia_check(gpu, &gpu->row, BUILTIN_GPU_JOULES, status);
-	if (nvidia_check(gpu, &gpu->row, BUILTIN_GPU_WATTS, status)) {
-		gpu_row_set(&gpu->row, BUILTIN_GPU_WATTS, milliwatts / 1000.0, NULL);
+	if (nvidia_check(gpu, &gpu->row, BUILTIN_GPU_WATTS, status))
 		gpu_set_watts(gpu, milliwatts / 1000.0,
 			      text_intern("from the power at the interval's end"));
-	}
 }
 
 static void read_level(struct gpu *gpu, enum builtin_id id,
@@ -106,7 +78,18 @@ static void read_level(struct gpu *gpu, enum builtin_id id,
 	if (gpu_needs(gpu, id) &&
 	    nvidia_check(gpu, &gpu->row, id,
 			 NVML_CALL(function, gpu->nvidia->handle, which, &value)))
-		gpu_row_set(&gpu->row, id, value, NULL);
+		gpu_row_set(&gpu->row, id, value, gpu_reason_instant(id));
+}
+
+/* From driver 565 the older call is deprecated, and may be missing. */
+static void read_temperature(struct gpu *gpu, const struct nvml *nvml, void *handle)
+{
+	struct nvml_temperature temperature = { NVML_TEMPERATURE_V1, NVML_TEMPERATURE_GPU };
+
+	if (gpu_needs(gpu, BUILTIN_GPU_CELSIUS) &&
+	    NVML_CALL(nvml->temperature, handle, &temperature) == NVML_SUCCESS)
+		gpu_row_set(&gpu->row, BUILTIN_GPU_CELSIUS, temperature.celsius, NULL);
+	read_level(gpu, BUILTIN_GPU_CELSIUS, nvml->celsius, NVML_TEMPERATURE_GPU);
 }
 
 static void nvidia_read(struct gpu *gpu)
@@ -128,7 +111,7 @@ static void nvidia_read(struct gpu *gpu)
 	read_power(gpu, nvml, handle);
 	read_level(gpu, BUILTIN_GPU_MHZ, nvml->mhz, NVML_CLOCK_GRAPHICS);
 	read_level(gpu, BUILTIN_GPU_MEM_MHZ, nvml->mhz, NVML_CLOCK_MEMORY);
-	read_level(gpu, BUILTIN_GPU_CELSIUS, nvml->celsius, NVML_TEMPERATURE_GPU);
+	read_temperature(gpu, nvml, handle);
 	if (wants->tasks)
 		nvidia_read_tasks(gpu);
 }
@@ -186,7 +169,7 @@ static void attach_devices(struct nvidia_session *session, unsigned count, struc
 
 		if (status == NVML_SUCCESS)
 			continue;
-		session->failure = access_of_status(session->nvml, status);
+		session->failure = nvidia_access(session->nvml, status);
 		snprintf(name, sizeof(name), "nvidia%u", i);
 		if (!in_sysfs)
 			gpu_list_get(list, name, gpu_nvidia.driver);
@@ -211,7 +194,7 @@ static void start_session(struct nvidia_session *session, struct gpu_list *list)
 	if (status == NVML_SUCCESS) {
 		attach_devices(session, count, list);
 	} else {
-		session->failure = access_of_status(nvml, status);
+		session->failure = nvidia_access(nvml, status);
 		session->broken = status != NVML_DRIVER_NOT_LOADED;
 	}
 }

@@ -4,13 +4,6 @@
 #include "collect/gpu/device.h"
 #include "collect/gpu/nvml.h"
 
-struct nvidia_device {
-	const struct nvml *nvml;
-	void *handle;
-	struct gpu_counter energy_mj;
-	uint64_t last_sample_us;
-};
-
 /* One use of NVML. Zeroed, it has not begun. */
 struct nvidia_session {
 	const struct nvml *nvml; /* once started */
@@ -22,10 +15,5 @@ struct nvidia_session {
 /* Starts NVML, unless all its GPUs sleep, and adds the GPUs that it knows. */
 void nvidia_discover(struct nvidia_session *session, struct gpu_list *list);
 void nvidia_close(struct nvidia_session *session, struct gpu_list *list);
-
-/* True on success. Otherwise puts the reason in the row, and notices a lost GPU. */
-bool nvidia_check(struct gpu *gpu, struct gpu_row *row, enum builtin_id id, int status);
-
-void nvidia_read_tasks(struct gpu *gpu);
 
 #endif

@@ -10,7 +10,7 @@
 #define LIBRARY "libnvidia-ml.so.1"
 
 _Static_assert(sizeof(struct nvml_pci) == 68 && sizeof(struct nvml_memory_v2) == 40 &&
-		       sizeof(struct nvml_process) == 24 && sizeof(struct nvml_sample) == 32,
+		       sizeof(struct nvml_process) == 16 && sizeof(struct nvml_sample) == 32,
 	       "NVML's layouts");
 
 #ifdef PMTOP_STATIC
@@ -28,7 +28,11 @@ const struct nvml *nvml_load(const char **reason)
 		offsetof(struct nvml, field), name                                                 \
 	}
 
-/* The first of a field's names that exists wins. Those without a suffix have older layouts. */
+#define LISTS(index, kind)                                                                         \
+	SYMBOL(processes[index][NVML_LIST_V2], "nvmlDeviceGet" kind "RunningProcesses_v2"),        \
+		SYMBOL(processes[index][NVML_LIST_V3],                                             \
+		       "nvmlDeviceGet" kind "RunningProcesses_v3"),                                \
+		SYMBOL(processes[index][NVML_LIST_V1], "nvmlDeviceGet" kind "RunningProcesses")
 static const struct {
 	size_t offset;
 	const char *name;
@@ -49,10 +53,10 @@ static const struct {
 	SYMBOL(millijoules, "nvmlDeviceGetTotalEnergyConsumption"),
 	SYMBOL(celsius, "nvmlDeviceGetTemperature"),
 	SYMBOL(mhz, "nvmlDeviceGetClockInfo"),
-	SYMBOL(compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3"),
-	SYMBOL(compute_processes, "nvmlDeviceGetComputeRunningProcesses_v2"),
-	SYMBOL(graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3"),
-	SYMBOL(graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v2"),
+	SYMBOL(temperature, "nvmlDeviceGetTemperatureV"),
+	LISTS(0, "Compute"),
+	LISTS(1, "Graphics"),
+	LISTS(2, "MPSCompute"),
 	SYMBOL(samples, "nvmlDeviceGetProcessUtilization"),
 };
 

@@ -15,12 +15,14 @@ enum nvml_status {
 	NVML_DRIVER_NOT_LOADED = 9,
 	NVML_FUNCTION_NOT_FOUND = 13,
 	NVML_GPU_IS_LOST = 15,
+	NVML_BLOCKED_BY_SYSTEM = 17,
 };
 
 #define NVML_CLOCK_GRAPHICS 0
 #define NVML_CLOCK_MEMORY 2
 #define NVML_TEMPERATURE_GPU 0
 #define NVML_MEMORY_V2 0x02000028
+#define NVML_TEMPERATURE_V1 0x0100000c
 #define NVML_BYTES_UNKNOWN UINT64_MAX
 
 struct nvml_pci {
@@ -42,10 +44,24 @@ struct nvml_memory_v2 {
 	uint64_t total, reserved, free, used;
 };
 
+struct nvml_temperature {
+	unsigned version, sensor;
+	int celsius;
+};
+
+/* The start of a record, which later versions of a call make longer. */
 struct nvml_process {
 	unsigned pid;
 	uint64_t bytes;
-	unsigned gpu_instance, compute_instance;
+};
+
+/* Compute, graphics and MPS clients, each in the order in which the calls are preferred. */
+#define NVML_LIST_COUNT 3
+enum nvml_list_version {
+	NVML_LIST_V2,
+	NVML_LIST_V3,
+	NVML_LIST_V1,
+	NVML_LIST_VERSIONS
 };
 
 struct nvml_sample {
@@ -54,7 +70,7 @@ struct nvml_sample {
 	unsigned sm_pct, memory_pct, encoder_pct, decoder_pct;
 };
 
-typedef int nvml_process_lister(void *device, unsigned *count, struct nvml_process *processes);
+typedef int nvml_process_lister(void *device, unsigned *count, void *processes);
 
 /* Each returns an enum nvml_status. Those that the library lacks are NULL: use NVML_CALL. */
 struct nvml {
@@ -74,7 +90,8 @@ struct nvml {
 	int (*millijoules)(void *device, uint64_t *millijoules);
 	int (*celsius)(void *device, unsigned sensor, unsigned *celsius);
 	int (*mhz)(void *device, unsigned clock, unsigned *mhz);
-	nvml_process_lister *compute_processes, *graphics_processes;
+	int (*temperature)(void *device, struct nvml_temperature *temperature);
+	nvml_process_lister *processes[NVML_LIST_COUNT][NVML_LIST_VERSIONS];
 	int (*samples)(void *device, struct nvml_sample *samples, unsigned *count,
 		       uint64_t since_us);
 };

@@ -1,7 +1,7 @@
 #include "collect/gpu/report.h"
 
 #include "base/text.h"
-#include "collect/gpu/process.h"
+#include "collect/task/table.h"
 
 static bool belongs_in(enum pane_kind kind, enum builtin_id id)
 {
@@ -29,6 +29,15 @@ static struct reading reading_of(const struct gpu *gpu, enum pane_kind kind,
 	if (reading.present && !gpu->gone) {
 		if (gpu_row_has(row, id))
 			reading.enabled_ns = reading.running_ns = gpu->span_ns;
+		/* A share of one device cannot pass the whole. */
+		if (gpu_row_has(row, id) && text_equal(builtins[id].unit, "ns") &&
+		    reading.count > gpu->span_ns) {
+			if (reading.state == VALUE_EXACT &&
+			    reading.count > gpu->span_ns + gpu->span_ns / 20)
+				return reading_missing(VALUE_UNDEFINED,
+						       "the driver's value is out of range");
+			reading.count = gpu->span_ns;
+		}
 		return reading;
 	}
 	if (gpu->quiet.reason && woken_by_reading)
@@ -40,10 +49,9 @@ static struct reading reading_of(const struct gpu *gpu, enum pane_kind kind,
 }
 
 static void add_row(const struct gpu *gpu, enum pane_kind kind, const struct gpu_row *row,
-		    const struct plan *plan, struct snapshot *snapshot)
+		    const struct task *process, const struct plan *plan, struct snapshot *snapshot)
 {
 	struct row_key key = row_key_blank();
-	struct task_stat process;
 	struct snapshot_row *added;
 
 	key.gpu = gpu->number;
@@ -51,11 +59,10 @@ static void add_row(const struct gpu *gpu, enum pane_kind kind, const struct gpu
 	key.device = gpu->product[0] ? gpu->product : gpu->address;
 	if (kind == PANE_ENGINE) {
 		key.engine = row->engine;
-	} else if (kind == PANE_GPU_TASK) {
-		process = gpu_process_read(row->pid);
+	} else if (process) {
 		key.pid = row->pid;
-		key.comm = key.process_comm = process.comm;
-		key.process_born = process.start_ticks;
+		key.comm = key.process_comm = process->comm;
+		key.process_born = process->born;
 	}
 	added = snapshot_add_row(snapshot, kind, &key, gpu->gone ? 0 : gpu->span_ns);
 	for (size_t i = 0; i < plan->counter_count; i++)
@@ -68,7 +75,7 @@ static void add_engines(const struct gpu *gpu, const struct plan *plan, struct s
 	const char *reason = gpu->quiet.reason ? gpu->quiet.reason : gpu->fault.reason;
 
 	for (size_t i = 0; i < gpu->engine_count; i++)
-		add_row(gpu, PANE_ENGINE, &gpu->engines[i], plan, snapshot);
+		add_row(gpu, PANE_ENGINE, &gpu->engines[i], NULL, plan, snapshot);
 	if (gpu->engine_count == 0)
 		snapshot_add_note(snapshot, PANE_ENGINE, "GPU %d shows no engines: %s", gpu->number,
 				  reason ? reason : "no client that can be seen reports any");
@@ -78,14 +85,18 @@ void gpu_report(const struct gpu *gpu, const struct plan *plan, const struct sco
 		struct snapshot *snapshot)
 {
 	if (gpu->wants->gpus)
-		add_row(gpu, PANE_GPU, &gpu->row, plan, snapshot);
+		add_row(gpu, PANE_GPU, &gpu->row, NULL, plan, snapshot);
 	if (gpu->wants->engines)
 		add_engines(gpu, plan, snapshot);
 	if (!gpu->wants->tasks || gpu->gone)
 		return;
-	for (size_t i = 0; i < gpu->task_count; i++)
-		if (gpu_process_in_scope(scope, gpu->tasks[i].pid))
-			add_row(gpu, PANE_GPU_TASK, &gpu->tasks[i], plan, snapshot);
+	/* A GPU's work belongs to no CPU and no thread: -C is ignored, and -t means the process. */
+	for (size_t i = 0; i < gpu->task_count; i++) {
+		struct task *process = task_table_get_process(scope->tasks, gpu->tasks[i].pid);
+
+		if (task_process_in_scope(scope->tasks, process))
+			add_row(gpu, PANE_GPU_TASK, &gpu->tasks[i], process, plan, snapshot);
+	}
 	if (gpu->task_trouble)
 		snapshot_add_note(snapshot, PANE_GPU_TASK, "GPU %d may have more processes: %s",
 				  gpu->number, gpu->task_trouble);

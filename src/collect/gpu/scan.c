@@ -17,6 +17,32 @@
 #define MIN_PAUSE_NS (2 * NS_PER_S)
 #define PAUSE_NS_PER_STEP (NS_PER_MS / 2)
 
+static bool holds_kfd(struct kfd_holder holder)
+{
+	char target[16];
+
+	return !fs_read_link(FS_PROC, target, sizeof(target), "%d/fd/%d", holder.pid, holder.fd) &&
+	       text_equal(target, "/dev/kfd");
+}
+
+bool gpu_scan_uses_kfd(const struct gpu_scan *scan, int pid)
+{
+	for (size_t i = 0; i < scan->kfd_holder_count; i++)
+		if (scan->kfd_holders[i].pid == pid && holds_kfd(scan->kfd_holders[i]))
+			return true;
+	return false;
+}
+
+static void forget_closed_kfd(struct gpu_scan *scan)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < scan->kfd_holder_count; i++)
+		if (holds_kfd(scan->kfd_holders[i]))
+			scan->kfd_holders[kept++] = scan->kfd_holders[i];
+	scan->kfd_holder_count = kept;
+}
+
 static void begin_pass(struct gpu_scan *scan)
 {
 	size_t first = scan->scope->pid_count;
@@ -30,6 +56,7 @@ static void begin_pass(struct gpu_scan *scan)
 	scan->pid_count = first + count;
 	scan->next_pid = scan->next_fd = scan->fd_count = scan->steps = 0;
 	scan->in_pass = true;
+	forget_closed_kfd(scan);
 }
 
 static void list_descriptors(struct gpu_scan *scan, int pid)
@@ -54,6 +81,10 @@ static void look_at_descriptor(struct gpu_scan *scan, int pid, int fd)
 	if (status == -EACCES) {
 		scan->some_denied = true;
 		scan->next_fd = scan->fd_count;
+	} else if (status == 0 && text_equal(target, "/dev/kfd")) {
+		if (!gpu_scan_uses_kfd(scan, pid))
+			*ARRAY_PUSH(scan->kfd_holders, scan->kfd_holder_count) =
+				(struct kfd_holder){ pid, fd };
 	} else if (status == 0 && (text_starts_with(target, "/dev/dri/") ||
 				   text_starts_with(target, "/dev/accel/"))) {
 		scan->found(scan->context, pid, fd, basename(target));
@@ -91,4 +122,5 @@ void gpu_scan_free(struct gpu_scan *scan)
 {
 	free(scan->pids);
 	free(scan->fds);
+	free(scan->kfd_holders);
 }

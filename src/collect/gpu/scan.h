@@ -16,6 +16,10 @@ struct gpu_scan {
 
 	unsigned passes;  /* finished so far */
 	bool some_denied; /* a process's descriptors were not ours to see */
+	struct kfd_holder {
+		int pid, fd;
+	} * kfd_holders;
+	size_t kfd_holder_count;
 	bool in_pass;
 	int *pids, *fds;
 	size_t pid_count, next_pid, fd_count, next_fd;
@@ -25,6 +29,8 @@ struct gpu_scan {
 
 /* Goes on, if a pass is under way or due. True when this call finished one. */
 bool gpu_scan_step(struct gpu_scan *scan, uint64_t now_ns);
+/* Whether the process has ROCm's device open. */
+bool gpu_scan_uses_kfd(const struct gpu_scan *scan, int pid);
 void gpu_scan_free(struct gpu_scan *scan);
 
 #endif

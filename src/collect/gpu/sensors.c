@@ -47,7 +47,7 @@ void gpu_sensor_level(struct gpu *gpu, enum builtin_id id, const char *directory
 	uint64_t value;
 
 	if (gpu_needs(gpu, id) && gpu_sensor_read(gpu, id, directory, file, &value))
-		gpu_row_set(&gpu->row, id, value * scale, NULL);
+		gpu_row_set(&gpu->row, id, value * scale, gpu_reason_instant(id));
 }
 
 void gpu_sensor_moment(struct gpu *gpu, enum builtin_id id, const char *directory, const char *file)
@@ -96,19 +96,19 @@ static void read_power(struct gpu *gpu)
 	/* xe numbers the whole card 1, and the package, which may be all that it has, 2. */
 	if (read_power_file(gpu, "energy1_input", &value) ||
 	    read_power_file(gpu, "energy2_input", &value)) {
-		if (gpu_counter_rate(&gpu->energy_uj, gpu, value, &rate, &estimate))
+		/* No GPU that has been on has used no energy. */
+		if (value && gpu_counter_rate(&gpu->energy_uj, gpu, value, &rate, &estimate))
 			gpu_set_watts(gpu, rate / 1e6, estimate);
+		gpu->energy_uj.went_back |= !value;
 		gpu_row_miss(&gpu->row, BUILTIN_GPU_WATTS, VALUE_NOT_COUNTED,
 			     gpu_reason_first_reading());
 		gpu_row_miss(&gpu->row, BUILTIN_GPU_JOULES, VALUE_NOT_COUNTED,
 			     gpu_reason_first_reading());
 	}
 	if (read_power_file(gpu, "power1_average", &value) ||
-	    read_power_file(gpu, "power1_input", &value)) {
-		gpu_row_set(&gpu->row, BUILTIN_GPU_WATTS, value / 1e6, NULL);
+	    read_power_file(gpu, "power1_input", &value))
 		gpu_set_watts(gpu, value / 1e6,
 			      text_intern("from the power at the interval's end"));
-	}
 }
 
 void gpu_sensors_hwmon(struct gpu *gpu)

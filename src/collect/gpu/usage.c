@@ -24,6 +24,7 @@ struct usage {
 
 struct tally {
 	struct gpu *gpu;
+	const struct gpu_scan *scan;
 	const char *engines[FDINFO_MAX_ENGINES]; /* the names live in the clients */
 	size_t engine_count;
 	struct usage sum;
@@ -165,8 +166,9 @@ static void add_usage(struct usage *sum, const struct usage *part)
 		sum->no_busy = part->no_busy;
 }
 
-static void add_task_row(struct gpu *gpu, const struct usage *usage)
+static void add_task_row(const struct tally *tally, const struct usage *usage)
 {
+	struct gpu *gpu = tally->gpu;
 	struct gpu_row *row = gpu_task(gpu, usage->pid);
 	const char *estimate = usage->busy_estimate;
 	double busiest_ns = 0;
@@ -178,7 +180,14 @@ static void add_task_row(struct gpu *gpu, const struct usage *usage)
 	else if (usage->no_busy.reason)
 		estimate = text_intern("one of the process's clients has no figure");
 
-	if (usage->has_busy)
+	if (gpu->backend == &gpu_amdgpu && gpu_scan_uses_kfd(tally->scan, usage->pid)) {
+		const char *reason = text_intern("the driver does not account for work that ROCm "
+						 "submits through /dev/kfd");
+
+		if (busiest_ns > 0)
+			gpu_row_set(row, BUILTIN_GPU_BUSY_NS, busiest_ns, reason);
+		gpu_row_miss(row, BUILTIN_GPU_BUSY_NS, VALUE_UNSUPPORTED, reason);
+	} else if (usage->has_busy)
 		gpu_row_set(row, BUILTIN_GPU_BUSY_NS, busiest_ns, estimate);
 	else if (usage->no_busy.reason)
 		gpu_row_miss(row, BUILTIN_GPU_BUSY_NS, usage->no_busy.state, usage->no_busy.reason);
@@ -215,7 +224,7 @@ static void fill_device_rows(struct tally *tally)
 
 void gpu_usage_read(struct gpu *gpu, const struct gpu_clients *clients)
 {
-	struct tally tally = { .gpu = gpu };
+	struct tally tally = { .gpu = gpu, .scan = &clients->scan };
 
 	for (size_t i = 0; i < clients->count; i++) {
 		struct gpu_client *client = clients->clients[i];
@@ -227,7 +236,7 @@ void gpu_usage_read(struct gpu *gpu, const struct gpu_clients *clients)
 		}
 	}
 	for (size_t i = 0; i < tally.process_count; i++)
-		add_task_row(gpu, &tally.processes[i]);
+		add_task_row(&tally, &tally.processes[i]);
 	fill_device_rows(&tally);
 	free(tally.processes);
 }

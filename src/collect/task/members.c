@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "collect/cgroups.h"
+#include "collect/task/cgroups.h"
 #include "model/row.h"
 #include "sys/pid_namespace.h"
 
@@ -166,8 +166,10 @@ static bool has_process(struct members *members, struct task *process)
 	if (!members->descendants)
 		return has_listed_name(members->scope, process);
 	if (!process->followed && !has_listed_name(members->scope, process) &&
-	    !has_named_ancestor(members, process))
+	    (process->unrelated || !has_named_ancestor(members, process))) {
+		process->unrelated = true;
 		return false;
+	}
 	add(&members->processes, process->pid, process->pid, task_born_at(process->born));
 	return true;
 }
@@ -178,22 +180,24 @@ static bool has_thread(const struct members *members, const struct task *task, b
 	     thread = thread->hh.next)
 		if (thread->pid == task->pid && thread->born >= task_born_at(task->leader->born))
 			return true;
-	return has(members->threads, task->tid, task->born);
+	return has(members->threads, task->tid,
+		   task->exited && !task->born ? BORN_UNKNOWN : task->born);
 }
 
-bool members_have(struct members *members, struct task *task, bool any_thread)
+bool members_have(struct members *members, struct task *task, enum member_test test)
 {
 	const struct scope *scope = members->scope;
 	bool listed = true;
 
 	if (scope_names_tasks(scope)) {
 		pthread_mutex_lock(&members->lock);
-		listed = task->followed || has_thread(members, task, any_thread) ||
+		listed = (test < MEMBER_WHOLE_PROCESS &&
+			  has_thread(members, task, test == MEMBER_ANY_THREAD)) ||
 			 has_process(members, task->leader);
 		pthread_mutex_unlock(&members->lock);
 	}
-	if (!listed)
-		return false;
+	if (!listed || test == MEMBER_LISTED)
+		return listed;
 	task_load(task, (scope->by_user ? TASK_UID : 0U) | (scope->cgroup ? TASK_CGROUP : 0U));
 	return (!scope->by_user || task->uid == scope->uid) &&
 	       (!scope->cgroup || cgroups_within(task->cgroup, scope->cgroup));

@@ -13,8 +13,15 @@ struct members;
 struct members *members_new(const struct scope *scope);
 void members_free(struct members *members);
 
-/* With `any_thread`, -t counts if it names any thread of the task's process. */
-bool members_have(struct members *members, struct task *task, bool any_thread);
+/* What -t must name for a task to count. */
+enum member_test {
+	MEMBER_THREAD,	      /* that thread */
+	MEMBER_ANY_THREAD,    /* any thread of its process */
+	MEMBER_WHOLE_PROCESS, /* -t does not count */
+	MEMBER_LISTED,	      /* nor do -u and -G */
+};
+
+bool members_have(struct members *members, struct task *task, enum member_test test);
 
 void members_forked(struct members *members, int parent_pid, int child_pid);
 

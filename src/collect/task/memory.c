@@ -1,5 +1,7 @@
 #include "collect/task/memory.h"
 
+#include <errno.h>
+
 #include "sys/clock.h"
 
 /* A rise is over when memory gives back this share of it, or sets no new peak for this long. */
@@ -7,15 +9,6 @@
 #define RISE_PAUSE_NS (10 * NS_PER_S)
 /* One allocation, or two, is no trend. */
 #define RISE_MIN_STEPS 3
-
-bool task_memory_is_needed(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->counter_count; i++)
-		if (plan->counters[i].builtin != BUILTIN_NONE &&
-		    builtins[plan->counters[i].builtin].owner == OWNER_PROCESS)
-			return true;
-	return false;
-}
 
 static void follow_rise(struct task_memory *memory, uint64_t now_ns)
 {
@@ -52,6 +45,27 @@ void task_memory_update(struct task *task, uint64_t bytes, uint64_t peak_bytes, 
 	follow_rise(memory, clock_now_ns());
 }
 
+void task_memory_read(struct task *task, const struct plan *plan, bool is_new, uint64_t peak_bytes)
+{
+	struct task_status status = { 0 };
+	const struct task *leader = task->leader;
+	/* A leader that has exited before its threads has no memory of its own. */
+	int id = leader->state == 'Z' || leader->state == 'X' ? task->tid : task->pid, result = 0;
+
+	if (leader->memory.rise_began_ns && leader->memory.interval == task->used_interval)
+		return;
+	if (!leader->exited)
+		result = plan_has_builtin(plan, BUILTIN_OS_RSS_MAX_BYTES)
+				 ? task_read_status(id, &status)
+				 : task_read_rss(id, &status.rss_bytes);
+	task->leader->memory.hidden = result && result != -ENOENT && result != -ESRCH;
+	task->leader->memory.peak_unseen = !status.peak_rss_bytes && !peak_bytes &&
+					   (leader->exited || result || leader->state == 'Z');
+	task_memory_update(task, status.rss_bytes,
+			   peak_bytes > status.peak_rss_bytes ? peak_bytes : status.peak_rss_bytes,
+			   is_new);
+}
+
 static struct reading change(const struct task_memory *memory, uint64_t from, uint64_t to,
 			     uint64_t interval_ns)
 {
@@ -68,7 +82,12 @@ void task_memory_fill(const struct task *task, const struct plan *plan, uint64_t
 	for (size_t i = 0; i < plan->counter_count; i++) {
 		enum builtin_id id = plan->counters[i].builtin;
 
-		if (id == BUILTIN_OS_RSS_BYTES)
+		if (memory->hidden && builtins[id].owner == OWNER_PROCESS)
+			readings[i] = reading_missing(VALUE_DENIED, "/proc hides this process");
+		else if (id == BUILTIN_OS_RSS_MAX_BYTES && memory->peak_unseen)
+			readings[i] = reading_missing(VALUE_NOT_COUNTED,
+						      "it exited before its peak was read");
+		else if (id == BUILTIN_OS_RSS_BYTES)
 			readings[i] = reading_exact(memory->bytes, interval_ns);
 		else if (id == BUILTIN_OS_RSS_MAX_BYTES)
 			readings[i] = reading_exact(memory->peak_bytes, interval_ns);

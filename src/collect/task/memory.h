@@ -5,13 +5,13 @@
 #include "model/plan.h"
 #include "model/snapshot.h"
 
-/* Whether the plan has any os.rss_ counter. */
-bool task_memory_is_needed(const struct plan *plan);
-
 /*
- * Takes a process's resident memory at the interval's end, and the kernel's peak or 0. With
- * `is_new` it began in this interval, so all of it is growth. A second call changes nothing.
+ * Reads a process's resident memory at the interval's end; a second call changes nothing. With
+ * `is_new` it began in this interval, so all of it is growth. `peak_bytes` is 0 unless a source saw
+ * the peak of a process that has exited.
  */
+void task_memory_read(struct task *task, const struct plan *plan, bool is_new, uint64_t peak_bytes);
+/* The same with figures that the caller has. */
 void task_memory_update(struct task *task, uint64_t bytes, uint64_t peak_bytes, bool is_new);
 
 /* Sets the os.rss_ readings of one of the process's rows. */

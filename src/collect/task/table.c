@@ -1,6 +1,7 @@
 #include "collect/task/table.h"
 
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,7 @@ static void free_task(struct task *task)
 		task->leader->member_count--;
 	free(task->cmdline);
 	free(task->cgroup);
+	free(task->usage);
 	free(task);
 }
 
@@ -103,6 +105,16 @@ void task_table_free(struct task_table *table)
 	free(table);
 }
 
+void task_table_forget_source(struct task_table *table)
+{
+	for (struct task *task = table->tasks; task; task = task->hh.next) {
+		task->stamp = task->row_interval = 0;
+		task->waits = (struct task_waits){ 0 };
+		free(task->usage);
+		task->usage = NULL;
+	}
+}
+
 struct task *task_table_find(struct task_table *table, int tid)
 {
 	struct task *task;
@@ -114,22 +126,29 @@ struct task *task_table_find(struct task_table *table, int tid)
 }
 
 /* `leader` is NULL for a leader. */
-static struct task *put(struct task_table *table, int tid, uint64_t born, struct task *leader)
+static struct task *put(struct task_table *table, int tid, uint64_t start, bool from_bpf,
+			struct task *leader)
 {
 	struct task *task = task_table_find(table, tid);
+	uint64_t born = task_born_at(start);
 
-	if (task && task_born_at(task->born) == task_born_at(born) &&
-	    task->leader == (leader ? leader : task))
+	if (task && task_was_born_at(task, start, from_bpf) &&
+	    task->leader == (leader ? leader : task)) {
+		task->stamp = from_bpf ? start : task->stamp;
 		return task;
+	}
 	if (task) {
 		HASH_DEL(table->tasks, task);
 		task->exited = true;
 		*ARRAY_PUSH(table->replaced, table->replaced_count) = task;
+		if (task_born_at(task->born) == born)
+			born = task->born + 1;
 	}
 	task = xcalloc(1, sizeof(*task));
 	*task = (struct task){ .pid = leader ? leader->pid : tid,
 			       .tid = tid,
 			       .born = born,
+			       .stamp = from_bpf ? start : 0,
 			       .leader = leader ? leader : task,
 			       .ppid = -1,
 			       .uid = ROW_NO_UID,
@@ -140,21 +159,40 @@ static struct task *put(struct task_table *table, int tid, uint64_t born, struct
 	return task;
 }
 
+static struct task *put_traced(struct task_table *table, int tid, uint64_t stamp,
+			       struct task *leader)
+{
+	int pid = leader ? leader->pid : tid;
+	struct task *task = stamp ? NULL : task_table_find(table, tid);
+	struct task_stat stat;
+
+	if (stamp)
+		return put(table, tid, stamp, true, leader);
+	/* It is older than the tracing, so any task that took its id since would have a stamp. */
+	if (task && task->pid == pid && !task->stamp)
+		return task;
+	return put(table, tid,
+		   task || task_read_stat(pid, tid, &stat) ? 0 : task_born_of_stat(&stat), false,
+		   leader);
+}
+
 struct task *task_table_put(struct task_table *table, int pid, int tid, uint64_t process_born,
 			    uint64_t thread_born)
 {
-	struct task *leader = put(table, pid, process_born, NULL);
+	struct task *leader = put_traced(table, pid, process_born, NULL);
 
-	return tid == pid ? leader : put(table, tid, thread_born, leader);
+	return tid == pid ? leader : put_traced(table, tid, thread_born, leader);
 }
 
 struct task *task_table_put_stat(struct task_table *table, int pid, int tid,
 				 const struct task_stat *stat)
 {
 	uint64_t born = task_born_of_stat(stat);
-	struct task *leader = tid == pid ? NULL : task_table_get(table, pid, pid);
-	struct task *task = task_table_put(table, pid, tid, leader ? leader->born : born, born);
+	struct task *leader = tid == pid ? NULL : task_table_get(table, pid, pid), *task;
 
+	if (tid != pid && !leader)
+		leader = put(table, pid, born, false, NULL);
+	task = put(table, tid, born, false, leader);
 	task->exited = false;
 	task_take_stat(task, stat);
 	return task;
@@ -176,6 +214,19 @@ struct task *task_table_get(struct task_table *table, int pid, int tid)
 		task->known |= TASK_STAT;
 	}
 	return task;
+}
+
+struct task *task_table_get_process(struct task_table *table, int pid)
+{
+	struct task *process = task_table_get(table, pid, pid);
+
+	if (!process) {
+		process = put(table, pid, 0, false, NULL);
+		process->exited = true;
+		if (fs_read(FS_PROC, process->comm, sizeof(process->comm), "%d/comm", pid) <= 0)
+			snprintf(process->comm, sizeof(process->comm), ROW_UNKNOWN);
+	}
+	return process;
 }
 
 static const char *user_name(struct task_table *table, uint32_t uid)
@@ -244,6 +295,17 @@ struct row_key task_table_key(struct task_table *table, struct task *task, unsig
 	return key;
 }
 
+struct row_key task_table_rest_key(struct task_table *table, struct task *task, unsigned facts)
+{
+	struct row_key key = task_table_key(table, task, facts);
+
+	key.tid = -1;
+	key.thread_born = 0;
+	key.exited = false;
+	key.state[0] = 'S';
+	return key;
+}
+
 void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, uint64_t when_ns)
 {
 	task->ran_ns = when_ns;
@@ -259,12 +321,22 @@ bool task_was_busy(const struct task *task, uint64_t now_ns)
 
 bool task_in_scope(struct task_table *table, struct task *task)
 {
-	return members_have(table->members, task, false);
+	return members_have(table->members, task, MEMBER_THREAD);
 }
 
 bool task_process_in_scope(struct task_table *table, struct task *task)
 {
-	return members_have(table->members, task, true);
+	return members_have(table->members, task, MEMBER_ANY_THREAD);
+}
+
+bool task_whole_process_in_scope(struct task_table *table, struct task *task)
+{
+	return members_have(table->members, task->leader, MEMBER_WHOLE_PROCESS);
+}
+
+bool task_is_listed(struct task_table *table, struct task *task)
+{
+	return members_have(table->members, task->leader, MEMBER_LISTED);
 }
 
 bool task_ids_in_scope(struct task_table *table, int pid, int tid)
@@ -283,7 +355,7 @@ bool task_ids_in_scope(struct task_table *table, int pid, int tid)
 		task->born = task_born_of_stat(&stat);
 		task_take_stat(task, &stat);
 	}
-	in_scope = members_have(table->members, &tasks[count - 1], false);
+	in_scope = members_have(table->members, &tasks[count - 1], MEMBER_THREAD);
 	free(tasks[0].cmdline);
 	free(tasks[count - 1].cgroup);
 	return in_scope;
@@ -305,7 +377,7 @@ static size_t list_candidates(const struct scope *scope, int **pids)
 	struct task_status status;
 	size_t count = 0;
 
-	if (!scope_names_tasks(scope) || scope->name_count || scope->children || scope->command)
+	if (scope_can_grow(scope))
 		return fs_list_ids(FS_PROC, pids, ".");
 	*pids = xcalloc(scope->pid_count + scope->tid_count, sizeof(**pids));
 	for (size_t i = 0; i < scope->pid_count; i++)

@@ -19,6 +19,9 @@ void task_table_free(struct task_table *table);
 /* Makes every fact out of date, and forgets the tasks that have exited or were not asked for. */
 void task_table_end_interval(struct task_table *table);
 
+/* Forgets what a task source has noted for its own use, before another takes over. */
+void task_table_forget_source(struct task_table *table);
+
 /* Asks nothing of /proc; NULL if the table does not have it. */
 struct task *task_table_find(struct task_table *table, int tid);
 
@@ -28,11 +31,13 @@ struct task *task_table_find(struct task_table *table, int tid);
  */
 struct task *task_table_get(struct task_table *table, int pid, int tid);
 
+/* Never NULL: a process that /proc does not show is called "[unknown]". */
+struct task *task_table_get_process(struct task_table *table, int pid);
 /* The same for a caller that has read the thread's stat file already. Never NULL. */
 struct task *task_table_put_stat(struct task_table *table, int pid, int tid,
 				 const struct task_stat *stat);
 
-/* The same for a source that knows both start times, and will set the name. */
+/* The same for BPF, which will set the name. A start time is 0 where BPF does not know it. */
 struct task *task_table_put(struct task_table *table, int pid, int tid, uint64_t process_born,
 			    uint64_t thread_born);
 
@@ -41,6 +46,9 @@ struct task *task_table_put(struct task_table *table, int pid, int tid, uint64_t
  * and TASK_CMDLINE if `facts` has them. It borrows from the table.
  */
 struct row_key task_table_key(struct task_table *table, struct task *task, unsigned facts);
+
+/* The key of the row for the threads of the task's process that have no row of their own. */
+struct row_key task_table_rest_key(struct task_table *table, struct task *task, unsigned facts);
 
 /*
  * Notes that a task ran for `cpu_ns` of an interval of `interval_ns`, last at `when_ns` by
@@ -57,6 +65,10 @@ bool task_in_scope(struct task_table *table, struct task *task);
 /* Whether it takes in at least one thread of the task's process. */
 bool task_process_in_scope(struct task_table *table, struct task *task);
 
+/* Whether it takes in all threads of the task's process, later ones too. */
+bool task_whole_process_in_scope(struct task_table *table, struct task *task);
+/* Whether -p or the command takes in its process, whatever its user and cgroup. */
+bool task_is_listed(struct task_table *table, struct task *task);
 /* The same as task_in_scope(), for any thread of pmtop. It reads /proc at each call. */
 bool task_ids_in_scope(struct task_table *table, int pid, int tid);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/task/cgroups.h"
 #include "sys/clock.h"
 
 static uint64_t stat_tick_ns(void)
@@ -22,6 +23,17 @@ uint64_t task_born_of_stat(const struct task_stat *stat)
 	return stat->start_ticks * stat_tick_ns();
 }
 
+/* Without BTF, BPF reads the clock a little after the kernel does, perhaps in the next tick. */
+bool task_was_born_at(const struct task *task, uint64_t born, bool from_bpf)
+{
+	uint64_t own = task_born_at(task->born), other = task_born_at(born);
+
+	if (from_bpf && task->stamp)
+		return born == task->stamp;
+	return own == other || (from_bpf && other == own + stat_tick_ns()) ||
+	       (task->stamp && own == other + stat_tick_ns());
+}
+
 void task_execed(struct task *task)
 {
 	free(task->leader->cmdline);
@@ -35,6 +47,7 @@ void task_take_stat(struct task *task, const struct task_stat *stat)
 		task_execed(task);
 	memcpy(task->comm, stat->comm, sizeof(task->comm));
 	task->state = stat->state;
+	task->last_cpu = stat->last_cpu;
 	task->leader->ppid = stat->parent;
 	task->leader->thread_count = (uint32_t)stat->thread_count;
 	task->known |= TASK_STAT;
@@ -59,7 +72,7 @@ void task_load(struct task *task, unsigned facts)
 	if (!(task->known & TASK_STAT)) {
 		int result = task_read_stat(task->pid, task->tid, &stat);
 
-		if (result || task_born_of_stat(&stat) != task_born_at(task->born)) {
+		if (result || !task_was_born_at(task, task_born_of_stat(&stat), false)) {
 			task->exited = !result || result == -ENOENT || result == -ESRCH;
 			return;
 		}
@@ -69,7 +82,7 @@ void task_load(struct task *task, unsigned facts)
 	if (facts & TASK_UID && !task_read_status(task->tid, &status))
 		task->uid = status.uid;
 	if (facts & TASK_CGROUP)
-		replace_text(&task->cgroup, task_read_cgroup(task->tid));
+		replace_text(&task->cgroup, cgroups_read_name(task->tid));
 	if (facts & TASK_CMDLINE)
 		replace_text(&task->cmdline, task_read_cmdline(task->pid));
 	task->known |= facts;

@@ -1,0 +1,154 @@
+#include "collect/count/cpu_times.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "sys/fs.h"
+
+enum tick_field {
+	USER,
+	NICE,
+	SYSTEM,
+	IDLE,
+	IOWAIT,
+	IRQ,
+	SOFTIRQ,
+	STEAL,
+	FIELD_COUNT
+};
+
+#define BIT(field) (1U << (field))
+#define ALL_FIELDS (BIT(FIELD_COUNT) - 1)
+
+struct cpu_ticks {
+	bool listed;
+	uint64_t fields[FIELD_COUNT];
+};
+
+static const unsigned fields_of[BUILTIN_COUNT] = {
+	[BUILTIN_OS_CPU_NS] = ALL_FIELDS & ~BIT(IDLE) & ~BIT(IOWAIT),
+	[BUILTIN_OS_USER_NS] = BIT(USER) | BIT(NICE),
+	[BUILTIN_OS_SYSTEM_NS] = BIT(SYSTEM),
+	[BUILTIN_OS_IRQ_NS] = BIT(IRQ) | BIT(SOFTIRQ),
+	[BUILTIN_OS_IOWAIT_NS] = BIT(IOWAIT),
+	[BUILTIN_OS_STEAL_NS] = BIT(STEAL),
+};
+
+bool cpu_times_needed(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (fields_of[plan->counters[i].builtin])
+			return true;
+	return false;
+}
+
+static struct cpu_ticks *widen(struct cpu_ticks *ticks, size_t from, size_t to)
+{
+	ticks = xreallocarray(ticks, to, sizeof(*ticks));
+	memset(ticks + from, 0, (to - from) * sizeof(*ticks));
+	return ticks;
+}
+
+static void parse_line(struct cpu_times *times, char *line)
+{
+	size_t cpu = strtoul(line, &line, 10);
+
+	if (cpu >= CPUSET_MAX)
+		return;
+	if (cpu >= times->cpu_limit) {
+		times->before = widen(times->before, times->cpu_limit, 2 * cpu + 1);
+		times->now = widen(times->now, times->cpu_limit, 2 * cpu + 1);
+		times->cpu_limit = 2 * cpu + 1;
+	}
+	times->now[cpu].listed = true;
+	for (int field = 0; field < FIELD_COUNT; field++)
+		times->now[cpu].fields[field] = strtoull(line, &line, 10);
+}
+
+void cpu_times_read(struct cpu_times *times)
+{
+	char *text = fs_read_all(FS_PROC, "stat"), *rest = text;
+
+	for (size_t cpu = 0; cpu < times->cpu_limit; cpu++) {
+		times->before[cpu] = times->now[cpu];
+		times->now[cpu].listed = false;
+	}
+	while (rest && text_starts_with(rest, "cpu")) {
+		char *line = strsep(&rest, "\n") + 3;
+
+		if (isdigit((unsigned char)*line))
+			parse_line(times, line);
+	}
+	free(text);
+}
+
+static uint64_t ticks_in(const struct cpu_times *times, int cpu, unsigned fields)
+{
+	const uint64_t *now = times->now[cpu].fields, *before = times->before[cpu].fields;
+	uint64_t sum = 0;
+
+	/* iowait can step back. */
+	for (int field = 0; field < FIELD_COUNT; field++)
+		if (fields & BIT(field) && now[field] > before[field])
+			sum += now[field] - before[field];
+	return sum;
+}
+
+static struct reading share_of(const struct cpu_times *times, int cpu, unsigned fields,
+			       uint64_t span_ns)
+{
+	struct reading reading;
+	uint64_t all;
+
+	if ((size_t)cpu >= times->cpu_limit || !times->now[cpu].listed ||
+	    !times->before[cpu].listed)
+		return reading_missing(VALUE_UNSUPPORTED, "/proc/stat does not list this CPU");
+	all = ticks_in(times, cpu, ALL_FIELDS);
+	if (!all)
+		return reading_missing(VALUE_NOT_COUNTED,
+				       "no tick of /proc/stat fell in the interval");
+	reading = reading_exact(
+		(uint64_t)((double)span_ns * (double)ticks_in(times, cpu, fields) / (double)all),
+		span_ns);
+	reading.state = VALUE_ESTIMATED;
+	reading.reason = "sampled at the scheduler's tick, from /proc/stat";
+	return reading;
+}
+
+void cpu_times_fill(const struct cpu_times *times, const struct plan *plan,
+		    struct snapshot_row *row)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (fields_of[plan->counters[i].builtin])
+			row->readings[i] =
+				share_of(times, row->key.cpu, fields_of[plan->counters[i].builtin],
+					 row->span_ns);
+}
+
+void cpu_times_add_idle_interrupts(const struct cpu_times *times, int cpu, struct reading *busy)
+{
+	uint64_t span_ns = busy->enabled_ns;
+	struct reading idle = share_of(times, cpu, BIT(IDLE) | BIT(IOWAIT) | BIT(STEAL), span_ns);
+	struct reading interrupts = share_of(times, cpu, BIT(IRQ) | BIT(SOFTIRQ), span_ns);
+	uint64_t unseen_ns = span_ns - idle.count - busy->count;
+
+	if (idle.state != VALUE_ESTIMATED || span_ns < idle.count + busy->count)
+		return;
+	if (unseen_ns > interrupts.count)
+		unseen_ns = interrupts.count;
+	/* Less is within the rounding of /proc/stat. */
+	if (unseen_ns * ticks_in(times, cpu, ALL_FIELDS) < 3 * span_ns || unseen_ns < span_ns / 100)
+		return;
+	busy->count += unseen_ns;
+	busy->state = VALUE_ESTIMATED;
+	busy->reason = "interrupts on the idle CPU are sampled at the tick, from /proc/stat";
+}
+
+void cpu_times_free(struct cpu_times *times)
+{
+	free(times->before);
+	free(times->now);
+}

@@ -1,0 +1,217 @@
+#include "collect/count/proc_counters.h"
+
+#include <linux/perf_event.h>
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "collect/task/waits.h"
+#include "sys/fs.h"
+
+/* Plus one. */
+static const uint8_t figure_of_builtin[BUILTIN_COUNT] = {
+#define SAME(name) [BUILTIN_OS_##name] = (TASK_##name + 1)
+	SAME(CPU_NS),	    SAME(USER_NS),     SAME(SYSTEM_NS),	  SAME(RUNQ_NS),
+	SAME(BLOCKED_NS),   SAME(SLEEP_NS),    SAME(RUNQ_MAX_NS), SAME(DISK_WAIT_NS),
+	SAME(LOCK_WAIT_NS), SAME(PREEMPTIONS), SAME(READ_BYTES),  SAME(WRITE_BYTES),
+#undef SAME
+};
+
+int figure_of_counter(const struct plan_counter *counter)
+{
+	const struct encoding *encoding = &counter->encoding;
+	/* A mode that pmtop left out for lack of privilege comes with a reason; the user's does
+	 * not. */
+	bool one_mode = encoding->flags & ENCODING_EXCLUDE_USER ||
+			(encoding->flags & ENCODING_EXCLUDE_KERNEL && !counter->reason);
+
+	if (counter->builtin)
+		return figure_of_builtin[counter->builtin] - 1;
+	/* With a modifier that the kernel ignores, the event has been refused for a reason. */
+	if (counter->state == VALUE_UNSUPPORTED && one_mode)
+		return -1;
+	if (counter->foreign || counter->class != PMU_SOFTWARE ||
+	    encoding->type != PERF_TYPE_SOFTWARE)
+		return -1;
+	switch (encoding->config[0]) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
+		return TASK_CPU_NS;
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return one_mode ? -1 : TASK_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return one_mode ? -1 : TASK_MINOR_FAULTS;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return one_mode ? -1 : TASK_MAJOR_FAULTS;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return one_mode ? -1 : TASK_SWITCHES;
+	default:
+		return -1;
+	}
+}
+
+struct task_usage proc_counters_advance(struct task_usage *last, const struct task_usage *now)
+{
+	struct task_usage increase = { .missing = now->missing | last->missing,
+				       .rough = now->rough };
+
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++) {
+		if (now->figures[i] > last->figures[i]) {
+			increase.figures[i] = now->figures[i] - last->figures[i];
+			last->figures[i] = now->figures[i];
+		}
+	}
+	return increase;
+}
+
+unsigned proc_counters_needed(const struct plan *plan, bool refused_only)
+{
+	unsigned figures = 0;
+
+	for (size_t i = 0; i < plan->counter_count; i++) {
+		int figure = figure_of_counter(&plan->counters[i]);
+
+		if (figure >= 0 && (!refused_only || plan->counters[i].state != VALUE_EXACT ||
+				    FIGURES_BUILT_IN & 1U << figure))
+			figures |= 1U << figure;
+	}
+	return figures;
+}
+
+static bool kernel_times_disk_waits(void)
+{
+	static int64_t on = -1;
+
+	if (on < 0 && fs_read_i64(FS_PROC, &on, "sys/kernel/task_delayacct"))
+		on = 0;
+	return on;
+}
+
+static void read_rest(const struct task *task, unsigned wanted, struct task_usage *now)
+{
+	struct task_status status = { 0 };
+
+	if (wanted & (FIGURE(SWITCHES) | FIGURE(PREEMPTIONS)) &&
+	    task_read_status(task->tid, &status))
+		now->missing |= FIGURE(SWITCHES) | FIGURE(PREEMPTIONS);
+	now->figures[TASK_SWITCHES] = status.switches;
+	now->figures[TASK_PREEMPTIONS] = status.preemptions;
+	if (wanted & (FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES)) &&
+	    task_read_io(task->pid, task->tid, now))
+		now->missing |= FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES);
+}
+
+bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
+			struct task_usage *increase)
+{
+	uint64_t cpu_ns = 0, runq_ns = 0;
+	bool precise = !task_read_thread_ns(task->pid, task->tid, &cpu_ns, &runq_ns);
+	bool seen = task->usage != NULL;
+	struct task_stat stat;
+
+	*increase = (struct task_usage){ 0 };
+	if (seen && precise && cpu_ns == task->usage->figures[TASK_CPU_NS] && task->state == 'S') {
+		task->known |= TASK_STAT;
+		return true;
+	}
+	if (task_read_stat(task->pid, task->tid, &stat) ||
+	    !task_was_born_at(task, task_born_of_stat(&stat), false))
+		return false;
+	task_take_stat(task, &stat);
+	if (precise)
+		stat.own.figures[TASK_CPU_NS] = cpu_ns;
+	else if (cpu_ns || stat.own.figures[TASK_CPU_NS])
+		stat.own.missing |= FIGURE(RUNQ_NS);
+	stat.own.figures[TASK_RUNQ_NS] = runq_ns;
+	read_rest(task, wanted, &stat.own);
+	if (!seen)
+		task->usage = xcalloc(1, sizeof(*task->usage));
+	/* A thread that execs takes its leader's id, and brings its own figures along. */
+	if (seen && task->had_threads && stat.stack_start != task->stack_start && !stat.dead)
+		seen = is_new = false;
+	task->stack_start = stat.stack_start;
+	if (seen || is_new)
+		*increase = proc_counters_advance(task->usage, &stat.own);
+	else
+		*task->usage = stat.own;
+	increase->missing |= seen || is_new ? 0 : FIGURES_ALL;
+	return true;
+}
+
+void proc_counters_settle(struct task *task, uint64_t life_ns, struct task_usage *increase)
+{
+	unsigned waiting = task->state == 'R'	? 1U << SLICE_WAIT_RUNQ
+			   : task->state == 'D' ? 1U << SLICE_WAIT_BLOCKED
+						: 0;
+	bool ran = increase->figures[TASK_CPU_NS] || increase->missing & FIGURE(CPU_NS);
+
+	if (!ran)
+		task_waits_go_on(task, life_ns);
+	if (ran || waiting != task->waits.waiting)
+		increase->rough |= FIGURE(SLEEP_NS);
+	if (ran) {
+		task_waits_begin(task, waiting, 0);
+		increase->missing |= FIGURE(BLOCKED_NS) | FIGURE(RUNQ_MAX_NS);
+		task->waits.shown_ns[SLICE_WAIT_BLOCKED] = 0;
+	}
+	task->waits.waiting = waiting;
+	increase->missing |= FIGURE(LOCK_WAIT_NS);
+	if (!kernel_times_disk_waits() && (ran || waiting & 1U << SLICE_WAIT_BLOCKED))
+		increase->missing |= FIGURE(DISK_WAIT_NS);
+	if (increase->missing & FIGURE(RUNQ_NS))
+		increase->missing |= FIGURE(SLEEP_NS);
+	task_waits_settle(task, life_ns, increase);
+	proc_counters_split_time(increase, &task->waits.user_share);
+}
+
+void proc_counters_split_time(struct task_usage *usage, double *user_share)
+{
+	uint64_t *figures = usage->figures;
+	uint64_t ticked_ns = figures[TASK_USER_NS] + figures[TASK_SYSTEM_NS];
+
+	if (!figures[TASK_CPU_NS] && !ticked_ns)
+		return;
+	/* Like the kernel, call it user time until a tick says otherwise; 0 is kept for that. */
+	if (ticked_ns)
+		*user_share = 1e-9 + (double)figures[TASK_USER_NS] / (double)ticked_ns;
+	figures[TASK_USER_NS] = *user_share && *user_share < 1
+					? (uint64_t)((double)figures[TASK_CPU_NS] * *user_share)
+					: figures[TASK_CPU_NS];
+	figures[TASK_SYSTEM_NS] = figures[TASK_CPU_NS] - figures[TASK_USER_NS];
+	usage->rough |= FIGURE(USER_NS) | FIGURE(SYSTEM_NS);
+}
+
+struct reading proc_counters_reading(const struct task_usage *usage, enum task_figure figure)
+{
+	struct reading reading = reading_exact(usage->figures[figure], usage->figures[TASK_CPU_NS]);
+	unsigned bit = 1U << figure;
+
+	if (usage->missing & FIGURE(CPU_NS))
+		return reading_missing(VALUE_NOT_COUNTED, "/proc had no earlier figure to go by");
+	if (usage->missing & bit & (FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES)))
+		return reading_missing(VALUE_DENIED, "/proc shows a task's I/O only to its owner");
+	if (usage->missing & bit & FIGURES_OF_WAITS)
+		return reading_missing(VALUE_UNSUPPORTED,
+				       "/proc lacks it: it needs root, and a kernel with BTF");
+	if (usage->missing & bit)
+		return reading_missing(VALUE_NOT_COUNTED, "/proc forgets a task when it exits");
+	if (usage->rough & bit) {
+		reading.state = VALUE_ESTIMATED;
+		reading.reason = figure == TASK_SLEEP_NS
+					 ? "from /proc, which does not tell blocked time from sleep"
+					 : "sampled at the scheduler's tick";
+	}
+	return reading;
+}
+
+void proc_counters_fill(const struct plan *plan, const struct task_usage *usage, unsigned figures,
+			struct reading *readings)
+{
+	for (size_t i = 0; figures && i < plan->counter_count; i++) {
+		int figure = figure_of_counter(&plan->counters[i]);
+
+		if (figure >= 0 && figures & 1U << figure)
+			readings[i] = proc_counters_reading(usage, figure);
+	}
+}

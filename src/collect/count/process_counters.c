@@ -1,0 +1,427 @@
+#include "collect/count/process_counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "collect/count/proc_counters.h"
+#include "collect/task/memory.h"
+#include "sys/clock.h"
+#include "sys/fs.h"
+
+#define OPEN_TRIES 4
+#define PROC_SLACK_NS 2000000
+#define EXITED_THREADS "[exited threads]"
+
+static const char forgotten[] = "/proc forgets a task when it exits";
+static const char unopened[] = "the thread has no counters yet: it is new, or others are busier";
+
+static unsigned wanted_facts(const struct process_context *context)
+{
+	bool cgroups = context->scope->cgroup || context->request->kinds & 1U << PANE_CGROUP ||
+		       plan_has_owner(context->plan, OWNER_CGROUP);
+
+	return (cgroups ? TASK_CGROUP : 0U) | (context->request->cmdlines ? TASK_CMDLINE : 0U);
+}
+
+/* A start time is rounded down to a tick, so the tick in which the interval began counts too. */
+static bool is_new(const struct process_context *context, const struct task *task)
+{
+	return context->snapshot && task->born >= task_born_at(context->began_boot_ns);
+}
+
+/* A thread is taken to share its process's user and cgroup, which saves two files for each. */
+static struct row_key key_of(const struct process_counters *process, struct task *task,
+			     const struct process_context *context)
+{
+	unsigned facts = wanted_facts(context);
+	struct row_key key = task_table_key(context->scope->tasks, task ? task : process->leader,
+					    facts & ~(unsigned)TASK_CGROUP);
+
+	key.cgroup = facts & TASK_CGROUP ? process->leader->cgroup : NULL;
+	key.cpu = (task ? task : process->leader)->last_cpu;
+	key.process_exited |= process->gone;
+	key.includes = process->inherits ? INCLUDES_THREADS : INCLUDES_NOTHING;
+	if (!task) {
+		key.process_comm = process->leader->comm;
+		key.comm = EXITED_THREADS;
+		key.tid = 0;
+		key.thread_born = 0;
+		key.exited = true;
+		key.state[0] = 'X';
+	}
+	return key;
+}
+
+/* `thread` is NULL for those that have exited unseen. */
+static void add_row(const struct process_counters *process, const struct counted_thread *thread,
+		    const struct process_context *context, uint64_t span_ns)
+{
+	bool opened = thread && thread->counters.plan;
+	const struct cpuset *cpus = context->scope->cpus;
+	struct snapshot_row *row;
+	struct row_key key;
+
+	if (!context->snapshot || (!process->in_scope && !process->moved))
+		return;
+	key = key_of(process, thread ? thread->task : NULL, context);
+	if (cpus && !opened && !cpuset_has(cpus, key.cpu))
+		return;
+	row = snapshot_add_row(context->snapshot, PANE_TASK, &key, span_ns);
+	for (size_t i = 0; i < context->plan->counter_count; i++) {
+		struct reading *reading = &row->readings[i];
+
+		*reading = context->scratch[i];
+		if (!reading->present || reading->state != VALUE_EXACT)
+			continue;
+		if (process->moved)
+			reading->reason = "the process changed its user or cgroup in the interval";
+		else if (cpus && !(opened && thread_counters_covers(context->plan, i)))
+			reading->reason =
+				"from /proc, which knows only the CPU that a task ran on last";
+		else
+			continue;
+		reading->state = VALUE_ESTIMATED;
+	}
+	if (plan_has_owner(context->plan, OWNER_PROCESS))
+		task_memory_fill(process->leader, context->plan, context->snapshot->interval_ns,
+				 row->readings);
+}
+
+/* The counters that events would supply get `instead`, unless /proc has them. */
+static void start_readings(const struct process_context *context, struct reading instead)
+{
+	for (size_t i = 0; i < context->plan->counter_count; i++)
+		context->scratch[i] =
+			thread_counters_covers(context->plan, i) ? instead : context->blank[i];
+}
+
+static struct reading why_unopened(const struct process_counters *process,
+				   const struct counted_thread *thread, const struct plan *plan)
+{
+	if (process->inherits)
+		return (struct reading){ 0 };
+	if (plan->tasks.state != VALUE_EXACT)
+		return reading_missing(plan->tasks.state, plan->tasks.reason);
+	if (thread && thread->refusal)
+		return group_failure(thread->refusal);
+	return reading_missing(VALUE_NOT_COUNTED, thread ? unopened : "the threads have exited");
+}
+
+static void add_usage(struct task_usage *sum, const struct task_usage *part)
+{
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
+		sum->figures[i] += part->figures[i];
+}
+
+/* An exited thread's events still tell what it did; the process's rest must not repeat it. */
+static void settle_exited(struct process_counters *process, const struct process_context *context)
+{
+	struct task_usage shown = { 0 };
+
+	for (size_t i = 0; i < context->plan->counter_count; i++) {
+		int figure = figure_of_counter(&context->plan->counters[i]);
+
+		if (figure >= 0 && thread_counters_covers(context->plan, i))
+			shown.figures[figure] = context->scratch[i].count;
+		else if (figure >= 0)
+			context->scratch[i] = reading_missing(VALUE_NOT_COUNTED, forgotten);
+	}
+	if (!process->inherits)
+		add_usage(&process->reported, &shown);
+}
+
+static void close_all(struct process_counters *process)
+{
+	for (size_t i = 0; i < process->thread_count; i++)
+		thread_counters_close(&process->threads[i].counters);
+}
+
+static uint64_t life_ns(const struct process_context *context, const struct task *task)
+{
+	uint64_t interval_ns = context->snapshot ? context->snapshot->interval_ns : 0;
+	uint64_t late_ns = task->born - MIN(task->born, context->began_boot_ns);
+
+	return task->state == 'Z' ? 0 : interval_ns - MIN(interval_ns, late_ns);
+}
+
+/* Reads the thread's events. Returns false if they have stopped counting it, and closes them. */
+static bool read_events(struct process_counters *process, struct counted_thread *thread,
+			const struct process_context *context, const struct task_usage *increase,
+			uint64_t *span_ns, bool *ran)
+{
+	bool comparable = !thread->task->exited && context->snapshot &&
+			  (thread->counters.read_count || thread->counters.bound);
+	bool replaced = comparable && increase->missing & FIGURE(CPU_NS);
+
+	*ran |= thread_counters_read(&thread->counters, context->scratch, span_ns);
+	if (!replaced &&
+	    !(comparable && thread_counters_was_dropped(&thread->counters, *span_ns,
+							thread->recent_ns, PROC_SLACK_NS)))
+		return true;
+	if (process->inherits)
+		close_all(process);
+	thread_counters_close(&thread->counters);
+	process->inherits = false;
+	*span_ns = thread->recent_ns;
+	start_readings(context, replaced ? reading_missing(VALUE_NOT_COUNTED,
+							   "another thread took its id by an exec")
+					 : thread_counters_dropped_reading());
+	return false;
+}
+
+/* Returns whether to keep the thread. */
+static bool read_thread(struct process_counters *process, struct counted_thread *thread,
+			const struct process_context *context)
+{
+	struct task *task = thread->task;
+	bool opened = thread->counters.plan != NULL, ran = false, pending;
+	struct task_usage increase = { 0 };
+	bool exists = !process->gone && !task->exited &&
+		      proc_counters_read(task, context->figures, is_new(context, task), &increase);
+	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
+	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
+	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
+	/* Events are opened a little into their first interval; /proc saw all of it. */
+	bool late = opened && !thread->counters.read_count && !thread->counters.bound;
+
+	start_readings(context, why_unopened(process, thread, context->plan));
+	add_usage(&process->reported, &increase);
+	task->exited |= !exists && (task != task->leader || process->gone);
+	thread->recent_ns = increase.figures[TASK_CPU_NS];
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
+		ran |= increase.figures[i] != 0;
+	ran |= exists && context->snapshot && increase.missing & FIGURE(CPU_NS);
+	if (opened && context->snapshot)
+		opened = read_events(process, thread, context, &increase, &span_ns, &ran);
+	else if (lost)
+		start_readings(context, reading_missing(VALUE_NOT_COUNTED, forgotten));
+	else if (!ran && !process->inherits)
+		start_readings(context, reading_exact(0, 0));
+	if (exists) {
+		if (thread->recent_ns && context->snapshot)
+			task_table_ran(task, thread->recent_ns, context->snapshot->interval_ns,
+				       clock_now_ns());
+		proc_counters_settle(task, life_ns(context, task), &increase);
+		proc_counters_fill(context->plan, &increase,
+				   (opened && !late) || process->inherits ? context->refused_figures
+									  : context->figures,
+				   context->scratch);
+	} else if (opened || lost) {
+		settle_exited(process, context);
+	}
+	pending = exists && context->figures & FIGURES_OF_WAITS &&
+		  (task->waits.waiting || task_was_busy(task, clock_now_ns()));
+	process->pending |= pending;
+	if (process->inherits && !opened) {
+		/* Its creator's row has the rest, so this goes in the first thread's. */
+		if (exists && (ran || pending) && context->refused_figures)
+			add_row(process, process->threads, context, 0);
+		task->row_interval = ran || pending;
+	} else {
+		task->row_interval = ran || lost || pending ||
+				     (exists && (context->request->idle_tasks ||
+						 scope_names_tasks(context->scope)));
+		if (task->row_interval)
+			add_row(process, thread, context, span_ns);
+	}
+	/* Events that threads have inherited go on counting after their own thread is gone. */
+	return exists || (process->inherits && opened && !process->gone);
+}
+
+static void add_thread(struct process_counters *process, int tid, const struct scope *scope)
+{
+	struct task *task = task_table_get(scope->tasks, process->pid, tid);
+
+	if (task && !task->exited && task->leader == process->leader &&
+	    (!scope->tid_count || scope_lists_thread(scope, tid) ||
+	     task_is_listed(scope->tasks, task)))
+		ARRAY_PUSH(process->threads, process->thread_count)->task = task_hold(task);
+}
+
+/* Merges the threads that /proc lists now into those that are known. False if it lists none. */
+static bool list_threads(struct process_counters *process, const struct scope *scope)
+{
+	struct counted_thread *known = process->threads;
+	size_t known_count = process->thread_count, next = 0;
+	int *tids;
+	size_t count = fs_list_ids(FS_PROC, &tids, "%d/task", process->pid);
+
+	process->threads = NULL;
+	process->thread_count = 0;
+	for (size_t i = 0; i <= count; i++) {
+		bool is_known = false;
+
+		for (; next < known_count && (i == count || known[next].task->tid <= tids[i]);
+		     next++) {
+			*ARRAY_PUSH(process->threads, process->thread_count) = known[next];
+			is_known = i < count && known[next].task->tid == tids[i];
+		}
+		if (i < count && !is_known)
+			add_thread(process, tids[i], scope);
+	}
+	free(known);
+	free(tids);
+	return count != 0;
+}
+
+static void read_threads(struct process_counters *process, const struct process_context *context)
+{
+	size_t kept = 0, sleepers = 0;
+	struct task_usage usage = { 0 };
+	struct row_key key;
+
+	process->pending = false;
+	if (!process->gone)
+		list_threads(process, context->scope);
+	for (size_t i = 0; i < process->thread_count; i++) {
+		struct counted_thread *thread = &process->threads[i];
+
+		if (read_thread(process, thread, context)) {
+			sleepers += !thread->task->row_interval && !thread->task->exited;
+			process->threads[kept++] = *thread;
+		} else {
+			thread_counters_close(&thread->counters);
+			task_release(thread->task);
+		}
+	}
+	process->thread_count = kept;
+	if (!context->snapshot || !process->in_scope || !sleepers || sleepers == kept ||
+	    !(context->figures & FIGURE(SLEEP_NS)))
+		return;
+	key = key_of(process, process->leader, context);
+	key.tid = -1;
+	usage.figures[TASK_SLEEP_NS] = sleepers * context->snapshot->interval_ns;
+	proc_counters_fill(context->plan, &usage, FIGURE(SLEEP_NS),
+			   snapshot_add_row(context->snapshot, PANE_TASK, &key, 0)->readings);
+}
+
+/* The process's totals were read before its threads', so only exited threads can leave a rest. */
+static void add_rest(struct process_counters *process, const struct process_context *context,
+		     const struct task_usage *totals)
+{
+	struct task_usage rest = proc_counters_advance(&process->reported, totals);
+	const struct scope *scope = context->scope;
+
+	if ((!rest.figures[TASK_CPU_NS] && !rest.figures[TASK_FAULTS]) ||
+	    (scope->tid_count && !task_is_listed(scope->tasks, process->leader)) ||
+	    (process->inherits && !context->refused_figures))
+		return;
+	start_readings(context, why_unopened(process, NULL, context->plan));
+	rest.missing = FIGURES_ALL & ~(FIGURE(SWITCHES) - 1);
+	proc_counters_fill(context->plan, &rest,
+			   process->inherits ? context->refused_figures : context->figures,
+			   context->scratch);
+	add_row(process, NULL, context, process->inherits ? 0 : rest.figures[TASK_CPU_NS]);
+}
+
+static void read_owner(struct process_counters *process, const struct process_context *context,
+		       bool known)
+{
+	struct task *leader = process->leader;
+	char *cgroup = xstrdup(leader->cgroup);
+	bool was_in_scope = process->in_scope;
+
+	task_load(leader, wanted_facts(context) & TASK_CGROUP);
+	process->in_scope = task_process_in_scope(context->scope->tasks, leader);
+	process->moved = known && (was_in_scope != process->in_scope ||
+				   (was_in_scope && context->request->kinds & 1U << PANE_CGROUP &&
+				    !text_equal(cgroup, leader->cgroup)));
+	if (process->moved && context->snapshot)
+		context->snapshot->tasks_missed = true;
+	if (process->in_scope && plan_has_owner(context->plan, OWNER_PROCESS))
+		task_memory_read(leader, context->plan, is_new(context, leader), 0);
+	free(cgroup);
+}
+
+static int read_totals(int pid, struct task_stat *stat)
+{
+	int result = task_read_stat(pid, 0, stat);
+
+	if (!result)
+		task_read_process_ns(pid, &stat->own.figures[TASK_CPU_NS]);
+	return result;
+}
+
+void process_counters_read(struct process_counters *process, const struct process_context *context)
+{
+	bool known = process->leader != NULL;
+	struct task_stat stat;
+	uint64_t cpu_ns = 0;
+
+	if (!task_read_process_ns(process->pid, &cpu_ns) && known && cpu_ns == process->cpu_ns &&
+	    !process->pending && !context->request->idle_tasks &&
+	    !scope_names_tasks(context->scope)) {
+		for (size_t i = 0; i < process->thread_count; i++)
+			process->threads[i].recent_ns = 0;
+		return;
+	}
+	process->cpu_ns = cpu_ns;
+	process->gone =
+		read_totals(process->pid, &stat) ||
+		(known && !task_was_born_at(process->leader, task_born_of_stat(&stat), false));
+	if (!known && process->gone)
+		return;
+	if (!known)
+		process->leader = task_hold(task_table_put_stat(context->scope->tasks, process->pid,
+								process->pid, &stat));
+	if (!process->gone) {
+		uint32_t thread_count = process->leader->thread_count;
+
+		task_table_put_stat(context->scope->tasks, process->pid, process->pid, &stat);
+		process->leader->had_threads = thread_count > 1;
+		read_owner(process, context, known);
+	}
+	read_threads(process, context);
+	if (process->gone)
+		return;
+	if (context->snapshot && (known || is_new(context, process->leader)))
+		add_rest(process, context, &stat.own);
+	else if (!read_totals(process->pid, &stat))
+		process->reported = stat.own;
+}
+
+static bool open_all(struct process_counters *process, const struct process_context *context)
+{
+	for (size_t i = 0; i < process->thread_count; i++) {
+		int result = thread_counters_open(&process->threads[i].counters, context->plan,
+						  process->threads[i].task->tid, INHERIT_THREADS,
+						  context->scope->cpus);
+
+		if (result && result != -ESRCH)
+			return false;
+	}
+	return true;
+}
+
+/* A thread that starts meanwhile may or may not have inherited, so then it is all done again. */
+void process_counters_open_whole(struct process_counters *process,
+				 const struct process_context *context)
+{
+	for (int tries = 0; tries < OPEN_TRIES; tries++) {
+		size_t count = process->thread_count;
+		bool opened = open_all(process, context);
+
+		process->inherits = opened && list_threads(process, context->scope) &&
+				    process->thread_count == count;
+		if (process->inherits)
+			return;
+		close_all(process);
+		if (!opened)
+			return;
+	}
+}
+
+void process_counters_clear(struct process_counters *process)
+{
+	close_all(process);
+	for (size_t i = 0; i < process->thread_count; i++)
+		task_release(process->threads[i].task);
+	if (process->leader)
+		task_release(process->leader);
+	free(process->threads);
+	*process = (struct process_counters){ .pid = process->pid };
+}

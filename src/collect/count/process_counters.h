@@ -1,0 +1,48 @@
+#ifndef PMTOP_COLLECT_COUNT_PROCESS_COUNTERS_H
+#define PMTOP_COLLECT_COUNT_PROCESS_COUNTERS_H
+
+#include "collect/count/thread_counters.h"
+#include "collect/request.h"
+#include "collect/task/table.h"
+#include "model/snapshot.h"
+
+/* One process followed without BPF: its threads' events where it has them, else /proc. */
+
+struct process_context {
+	const struct plan *plan;
+	const struct scope *scope;
+	const struct collect_request *request;
+	unsigned figures, refused_figures; /* see proc_counters_needed() */
+	struct reading *blank;		   /* what a row starts from */
+	struct reading *scratch;	   /* room for one row */
+	uint64_t began_boot_ns;		   /* the interval */
+	struct snapshot *snapshot;	   /* NULL while only a baseline is taken */
+};
+
+struct counted_thread {
+	struct task *task;  /* held */
+	uint64_t recent_ns; /* its time on a CPU in the last interval */
+	struct thread_counters counters;
+	int refusal; /* why its events could not be opened, or 0 */
+};
+
+struct process_counters {
+	int pid;
+	struct task *leader;		/* held; NULL before the first read */
+	uint64_t cpu_ns;		/* unchanged means that there is nothing to read */
+	struct task_usage reported;	/* what its rows have shown; any more was exited threads' */
+	struct counted_thread *threads; /* by rising id */
+	size_t thread_count;
+	bool inherits; /* all threads have events, and new ones count in their creators' rows */
+	bool pending;  /* a thread has a row even if it does not run */
+	bool in_scope, moved, gone;
+};
+
+/* Adds rows for the time since the last read. A process starts zeroed but for its pid. */
+void process_counters_read(struct process_counters *process, const struct process_context *context);
+/* Opens events on all threads with inheritance, or on none. */
+void process_counters_open_whole(struct process_counters *process,
+				 const struct process_context *context);
+void process_counters_clear(struct process_counters *process);
+
+#endif

@@ -1,0 +1,565 @@
+#include "collect/count/source_bpf.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "collect/count/proc_counters.h"
+#include "collect/count/slice_counts.h"
+#include "collect/count/slice_tasks.h"
+#include "collect/task/memory.h"
+#include "collect/task/waits.h"
+#include "sys/clock.h"
+#include "sys/fs.h"
+#include "sys/pid_namespace.h"
+
+static const char moved[] = "the task changed its user or cgroup while it ran";
+
+struct source_bpf {
+	const struct plan *plan;
+	const struct scope *scope;
+	const struct collect_request *request;
+	struct task_table *tasks;
+	struct tracer *tracer;
+	struct tracer_config config;
+	struct slice_counts_map counts;
+	struct cgroups cgroups;
+	unsigned figures; /* those of the plan that no perf event has */
+	bool with_memory;
+
+	/* Threads that get a row though they do not run: waiting, or busy not long ago. */
+	int *pending;
+	size_t pending_count;
+	/* The processes with a row in this interval, and how many of their living threads have. */
+	struct listed_process {
+		struct task *task;
+		uint32_t threads;
+	} * listed;
+	size_t listed_count;
+
+	struct snapshot *snapshot;
+	uint64_t interval, began_ns, now_ns, boot_offset_ns;
+	const char *missed; /* why tasks in scope may lack rows, or NULL */
+};
+
+static int open_tracer(struct source_bpf *source, const struct setup *setup, struct cpus *cpus,
+		       bool btf, struct error *err)
+{
+	const struct scope *scope = source->scope;
+	struct slice_settings *settings = &source->config.settings;
+	int command = scope->command ? pid_to_proc(scope->command, scope->command) : 0;
+
+	slice_counts_close(&source->counts);
+	slice_counts_open(&source->counts, setup, cpus, btf);
+	source->config = (struct tracer_config){ .cpu_limit = source->counts.cpu_limit,
+						 .thread_count = task_count_threads(),
+						 .btf = btf };
+	settings->read_count = source->counts.read_count;
+	settings->command_pid = (__u32)command;
+	settings->by_user = scope->by_user;
+	settings->by_cgroup = scope->cgroup || source->request->kinds & 1U << PANE_CGROUP ||
+			      plan_has_owner(source->plan, OWNER_CGROUP);
+	settings->v1_cpu = settings->by_cgroup && cgroups_mount(CGROUP_V1_CPU);
+	settings->v1_memory = settings->by_cgroup && cgroups_mount(CGROUP_V1_MEMORY);
+	settings->waits = btf && source->figures & FIGURES_OF_WAITS;
+	source->cgroups.has_v1 = settings->v1_cpu || settings->v1_memory;
+	return tracer_open(&source->config, &source->tracer, err);
+}
+
+/* Without BTF, a task has ids only for a program in the very same pid namespace. */
+static bool needs_nested_ids(const struct scope *scope)
+{
+	struct task_status status;
+
+	for (size_t i = 0; i < scope->pid_count + scope->tid_count; i++)
+		if (!task_read_status(i < scope->pid_count ? scope->pids[i]
+							   : scope->tids[i - scope->pid_count],
+				      &status) &&
+		    status.nested)
+			return pid_namespace_of_proc().inode != 0;
+	return pid_namespace_is_foreign() && pid_namespace_of_proc().inode;
+}
+
+/* Without BTF the waits come from /proc, and need a first reading. */
+static void read_first_figures(struct source_bpf *source)
+{
+	struct task_usage increase;
+	int *pids, *tids;
+	size_t count = task_table_list_scope(source->tasks, &pids);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t threads = fs_list_ids(FS_PROC, &tids, "%d/task", pids[i]);
+
+		for (size_t j = 0; j < threads; j++) {
+			struct task *task = task_table_get(source->tasks, pids[i], tids[j]);
+
+			if (task && proc_counters_read(task, source->figures, false, &increase) &&
+			    (task->state == 'R' || task->state == 'D'))
+				*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
+		}
+		free(tids);
+	}
+	free(pids);
+}
+
+int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct scope *scope,
+		    const struct collect_request *request, struct source_bpf **out,
+		    struct error *err)
+{
+	struct source_bpf *source = xcalloc(1, sizeof(*source));
+	int result = -ENOTSUP;
+
+	*source = (struct source_bpf){ setup->plan, scope, request, scope->tasks, .interval = 1 };
+	source->figures = proc_counters_needed(setup->plan, true) & FIGURES_BUILT_IN;
+	source->with_memory = plan_has_owner(setup->plan, OWNER_PROCESS);
+	/* Reading the kernel's BTF takes longer than a short command, so that must need it. */
+	if (!scope->command || source->figures || source->with_memory || request->cmdlines ||
+	    scope->cgroup || pid_namespace_of_proc().inode)
+		result = open_tracer(source, setup, cpus, true, err);
+	if (result && needs_nested_ids(scope))
+		result = error_set(
+			err, ENOTSUP,
+			"without BTF, BPF cannot name the tasks of a nested pid namespace");
+	else if (result)
+		result = open_tracer(source, setup, cpus, false, err);
+	if (result) {
+		memset(cpus->unneeded, 0, setup->plan->group_count);
+		source_bpf_close(source);
+		return result;
+	}
+	if (!source->config.btf && source->figures)
+		read_first_figures(source);
+	tracer_want_cmdlines(source->tracer, request->cmdlines);
+	cpus_follow_hotplug(cpus);
+	source_bpf_follow_hotplug(source);
+	source->now_ns = clock_now_ns();
+	*out = source;
+	return 0;
+}
+
+void source_bpf_close(struct source_bpf *source)
+{
+	if (!source)
+		return;
+	tracer_close(source->tracer);
+	slice_counts_close(&source->counts);
+	cgroups_free(&source->cgroups);
+	free(source->pending);
+	free(source->listed);
+	free(source);
+}
+
+void source_bpf_follow_hotplug(struct source_bpf *source)
+{
+	const struct cpus *cpus = source->counts.cpus;
+	int fds[SLICE_MAX_READS];
+
+	for (size_t i = 0; i < cpus->count; i++) {
+		if (!cpuset_has(&cpus->fresh, cpus->items[i].cpu))
+			continue;
+		slice_counts_descriptors(&source->counts, &cpus->items[i], fds);
+		tracer_start_cpu(source->tracer, cpus->items[i].cpu, fds);
+	}
+}
+
+static unsigned wanted_facts(const struct source_bpf *source)
+{
+	return (source->config.settings.by_cgroup ? TASK_CGROUP : 0U) |
+	       (source->request->cmdlines ? TASK_CMDLINE : 0U);
+}
+
+/* How far into the interval a task began; 0 for an older one. */
+static uint64_t birth_delay_ns(const struct source_bpf *source, const struct task *task)
+{
+	uint64_t born = task->stamp ? task->stamp : task->born;
+	uint64_t began = source->began_ns + source->boot_offset_ns;
+
+	return born > began ? born - began : 0;
+}
+
+static void mark_estimated(struct reading *readings, size_t count, const char *reason)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (readings[i].present && readings[i].state == VALUE_EXACT) {
+			readings[i].state = VALUE_ESTIMATED;
+			readings[i].reason = reason;
+		}
+	}
+}
+
+static void fill_memory(const struct source_bpf *source, struct task *task, uint64_t peak_pages,
+			struct reading *readings)
+{
+	if (!source->with_memory)
+		return;
+	task_memory_read(task, source->plan, birth_delay_ns(source, task->leader) != 0,
+			 peak_pages * (uint64_t)getpagesize());
+	task_memory_fill(task, source->plan, source->snapshot->interval_ns, readings);
+}
+
+static void note_listed(struct source_bpf *source, struct task *task)
+{
+	struct task *leader = task->leader;
+
+	if (leader->listed_index >= source->listed_count ||
+	    source->listed[leader->listed_index].task->leader != leader) {
+		leader->listed_index = source->listed_count;
+		ARRAY_PUSH(source->listed, source->listed_count)->task = task;
+	}
+	source->listed[leader->listed_index].threads += task->state != 'Z' && task->state != 'X';
+}
+
+/* A CPU's row needs every task's share, but not whose it is. */
+static void add_unnamed(struct source_bpf *source, int cpu, const struct slice *slice,
+			const struct task_usage *usage, bool shown)
+{
+	struct snapshot *snapshot = source->snapshot;
+	struct row_key key = row_key_blank();
+	bool is_idle = slice && !slice->pid;
+	struct snapshot_row *row = NULL;
+
+	key.cpu = cpu;
+	key.pid = !shown ? ROW_PID_OUTSIDE : is_idle ? ROW_PID_IDLE : ROW_PID_UNATTRIBUTED;
+	key.tid = is_idle ? 0 : -1;
+	key.comm = !shown ? NULL : is_idle ? ROW_IDLE : ROW_UNATTRIBUTED;
+	if (shown && !is_idle && slice->cgroup_id)
+		key.cgroup = cgroups_path(&source->cgroups, slice->cgroup_id, 0);
+	if (shown || (slice && snapshot->tasks_cover_cpus && plan_rotates(source->plan)))
+		row = snapshot_add_row(snapshot, PANE_TASK, &key, slice->on_ns);
+	slice_counts_add(&source->counts, cpu, slice, usage, row ? row->readings : NULL);
+}
+
+/* The idle task, and tasks that have no ids here. Of those, only their owners are known. */
+static void add_nameless(struct source_bpf *source, const struct tracer_slice *from)
+{
+	const struct scope *scope = source->scope;
+	const struct slice *slice = from->counts;
+	struct task_usage usage = slice_counts_usage(slice);
+	bool shown = scope->command ? slice->flags & SLICE_FOLLOWED : !scope_names_tasks(scope);
+	double user_share = 0;
+
+	if (!slice_counts_has_cpu(&source->counts, from->key->cpu))
+		return;
+	if (scope->by_user)
+		shown &= slice->pid && slice->uid == scope->uid;
+	if (scope->cgroup)
+		shown &= slice->cgroup_id &&
+			 cgroups_within(cgroups_path(&source->cgroups, slice->cgroup_id, 0),
+					scope->cgroup);
+	if (slice->pid && !source->config.btf)
+		usage.missing = FIGURES_BUILT_IN;
+	if (slice->pid)
+		proc_counters_split_time(&usage, &user_share);
+	if (slice->pid && scope->children && !source->config.btf)
+		source->missed = "without BTF, tasks in a nested pid namespace have no ids";
+	add_unnamed(source, from->key->cpu, slice, &usage, shown);
+}
+
+static void add_row(struct source_bpf *source, struct task *task, int cpu,
+		    const struct slice *slice, const struct task_usage *usage)
+{
+	struct row_key key = task_table_key(source->tasks, task, wanted_facts(source));
+	struct snapshot_row *row;
+
+	key.cpu = cpu;
+	row = snapshot_add_row(source->snapshot, PANE_TASK, &key, slice ? slice->on_ns : 0);
+	row->passing = key.exited && birth_delay_ns(source, task);
+	slice_counts_add(&source->counts, cpu, slice, usage, row->readings);
+	if (slice && slice->flags & SLICE_MOVED)
+		mark_estimated(row->readings, source->plan->counter_count, moved);
+	fill_memory(source, task, slice ? slice->peak_rss_pages : 0, row->readings);
+}
+
+/* The thread's figures over the interval, from the sum of its slices. */
+static void settle(struct source_bpf *source, struct task *task, uint64_t life_ns, bool in_scope,
+		   struct task_usage *usage)
+{
+	struct task_usage from_proc = { .missing = FIGURES_BUILT_IN };
+
+	if (source->config.btf) {
+		task_waits_settle(task, life_ns, usage);
+		proc_counters_split_time(usage, &task->waits.user_share);
+	} else if (source->figures && in_scope) {
+		if (task->exited || !proc_counters_read(task, source->figures,
+							birth_delay_ns(source, task), &from_proc))
+			from_proc.missing = FIGURES_BUILT_IN;
+		for (int figure = TASK_SWITCHES + 1; figure < TASK_FIGURE_COUNT; figure++)
+			usage->figures[figure] = from_proc.figures[figure];
+		usage->missing = from_proc.missing & FIGURES_BUILT_IN;
+		proc_counters_settle(task, life_ns, usage);
+	}
+}
+
+/* Its part of the thread's figures: as much as it saw, and for the newest all that is left. */
+static struct task_usage take_share(struct task_usage *left, const struct slice *slice, bool newest)
+{
+	struct task_usage share = slice_counts_usage(slice);
+	uint64_t *figures = share.figures;
+
+	if (newest)
+		return *left;
+	share.missing = left->missing;
+	share.rough = left->rough;
+	figures[TASK_USER_NS] =
+		(uint64_t)((double)left->figures[TASK_USER_NS] * (double)slice->on_ns /
+			   (double)MAX(left->figures[TASK_CPU_NS], 1));
+	figures[TASK_SYSTEM_NS] = slice->on_ns - MIN(slice->on_ns, figures[TASK_USER_NS]);
+	for (int i = 0; i < TASK_RUNQ_MAX_NS; i++) {
+		figures[i] = MIN(figures[i], left->figures[i]);
+		left->figures[i] -= figures[i];
+	}
+	return share;
+}
+
+static void keep_pending(struct source_bpf *source, const struct task *task, bool shown)
+{
+	if (task->exited || task->state == 'Z' || source->scope->cpus)
+		return;
+	if (task->waits.waiting || (shown && source->figures & FIGURES_OF_WAITS &&
+				    (task_was_busy(task, source->now_ns) ||
+				     (source->scope->command && task == task->leader))))
+		*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
+}
+
+static void add_thread(struct source_bpf *source, const struct tracer_slice *slices, size_t count)
+{
+	struct cgroups *cgroups = source->config.settings.by_cgroup ? &source->cgroups : NULL;
+	struct task *task = slices_find_task(source->tasks, slices);
+	const struct slice *newest = slices->counts;
+	uint64_t off_ns = source->now_ns - MIN(source->now_ns, newest->latest_ns);
+	uint64_t gone_ns =
+		birth_delay_ns(source, task) + (newest->flags & SLICE_EXITED ? off_ns : 0);
+	uint64_t interval_ns = source->snapshot->interval_ns;
+	struct task_usage usage = { 0 };
+	bool any_shown = false;
+
+	for (size_t i = 0; i < count; i++) {
+		struct task_usage part = slice_counts_usage(slices[i].counts);
+
+		for (int j = 0; j < TASK_RUNQ_MAX_NS; j++)
+			usage.figures[j] += part.figures[j];
+	}
+	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;
+	task->row_interval = source->interval;
+	if (usage.figures[TASK_CPU_NS])
+		task_table_ran(task, usage.figures[TASK_CPU_NS], interval_ns, newest->latest_ns);
+	if (source->config.btf)
+		task_waits_begin(task, source->scope->cpus ? 0 : newest->waiting, off_ns);
+	slices_learn_owner(task, newest, cgroups);
+	settle(source, task, interval_ns - MIN(interval_ns, gone_ns),
+	       source->config.btf || task_in_scope(source->tasks, task), &usage);
+	if (source->scope->cpus)
+		usage.missing |= FIGURE(SLEEP_NS);
+	for (size_t i = count; i-- > 0;) {
+		const struct slice *slice = slices[i].counts;
+		struct task_usage share = take_share(&usage, slice, i == 0);
+		int cpu = slices[i].key->cpu;
+		bool shown = !source->scope->command || slice->flags & SLICE_FOLLOWED;
+
+		if (!slice_counts_has_cpu(&source->counts, cpu))
+			continue;
+		slices_learn_owner(task, slice, cgroups);
+		shown = shown && task_in_scope(source->tasks, task);
+		any_shown |= shown;
+		if (shown)
+			add_row(source, task, cpu, slice, &share);
+		else
+			add_unnamed(source, cpu, slice, &share, false);
+		if (source->scope->cgroup && text_equal(task->cgroup, CGROUP_REMOVED))
+			source->missed = "a cgroup was removed before its name was read";
+	}
+	if (any_shown)
+		note_listed(source, task);
+	keep_pending(source, task, any_shown);
+}
+
+/* BPF sees only what runs. This gives a row to a thread that did not. */
+static void add_still_thread(struct source_bpf *source, struct task *task)
+{
+	uint64_t interval_ns = source->snapshot->interval_ns;
+	uint64_t life_ns = interval_ns - MIN(interval_ns, birth_delay_ns(source, task));
+	const struct cpuset *cpus = source->scope->cpus;
+	struct task_usage usage = { 0 };
+	bool shown;
+
+	if (task->row_interval == source->interval || task->exited ||
+	    (cpus && !cpuset_has(cpus, task->last_cpu)))
+		return;
+	task->row_interval = source->interval;
+	shown = task_in_scope(source->tasks, task) &&
+		(!source->scope->command || task->leader->followed);
+	if (source->config.btf)
+		task_waits_go_on(task, life_ns);
+	settle(source, task, task->state == 'Z' ? 0 : life_ns, shown, &usage);
+	if (cpus)
+		usage.missing |= FIGURE(SLEEP_NS);
+	if (shown) {
+		add_row(source, task, task->last_cpu, NULL, &usage);
+		note_listed(source, task);
+	} else {
+		add_unnamed(source, task->last_cpu, NULL, &usage, false);
+	}
+	keep_pending(source, task, shown);
+}
+
+static void add_pending(struct source_bpf *source, const int *tids, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct task *task = task_table_find(source->tasks, tids[i]);
+
+		if (!task || task->row_interval == source->interval)
+			continue;
+		task_load(task, TASK_STAT);
+		if (task->waits.waiting || !source->config.btf || source->scope->command ||
+		    task_was_busy(task, source->now_ns))
+			add_still_thread(source, task);
+	}
+}
+
+/* If such a thread has not run by the next interval's end, it has waited through all of it. */
+static void note_woken(struct source_bpf *source, int tid)
+{
+	struct task *task = task_table_find(source->tasks, tid);
+	struct task_status status;
+
+	if (!task && !task_read_status(tid, &status))
+		task = task_table_get(source->tasks, status.pid, tid);
+	if (!task || task->exited)
+		return;
+	task->waits.waiting = 1U << SLICE_WAIT_RUNQ;
+	*ARRAY_PUSH(source->pending, source->pending_count) = tid;
+}
+
+/* Processes that the scope names have rows while they sleep, and all do if the request says so. */
+static void add_sleepers(struct source_bpf *source)
+{
+	const struct scope *scope = source->scope;
+	bool all_threads = source->request->idle_tasks && source->request->threads;
+	int *pids;
+	size_t count = task_table_list_scope(source->tasks, &pids);
+
+	for (size_t i = 0; i < count; i++) {
+		struct task *task = task_table_get(source->tasks, pids[i], pids[i]);
+		bool is_listed = task && task->listed_index < source->listed_count &&
+				 source->listed[task->listed_index].task->leader == task;
+		int *tids = NULL;
+		size_t threads = all_threads ? fs_list_ids(FS_PROC, &tids, "%d/task", pids[i]) : 0;
+
+		if (task && (!is_listed || source->request->threads) &&
+		    (task->state != 'Z' || source->request->idle_tasks))
+			add_still_thread(source, task);
+		for (size_t j = 0; j < threads; j++)
+			if ((task = task_table_get(source->tasks, pids[i], tids[j])))
+				add_still_thread(source, task);
+		free(tids);
+	}
+	for (size_t i = 0; i < scope->tid_count; i++) {
+		struct task_status status;
+		struct task *task =
+			task_read_status(scope->tids[i], &status)
+				? NULL
+				: task_table_get(source->tasks, status.pid, scope->tids[i]);
+
+		if (task && task->state != 'Z')
+			add_still_thread(source, task);
+	}
+	free(pids);
+	source->snapshot->sleepers_listed = true;
+}
+
+/* A process's other threads slept throughout; their number is enough. */
+static void add_sleeping_threads(struct source_bpf *source, const struct listed_process *listed)
+{
+	struct task *leader = listed->task->leader;
+	uint32_t living = leader->thread_count - (leader->state == 'Z' && leader->thread_count);
+	struct task_usage usage = { 0 };
+	struct row_key key;
+
+	if (living <= listed->threads || leader->exited ||
+	    !task_whole_process_in_scope(source->tasks, leader))
+		return;
+	key = task_table_rest_key(source->tasks, listed->task, wanted_facts(source));
+	usage.figures[TASK_SLEEP_NS] = (living - listed->threads) * source->snapshot->interval_ns;
+	proc_counters_fill(source->plan, &usage, FIGURE(SLEEP_NS),
+			   snapshot_add_row(source->snapshot, PANE_TASK, &key, 0)->readings);
+}
+
+/* Any row may then lack some of its time, and some tasks have none. */
+static void mark_incomplete(struct snapshot *snapshot, const char *reason)
+{
+	const struct snapshot_table *table = &snapshot->tables[PANE_TASK];
+
+	snapshot->tasks_missed = true;
+	snapshot_add_note(snapshot, PANE_TASK, "Some tasks' counts are missing: %s", reason);
+	for (size_t i = 0; i < table->row_count; i++)
+		mark_estimated(table->rows[i].readings, snapshot->counter_count, reason);
+}
+
+static void add_slices(struct source_bpf *source, struct tracer_batch *batch)
+{
+	const struct tracer_slice *slice, *end;
+
+	slices_sort(batch);
+	for (slice = batch->slices; slice < batch->slices + batch->count; slice = end) {
+		end = slice +
+		      slices_of_process(slice, (size_t)(batch->slices + batch->count - slice));
+		if (slice->counts->pid > 0)
+			slices_learn_process(source->tasks, source->scope, source->config.btf,
+					     slice, (size_t)(end - slice));
+		for (size_t count = 1; slice < end; slice += count) {
+			if (slice->counts->pid <= 0 || slice->counts->tid <= 0) {
+				count = 1;
+				add_nameless(source, slice);
+				continue;
+			}
+			count = slices_of_thread(slice, (size_t)(end - slice));
+			add_thread(source, slice, count);
+		}
+	}
+}
+
+void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
+{
+	const struct scope *scope = source->scope;
+	size_t pending_count = source->pending_count;
+	int *pending = source->pending;
+	struct tracer_batch batch;
+
+	tracer_drain(source->tracer, &source->counts.cpus->online, &batch);
+	tracer_want_cmdlines(source->tracer, source->request->cmdlines);
+	source->began_ns = source->now_ns;
+	source->now_ns = MAX(batch.flushed_ns, source->began_ns);
+	source->boot_offset_ns = clock_boot_ns() - clock_now_ns();
+	source->snapshot = snapshot;
+	source->pending = NULL;
+	source->pending_count = source->listed_count = 0;
+	source->missed = NULL;
+	source->interval++;
+	slice_counts_begin(&source->counts, &batch, snapshot);
+	snapshot->task_source = TASKS_BPF;
+	snapshot->tasks_cover_cpus = source->request->kinds & 1U << PANE_CPU;
+	slices_learn_names(source->tasks, &source->cgroups, &batch);
+	add_slices(source, &batch);
+	add_pending(source, pending, pending_count);
+	free(pending);
+	if ((source->request->idle_tasks || scope_names_tasks(scope)) && !scope->command)
+		add_sleepers(source);
+	for (size_t i = 0; !scope->cpus && i < batch.woken_count; i++)
+		note_woken(source, batch.woken[i]);
+	for (size_t i = 0; source->figures & FIGURE(SLEEP_NS) && i < source->listed_count; i++)
+		add_sleeping_threads(source, &source->listed[i]);
+	slice_counts_end(&source->counts);
+	cgroups_end_interval(&source->cgroups);
+	if (batch.overflowed)
+		source->missed = "more tasks ran than the table holds; a shorter interval helps";
+	else if (source->counts.cpus->changed)
+		source->missed = "a CPU went offline or came online";
+	else if (batch.forks_lost && (scope->command || scope->children))
+		source->missed = "there was no room to follow every new task";
+	if (source->missed)
+		mark_incomplete(snapshot, source->missed);
+}

@@ -1,0 +1,24 @@
+#ifndef PMTOP_COLLECT_COUNT_SOURCE_BPF_H
+#define PMTOP_COLLECT_COUNT_SOURCE_BPF_H
+
+#include "collect/count/cpus.h"
+#include "collect/request.h"
+#include "model/setup.h"
+#include "model/snapshot.h"
+
+/* Task rows from BPF: each CPU's counters, split among threads at every context switch. */
+struct source_bpf;
+
+/* Borrows all four. It opens `cpus`, leaving out the groups that it can do without. */
+int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct scope *scope,
+		    const struct collect_request *request, struct source_bpf **out,
+		    struct error *err);
+void source_bpf_close(struct source_bpf *source);
+
+/* After cpus_follow_hotplug(): starts reading the CPUs that it opened. */
+void source_bpf_follow_hotplug(struct source_bpf *source);
+
+/* Ends the interval: adds the task rows, and the CPU rows as their sums. */
+void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot);
+
+#endif

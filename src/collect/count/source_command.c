@@ -1,0 +1,302 @@
+#include "collect/count/source_command.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "collect/count/proc_counters.h"
+#include "collect/count/thread_counters.h"
+#include "collect/task/memory.h"
+#include "collect/task/table.h"
+#include "sys/fs.h"
+#include "sys/pid_namespace.h"
+
+#define MAX_GENERATIONS 256
+/* /proc has reaped children's time in ticks; the final figure is precise but includes the exit. */
+#define PROC_SLACK_NS 30000000
+#define FINAL_SLACK_NS 2000000
+/* Events miss a part of each exit, but never this much of a command's time. */
+#define DROPPED_RATIO 4
+#define DOUBTED_FAULTS 1000
+
+struct source_command {
+	const struct plan *plan;
+	const struct scope *scope;
+	const struct collect_request *request;
+	struct thread_counters counters;
+	struct reading *blank;
+	int pid; /* in /proc */
+	unsigned figures;
+	struct task_usage before_exec, reported, reaped_orphans;
+	/* What the events have counted, or the rows have shown since those were dropped. */
+	struct task_usage counted;
+	bool dropped;
+	double user_share;
+};
+
+/* The command's living descendants, added up. */
+struct tree {
+	struct task_usage usage;
+	uint64_t rss_bytes, peak_rss_bytes;
+	unsigned figures;
+};
+
+static void add_usage(struct task_usage *sum, const struct task_usage *part)
+{
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
+		sum->figures[i] += part->figures[i];
+}
+
+static void add_living(int pid, int generation, struct tree *tree);
+
+static void add_children(int pid, int tid, int generation, struct tree *tree)
+{
+	char *list = fs_read_all(FS_PROC, "%d/task/%d/children", pid, tid), *cursor = list;
+	long child;
+
+	while (cursor && (child = strtol(cursor, &cursor, 10)) > 0)
+		add_living((int)child, generation + 1, tree);
+	free(list);
+}
+
+/* A parent is read before its children, so one that is reaped meanwhile is never counted twice. */
+static void add_living(int pid, int generation, struct tree *tree)
+{
+	struct task_status status = { 0 };
+	struct task_stat stat;
+	uint64_t cpu_ns, runq_ns;
+	size_t count;
+	int *tids;
+
+	if (generation == MAX_GENERATIONS || task_read_stat(pid, 0, &stat))
+		return;
+	task_read_process_ns(pid, &stat.own.figures[TASK_CPU_NS]);
+	if (tree->figures & (FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES)))
+		task_read_io(pid, 0, &stat.own);
+	add_usage(&tree->usage, &stat.own);
+	add_usage(&tree->usage, &stat.children);
+	count = fs_list_ids(FS_PROC, &tids, "%d/task", pid);
+	for (size_t i = 0; i < count; i++) {
+		if (!task_read_status(tids[i], &status)) {
+			tree->usage.figures[TASK_SWITCHES] += status.switches;
+			tree->usage.figures[TASK_PREEMPTIONS] += status.preemptions;
+		}
+		if (tree->figures & FIGURE(RUNQ_NS) &&
+		    !task_read_thread_ns(pid, tids[i], &cpu_ns, &runq_ns))
+			tree->usage.figures[TASK_RUNQ_NS] += runq_ns;
+		add_children(pid, tids[i], generation, tree);
+	}
+	tree->rss_bytes += status.rss_bytes;
+	tree->peak_rss_bytes = MAX(tree->peak_rss_bytes, status.peak_rss_bytes);
+	free(tids);
+}
+
+/* Orphans become pmtop's children, so all the command's descendants are below pmtop. */
+static void add_orphans(struct source_command *source, struct tree *tree)
+{
+	int self = pid_to_proc(getpid(), getpid());
+	char *list = fs_read_all(FS_PROC, "%d/task/%d/children", self, self), *cursor = list;
+	struct task_usage final;
+	long child;
+
+	while (cursor && (child = strtol(cursor, &cursor, 10)) > 0) {
+		int own_pid = pid_from_proc((int)child);
+
+		if (child == source->pid)
+			continue;
+		if (task_read_final_usage(own_pid, &final)) {
+			add_usage(&source->reaped_orphans, &final);
+			waitpid(own_pid, NULL, WNOHANG);
+		} else {
+			add_living((int)child, 0, tree);
+		}
+	}
+	add_usage(&tree->usage, &source->reaped_orphans);
+	free(list);
+}
+
+struct source_command *source_command_open(const struct plan *plan, const struct scope *scope,
+					   const struct collect_request *request)
+{
+	struct source_command *source = xcalloc(1, sizeof(*source));
+	struct reading failure = reading_missing(plan->tasks.state, plan->tasks.reason);
+	struct tree tree = { .figures = proc_counters_needed(plan, false) };
+
+	*source = (struct source_command){ plan,
+					   scope,
+					   request,
+					   .figures = tree.figures,
+					   .blank = group_blank_readings(plan, true),
+					   .pid = pid_to_proc(scope->command, scope->command) };
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (plan->tasks.state == VALUE_EXACT)
+		failure = group_failure(thread_counters_open(&source->counters, plan, source->pid,
+							     INHERIT_FROM_EXEC, scope->cpus));
+	for (size_t i = 0; !source->counters.plan && i < plan->counter_count; i++)
+		if (thread_counters_covers(plan, i))
+			source->blank[i] = failure;
+	add_living(source->pid, 0, &tree);
+	source->before_exec = source->reported = tree.usage;
+	return source;
+}
+
+static uint64_t since_exec(const struct source_command *source, enum task_figure figure)
+{
+	return source->reported.figures[figure] - source->before_exec.figures[figure];
+}
+
+static void note_counted(struct source_command *source, const struct snapshot_row *row)
+{
+	unsigned seen = FIGURE(CPU_NS);
+
+	source->counted.figures[TASK_CPU_NS] += row->span_ns;
+	for (size_t i = 0; i < source->plan->counter_count; i++) {
+		int figure = figure_of_counter(&source->plan->counters[i]);
+
+		if (figure < 0 || seen & 1U << figure || row->readings[i].state > VALUE_ESTIMATED)
+			continue;
+		seen |= 1U << figure;
+		source->counted.figures[figure] += row->readings[i].count;
+	}
+}
+
+static void mark_from_proc(const struct plan *plan, unsigned figures, struct reading *readings)
+{
+	for (size_t i = 0; i < plan->counter_count; i++) {
+		int figure = figure_of_counter(&plan->counters[i]);
+
+		if (figure < 0 || !(figures & 1U << figure) || readings[i].state > VALUE_ESTIMATED)
+			continue;
+		readings[i].state = VALUE_ESTIMATED;
+		readings[i].reason =
+			figure == TASK_RUNQ_NS
+				? "from /proc, which forgets a task's waits when it exits"
+				: "from /proc, which has exited children's time in ticks, "
+				  "and their switches only at the command's end";
+	}
+}
+
+/*
+ * The kernel silently drops the events of a task that execs a set-id or unreadable program. The
+ * kernel's own totals show it: far more time, or far more faults, than the events have counted.
+ */
+static void check_events(struct source_command *source, struct snapshot_row *row, bool ended)
+{
+	struct task_usage before = source->counted;
+	uint64_t proc_ns = since_exec(source, TASK_CPU_NS), counted_ns, faults;
+	uint64_t slack_ns = ended ? FINAL_SLACK_NS : PROC_SLACK_NS;
+	bool doubted;
+
+	note_counted(source, row);
+	counted_ns = source->counted.figures[TASK_CPU_NS];
+	faults = source->counted.figures[TASK_FAULTS];
+	if (source->counters.bound || proc_ns < counted_ns + slack_ns)
+		return;
+	source->dropped = counted_ns < proc_ns / DROPPED_RATIO;
+	if (source->dropped)
+		source->counted = before;
+	doubted = faults ? since_exec(source, TASK_FAULTS) > faults + faults / 4 + DOUBTED_FAULTS
+			 : proc_ns > counted_ns + counted_ns / 2 + PROC_SLACK_NS;
+	for (size_t i = 0; i < source->plan->counter_count; i++) {
+		if (!thread_counters_covers(source->plan, i))
+			continue;
+		if (source->dropped) {
+			row->readings[i] = thread_counters_dropped_reading();
+		} else if (doubted && row->readings[i].state == VALUE_EXACT) {
+			row->readings[i].state = VALUE_ESTIMATED;
+			row->readings[i].reason =
+				"/proc shows more work than was counted, as when a "
+				"child is set-id; with root, BPF counts it";
+		}
+	}
+}
+
+static void read_counts(struct source_command *source, struct task *task, struct snapshot_row *row,
+			uint64_t interval_ns)
+{
+	struct tree tree = { .figures = source->figures };
+	bool ended = task_read_final_usage(source->scope->command, &tree.usage);
+	bool opened = source->counters.plan != NULL;
+	unsigned figures = proc_counters_needed(source->plan, true);
+	struct task_usage increase, total;
+
+	if (!ended)
+		add_living(source->pid, 0, &tree);
+	add_orphans(source, &tree);
+	increase = proc_counters_advance(&source->reported, &tree.usage);
+	memcpy(row->readings, source->blank, source->plan->counter_count * sizeof(*source->blank));
+	if (opened)
+		thread_counters_read(&source->counters, row->readings, &row->span_ns);
+	for (size_t i = 0; source->dropped && i < source->plan->counter_count; i++)
+		if (thread_counters_covers(source->plan, i))
+			row->readings[i] = thread_counters_dropped_reading();
+	if (opened && !source->dropped)
+		check_events(source, row, ended);
+	if (!opened || source->dropped) {
+		/* Only what the rows have not shown yet, so that nothing is added twice. */
+		for (int i = 0; i < TASK_FIGURE_COUNT; i++)
+			total.figures[i] = since_exec(source, i);
+		total.missing = total.rough = 0;
+		increase = proc_counters_advance(&source->counted, &total);
+		figures = source->figures;
+		row->span_ns = increase.figures[TASK_CPU_NS];
+	}
+	increase.figures[TASK_CPU_NS] = row->span_ns;
+	increase.missing = FIGURES_OF_WAITS & ~FIGURE(RUNQ_NS);
+	proc_counters_split_time(&increase, &source->user_share);
+	/* /proc cannot tell on which CPU anything happened. */
+	if (!source->scope->cpus) {
+		proc_counters_fill(source->plan, &increase, figures, row->readings);
+		mark_from_proc(source->plan, figures, row->readings);
+	}
+	task_memory_update(task, tree.rss_bytes,
+			   MAX(tree.peak_rss_bytes, tree.usage.peak_rss_bytes), true);
+	task_memory_fill(task, source->plan, interval_ns, row->readings);
+}
+
+void source_command_read(struct source_command *source, struct snapshot *snapshot)
+{
+	struct task_table *table = source->scope->tasks;
+	struct task *task = task_table_get(table, source->pid, source->pid);
+	struct task unseen = { .pid = source->pid,
+			       .tid = source->pid,
+			       .leader = &unseen,
+			       .ppid = -1,
+			       .uid = ROW_NO_UID,
+			       .exited = true };
+	struct row_key key;
+
+	if (!task)
+		task = &unseen;
+	key = task_table_key(table, task,
+			     TASK_CGROUP | (source->request->cmdlines ? TASK_CMDLINE : 0U));
+	key.exited = key.process_exited;
+	key.includes = INCLUDES_CHILDREN;
+	snapshot->task_source = source->counters.plan ? TASKS_DESCRIPTORS : TASKS_PROC;
+	snapshot->sleepers_listed = true;
+	read_counts(source, task, snapshot_add_row(snapshot, PANE_TASK, &key, 0),
+		    snapshot->interval_ns);
+	/* Only the command itself can be tested; its descendants are in or out with it. */
+	if (source->scope->by_user || source->scope->cgroup) {
+		snapshot->tables[PANE_TASK].row_count -= !task_in_scope(table, task);
+		snapshot->tasks_missed = true;
+	}
+}
+
+void source_command_add_jitter(struct source_command *source, struct mux_jitter *jitter)
+{
+	thread_counters_add_jitter(&source->counters, jitter);
+}
+
+void source_command_close(struct source_command *source)
+{
+	if (!source)
+		return;
+	thread_counters_close(&source->counters);
+	free(source->blank);
+	free(source);
+}

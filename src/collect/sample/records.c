@@ -1,0 +1,564 @@
+#include "collect/sample/records.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include <sys/param.h>
+
+#include "pmu/encoding.h"
+#include "sys/clock.h"
+#include "sys/fs.h"
+
+/* The kernel gives its first pid namespace this fixed number. */
+#define FIRST_PID_NAMESPACE "pid:[4026531836]"
+
+/* Less than this off the PMU is the kernel rearranging groups, not rotating them. */
+#define MIN_GAP_NS 2000
+#define SCOPE_CHECK_NS (20 * NS_PER_MS)
+
+/* The samples of one group in one thread, or on one CPU. Its counts only rise. */
+struct stream {
+	uint64_t id, evlist_id;
+	int tid;
+	uint64_t time_ns; /* of the latest sample */
+	bool throttled;
+	struct counts counts;
+	UT_hash_handle hh;
+};
+
+struct task_record {
+	struct perf_event_header header;
+	int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct comm_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	char comm[];
+};
+
+struct mmap_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct lost_record {
+	struct perf_event_header header;
+	uint64_t id, count;
+};
+
+struct throttle_record {
+	struct perf_event_header header;
+	uint64_t time_ns, id, stream_id;
+};
+
+struct ksymbol_record {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t size;
+	uint16_t type, flags;
+	char name[];
+};
+
+void records_open(struct records *records, const struct scope *scope,
+		  const struct sample_request *request)
+{
+	char link[32];
+
+	records->symbols = symbols_new(request->stacks || request->lines);
+	records->tasks = scope->tasks;
+	records->exact_addresses = request->lines;
+	records->hist.keep_samples = request->keep_samples;
+	if (request->stacks)
+		records->python.probe = python_probe_open();
+	records->knows_idle = fs_read_link(FS_PROC, link, sizeof(link), "self/ns/pid") < 0 ||
+			      text_equal(link, FIRST_PID_NAMESPACE);
+}
+
+static void drop_stream(struct records *records, struct stream *stream)
+{
+	HASH_DEL(records->streams, stream); /* NOLINT(clang-analyzer-unix.Malloc) */
+	free(stream);
+}
+
+void records_close(struct records *records)
+{
+	struct stream *stream, *next;
+
+	HASH_ITER(hh, records->streams, stream, next)
+		drop_stream(records, stream);
+	hist_clear(&records->hist);
+	thread_names_clear(&records->threads);
+	python_probe_close(records->python.probe);
+	python_stacks_clear(&records->python);
+	symbols_free(records->symbols);
+}
+
+void records_add_evlist(struct records *records, struct evlist *evlist)
+{
+	for (size_t i = 0; i < evlist->group.group_plan->member_count; i++) {
+		struct sampled_event *event = &evlist->events[i];
+
+		event->evlist = evlist;
+		if (event->id)
+			HASH_ADD(hh, records->events, id, sizeof(event->id), event);
+	}
+}
+
+void records_remove_evlist(struct records *records, struct evlist *evlist)
+{
+	for (size_t i = 0; i < evlist->group.group_plan->member_count; i++)
+		if (evlist->events[i].id && records->events)
+			HASH_DEL(records->events, &evlist->events[i]);
+}
+
+static struct sampled_event *find_event(const struct records *records, uint64_t id)
+{
+	struct sampled_event *event;
+
+	HASH_FIND(hh, records->events, &id, sizeof(id), event);
+	return event;
+}
+
+static struct stream *get_stream(struct records *records, uint64_t id, uint64_t evlist_id)
+{
+	struct stream *stream;
+
+	HASH_FIND(hh, records->streams, &id, sizeof(id), stream);
+	if (!stream) {
+		stream = xcalloc(1, sizeof(*stream));
+		stream->id = id;
+		stream->evlist_id = evlist_id;
+		HASH_ADD(hh, records->streams, id, sizeof(id), stream);
+	}
+	return stream;
+}
+
+/* Software events are never rotated: for them the same sign is a visit to another CPU. */
+static bool spans_rotation(const struct group_plan *group_plan, const struct counts *increase)
+{
+	return increase->enabled_ns > increase->running_ns + MIN_GAP_NS &&
+	       group_plan_has_hardware(group_plan);
+}
+
+static bool samples_user_mode_only(const struct group_plan *group_plan)
+{
+	return group_plan_clock_period_ns(group_plan) &&
+	       group_plan->members[group_plan->sampler].encoding.flags & ENCODING_EXCLUDE_KERNEL;
+}
+
+bool records_in_scope(struct records *records, int pid, int tid)
+{
+	struct thread_name *thread;
+	uint64_t now_ns;
+
+	if (!records->scope || tid <= 0)
+		return true;
+	thread = thread_names_get(&records->threads, tid);
+	now_ns = clock_now_ns();
+	if (now_ns - thread->scope_checked_ns > SCOPE_CHECK_NS) {
+		bool in_scope = task_ids_in_scope(records->tasks, pid, tid);
+
+		/* One that has gone stays as it was, or as its parent was. */
+		if (in_scope || fs_exists(FS_PROC, "%d/root/.", tid) ||
+		    (!thread->born_ns && !thread->scope_checked_ns))
+			thread->out_of_scope = !in_scope;
+		thread->scope_checked_ns = now_ns;
+	}
+	return !thread->out_of_scope;
+}
+
+void records_name_owner(struct records *records, struct hist_key *owner)
+{
+	const char *process;
+
+	if (owner->tid <= 0) {
+		if (owner->kind == HIST_IDLE)
+			strcpy(owner->comm, ROW_IDLE); /* NOLINT(clang-analyzer-security.*) */
+		return;
+	}
+	strncpy(owner->comm, thread_names_get(&records->threads, owner->tid)->comm,
+		THREAD_COMM_SIZE);
+	process = thread_names_get(&records->threads, owner->pid)->comm;
+	if (strcmp(process, owner->comm) != 0)
+		strncpy(owner->process_comm, process, THREAD_COMM_SIZE);
+}
+
+struct location records_add_stack(struct records *records, const struct stack_sample *stack,
+				  struct hist_key *owner)
+{
+	struct added_stack added =
+		call_tree_add(&records->hist.tree, records->symbols, &records->python, stack);
+
+	owner->stack = added.node;
+	owner->unwind = (uint16_t)added.unwind;
+	return added.user_leaf;
+}
+
+static struct hist_key owner_of(struct records *records, const struct group_plan *group_plan,
+				const struct sample_record *sample)
+{
+	struct hist_key owner = { group_plan, .pid = sample->pid, .tid = sample->tid,
+				  .cpu = sample->cpu, .kind = HIST_UNATTRIBUTED };
+	int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct stack_sample stack;
+
+	if (sample->pid == 0 && records->knows_idle)
+		owner.kind = HIST_IDLE;
+	records_name_owner(records, &owner);
+	if (sample->pid == 0 || (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER))
+		return owner;
+	owner.kind = HIST_FUNCTION;
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		owner.where = symbols_locate_kernel(records->symbols, sample->ip);
+	else if (records->exact_addresses)
+		symbols_locate_exactly(records->symbols, sample->pid, sample->tid, sample->ip,
+				       &owner.where);
+	else
+		owner.where =
+			symbols_locate(records->symbols, sample->pid, sample->tid, sample->ip);
+	if (group_plan->stacks && sample_parse_stack(group_plan, sample, &stack, NULL, 0))
+		records_add_stack(records, &stack, &owner);
+	return owner;
+}
+
+/* Moves a time, and with it the members that are clocks, from `rest` to `part`. */
+static void move_time(const struct group_plan *group_plan, uint64_t ns, struct counts *rest,
+		      struct counts *part)
+{
+	part->enabled_ns = part->running_ns = MIN(ns, rest->running_ns);
+	for (size_t i = 0; i < group_plan->member_count; i++)
+		if (encoding_is_clock(&group_plan->members[i].encoding))
+			part->values[i] = MIN(ns, rest->values[i]);
+	*rest = counts_since(rest, part, group_plan->member_count);
+}
+
+/* What a sample stands for even if its increase spans other work: one period of the leader. */
+static struct counts take_period(const struct group_plan *group_plan, bool after_gap,
+				 struct counts *rest)
+{
+	uint64_t period_ns = group_plan_clock_period_ns(group_plan),
+		 *leader = &rest->values[group_plan->sampler];
+	struct counts own = { 0 };
+
+	if (period_ns) {
+		move_time(group_plan, period_ns, rest, &own);
+	} else {
+		/* At a frequency the period is the whole increase, unless samples are missing. */
+		uint64_t count = group_plan->period ? MIN(group_plan->period, *leader)
+				 : after_gap	    ? 0
+						    : *leader;
+
+		if (!group_plan_member_is_bursty(&group_plan->members[group_plan->sampler]) &&
+		    !group_plan->period)
+			move_time(group_plan, NS_PER_S / group_plan->frequency_hz, rest, &own);
+		own.values[group_plan->sampler] = count;
+		*leader -= count;
+	}
+	/* These are scaled up from the function's other samples, and must not count twice. */
+	for (size_t i = 0; own.running_ns && !after_gap && i < group_plan->member_count; i++)
+		if (group_plan_member_is_steady(group_plan, i))
+			rest->values[i] =
+				(uint64_t)((double)rest->values[i] * (double)rest->running_ns /
+					   (double)(rest->running_ns + own.running_ns));
+	return own;
+}
+
+static bool is_nothing(const struct group_plan *group_plan, const struct counts *counts)
+{
+	for (size_t i = 0; i < group_plan->member_count; i++)
+		if (counts->values[i])
+			return false;
+	return !counts->running_ns;
+}
+
+static void charge_sample(struct records *records, struct evlist *evlist, struct hist_delta charge,
+			  bool switched, bool after_gap)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+	struct counts own = *charge.increase, rest = { 0 };
+	uint64_t period_ns = group_plan_clock_period_ns(group_plan);
+	bool is_busy = charge.owner.pid != 0;
+	struct hist_delta other = { { group_plan, .pid = charge.owner.pid, .tid = charge.owner.tid,
+				      .cpu = charge.owner.cpu, .kind = HIST_UNATTRIBUTED },
+				    &rest,
+				    .time_ns = charge.time_ns };
+
+	evlist->charged_ns += own.running_ns;
+	if (after_gap || switched || spans_rotation(group_plan, &own)) {
+		rest = own;
+		own = take_period(group_plan, after_gap, &rest);
+		charge.leader_only = true;
+	} else if (period_ns && own.running_ns > period_ns + period_ns / 2 &&
+		   samples_user_mode_only(group_plan)) {
+		/* The clock's other periods ended in the kernel. The members counted user mode. */
+		move_time(group_plan, own.running_ns - period_ns, &own, &rest);
+		other.owner.kind = HIST_KERNEL;
+	}
+	charge.increase = &own;
+	charge.busy_ns = is_busy ? own.running_ns : 0;
+	other.busy_ns = is_busy && !switched ? rest.running_ns : 0;
+	/* Across a switch, some of the time may have been idle. */
+	evlist->mixed_ns += (switched ? rest.running_ns : 0) +
+			    (is_busy || records->knows_idle ? 0 : own.running_ns);
+	evlist->busy_ns += charge.busy_ns + other.busy_ns;
+	hist_add(&records->hist, &charge);
+	if (is_nothing(group_plan, &rest))
+		return;
+	if (switched) {
+		other.owner.pid = ROW_PID_UNATTRIBUTED;
+		other.owner.tid = -1;
+	}
+	records_name_owner(records, &other.owner);
+	hist_add(&records->hist, &other);
+}
+
+/* A member that takes its own samples is charged by those alone. */
+static void keep_own_members(const struct group_plan *group_plan, size_t member,
+			     struct counts *increase)
+{
+	bool is_leader = (int)member == group_plan->sampler;
+
+	for (size_t i = 0; i < group_plan->member_count; i++)
+		if (is_leader ? group_plan->members[i].self_sampled : i != member)
+			increase->values[i] = 0;
+	if (!is_leader)
+		increase->enabled_ns = increase->running_ns = 0;
+}
+
+static void take_sample(struct records *records, const struct sample_ring *buffer,
+			const struct sample_record *sample)
+{
+	const struct sampled_event *event = find_event(records, sample->id);
+	struct evlist *evlist = event ? event->evlist : NULL;
+	struct counts now, increase;
+	const struct group_plan *group_plan;
+	bool switched, after_gap;
+	struct stream *stream;
+	struct hist_delta charge;
+	uint64_t start_ns;
+
+	if (!evlist && records->on_wait_sample &&
+	    (!records->cpus || cpuset_has(records->cpus, sample->cpu)))
+		records->on_wait_sample(records->context, sample);
+	if (!evlist || !sample_parse(evlist->group.group_plan, sample, &now))
+		return;
+	group_plan = evlist->group.group_plan;
+	stream = get_stream(records, sample->stream_id, event->id);
+	start_ns = stream->time_ns;
+	if (!start_ns && evlist->inherited)
+		start_ns = thread_names_get(&records->threads, sample->tid)->born_ns;
+	increase = counts_since(&now, evlist->inherited ? &stream->counts : &evlist->charged,
+				group_plan->member_count);
+	switched = group_plan->switches >= 0 &&
+		   now.values[group_plan->switches] > stream->counts.values[group_plan->switches];
+	after_gap = stream->throttled || start_ns < buffer->lost_ns;
+	keep_own_members(group_plan, (size_t)(event - evlist->events), &increase);
+	*stream = (struct stream){ stream->id,	    stream->evlist_id, sample->tid,
+				   buffer->next_ns, .counts = now,     .hh = stream->hh };
+	evlist->sampled_ns = buffer->next_ns;
+	/* Flushing took an unknown part of this increase; the next will take the rest. */
+	if (evlist->inherited && start_ns < evlist->flushed_ns) {
+		increase = (struct counts){ 0 };
+	} else if (evlist->inherited && start_ns < evlist->flushed_early_ns) {
+		struct counts whole = increase;
+
+		increase = counts_since(&whole, &evlist->flushed_early, group_plan->member_count);
+		evlist->flushed_early =
+			counts_since(&evlist->flushed_early, &whole, group_plan->member_count);
+	}
+	counts_add(&evlist->charged, &increase, group_plan->member_count);
+	if ((records->cpus && !cpuset_has(records->cpus, sample->cpu)) ||
+	    !records_in_scope(records, sample->pid, sample->tid))
+		return;
+	charge = (struct hist_delta){ owner_of(records, group_plan, sample), &increase,
+				      .sampled = event - evlist->events == group_plan->sampler,
+				      .ip = sample->ip, .time_ns = buffer->next_ns };
+	if (charge.sampled)
+		charge_sample(records, evlist, charge, switched, after_gap);
+	else if (after_gap)
+		records_charge_remainder(records,
+					 (struct hist_key){ group_plan, .pid = evlist->pid,
+							    .tid = MAX(evlist->tid, -1),
+							    .cpu = sample->cpu },
+					 &increase, 0);
+	else
+		hist_add(&records->hist, &charge);
+}
+
+static void take_task(struct records *records, const struct task_record *task, uint64_t time_ns)
+{
+	struct thread_name *thread;
+
+	if (task->pid <= 0)
+		return;
+	if (task->header.type == PERF_RECORD_FORK) {
+		thread = thread_names_forked(&records->threads, task->parent_tid, task->tid,
+					     time_ns);
+		if (task->pid != task->parent_pid)
+			symbols_forked(records->symbols, task->parent_pid, task->pid);
+		if (task->pid != task->parent_pid && records->scope)
+			task_table_forked(records->tasks, task->parent_pid, task->pid);
+	} else {
+		thread = thread_names_get(&records->threads, task->tid);
+		thread->exited = true;
+		if (task->pid == task->tid)
+			symbols_exited(records->symbols, task->pid);
+	}
+	if (records->on_task)
+		records->on_task(records->context, task->pid, thread);
+}
+
+static void take_comm(struct records *records, const struct comm_record *record)
+{
+	struct thread_name *thread = thread_names_get(&records->threads, record->tid);
+
+	memset(thread->comm, 0, sizeof(thread->comm));
+	memcpy(thread->comm, record->comm, strnlen(record->comm, sizeof(thread->comm) - 1));
+	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+		/* A thread that execs takes over the id of the first, which has exited. */
+		thread->exited = false;
+		thread->has_execed = true;
+		symbols_executed(records->symbols, record->pid);
+	}
+}
+
+static void take_mmap(struct records *records, const struct mmap_record *record, uint64_t time_ns)
+{
+	struct region region = {
+		.start = record->start,
+		.end = record->start + record->length,
+		.offset = record->offset,
+		.inode = record->inode,
+		.mapped_ns = clock_unix_ns() - (int64_t)(clock_now_ns() - time_ns),
+		.path = record->path,
+		.executable = !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA),
+	};
+
+	if (record->pid > 0)
+		symbols_mapped(records->symbols, record->pid, &region);
+}
+
+static void take_loss(struct records *records, struct sample_ring *buffer,
+		      const struct lost_record *record)
+{
+	if (buffer->tracking) {
+		records->task_losses++;
+		symbols_distrust(records->symbols);
+	} else {
+		buffer->lost_until_next = true;
+		records->lost += record->count;
+	}
+}
+
+void records_take_record(void *context, struct sample_ring *buffer,
+			 const struct perf_event_header *record, uint64_t time_ns)
+{
+	const struct throttle_record *throttle = (const void *)record;
+	const struct ksymbol_record *code = (const void *)record;
+	struct records *records = context;
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		if (buffer->lost_until_next)
+			buffer->lost_ns = time_ns;
+		buffer->lost_until_next = false;
+		take_sample(records, buffer, (const void *)record);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		take_task(records, (const void *)record, time_ns);
+		break;
+	case PERF_RECORD_COMM:
+		take_comm(records, (const void *)record);
+		break;
+	case PERF_RECORD_MMAP2:
+		take_mmap(records, (const void *)record, time_ns);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		if (!(code->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+			symbols_kernel_code_added(records->symbols, code->start, code->size,
+						  code->name);
+		break;
+	case PERF_RECORD_LOST:
+		take_loss(records, buffer, (const void *)record);
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		get_stream(records, throttle->stream_id, throttle->id)->throttled = true;
+		break;
+	case PERF_RECORD_THROTTLE:
+		records->throttled++;
+		break;
+	default:
+		break;
+	}
+}
+
+void records_charge_remainder(struct records *records, struct hist_key owner,
+			      const struct counts *increase, uint64_t busy_ns)
+{
+	struct hist_delta charge = { owner, increase, busy_ns, .time_ns = clock_now_ns() };
+	if (owner.kind != HIST_KERNEL)
+		charge.owner.kind = HIST_UNATTRIBUTED;
+	records_name_owner(records, &charge.owner);
+	hist_add(&records->hist, &charge);
+}
+
+void records_flush_unsampled(struct records *records, struct evlist *evlist, bool after_exit)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+	struct counts rest =
+		counts_since(&evlist->total, &evlist->charged, group_plan->member_count);
+	struct hist_key owner = { group_plan, .pid = evlist->pid, .tid = MAX(evlist->tid, -1),
+				  .cpu = evlist->cpu };
+
+	uint64_t unsampled_ns = (evlist->exits + 1) * group_plan_clock_period_ns(group_plan);
+	struct counts kernel = { 0 };
+
+	evlist->exits = 0;
+	if (rest.running_ns == 0)
+		return;
+	counts_add(&evlist->charged, &rest, group_plan->member_count);
+	if (after_exit) {
+		evlist->flushed_early = (struct counts){ 0 };
+		evlist->flushed_ns = evlist->read_ns;
+	} else {
+		counts_add(&evlist->flushed_early, &rest, group_plan->member_count);
+		evlist->flushed_early_ns = evlist->read_ns;
+	}
+	evlist->charged_ns += rest.running_ns;
+	evlist->mixed_ns += rest.running_ns;
+	/* Nothing says on which CPUs a thread did the rest. */
+	if ((evlist->cpu < 0 && records->cpus) ||
+	    !records_in_scope(records, evlist->pid, evlist->tid))
+		return;
+	/* Each task can have run for one period without a sample; any more was in the kernel. */
+	if (evlist->tid > 0 && samples_user_mode_only(group_plan) &&
+	    rest.running_ns > 2 * unsampled_ns && !evlist->lost) {
+		move_time(group_plan, rest.running_ns - unsampled_ns, &rest, &kernel);
+		owner.kind = HIST_KERNEL;
+		records_charge_remainder(records, owner, &kernel, kernel.running_ns);
+		owner.kind = HIST_UNATTRIBUTED;
+	}
+	records_charge_remainder(records, owner, &rest, evlist->tid > 0 ? rest.running_ns : 0);
+}
+
+void records_age(struct records *records)
+{
+	struct stream *stream, *next;
+
+	symbols_age(records->symbols);
+	thread_names_age(&records->threads, records->task_losses != records->verified_losses);
+	records->verified_losses = records->task_losses;
+	HASH_ITER(hh, records->streams, stream, next) {
+		const struct sampled_event *event = find_event(records, stream->evlist_id);
+
+		if (!event ||
+		    (event->evlist->inherited && !thread_names_find(records->threads, stream->tid)))
+			drop_stream(records, stream);
+	}
+}

@@ -1,0 +1,39 @@
+#ifndef PMTOP_SYS_BPF_OBJECT_H
+#define PMTOP_SYS_BPF_OBJECT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* One of the BPF objects built into pmtop. With PMTOP_BPF_LOG set, libbpf logs to standard error.
+ */
+struct bpf_program_set {
+	struct bpf_object *object;
+	struct bpf_link **links;
+	size_t link_count;
+	int result; /* the first failure, as -errno; after one, the calls below do nothing */
+};
+
+/* `settings` fills its read-only data. */
+void bpf_set_open(struct bpf_program_set *set, const char *name, const void *settings, size_t size);
+/* `value_bytes` 0 keeps the size of a value. */
+void bpf_set_size_map(struct bpf_program_set *set, const char *map, size_t entries,
+		      size_t value_bytes, unsigned flags);
+/* Leaves a program out. */
+void bpf_set_skip(struct bpf_program_set *set, const char *program);
+void bpf_set_load(struct bpf_program_set *set);
+/* Attaches a program to what its section names, if the object has it. Returns the link or -1. */
+int bpf_set_attach(struct bpf_program_set *set, const char *program);
+/* Returns whether that worked; a failure is not kept in `result`. */
+bool bpf_set_attach_kprobe(struct bpf_program_set *set, const char *program, const char *function);
+int bpf_set_map_fd(const struct bpf_program_set *set, const char *map);
+int bpf_set_program_fd(const struct bpf_program_set *set, const char *program);
+/* The cause of `result`, as far as it can be checked. Returns it. */
+int bpf_set_explain(const struct bpf_program_set *set, struct error *err);
+void bpf_set_close(struct bpf_program_set *set);
+
+/* Whether the kernel can run the programs that read its structures. */
+bool bpf_has_btf(void);
+
+#endif

@@ -1,0 +1,55 @@
+/* Takes the place of the sampling probes in a build without BPF. */
+
+#include <errno.h>
+#include <stddef.h>
+
+#include "sys/python_probe.h"
+#include "sys/wait_probe.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct python_probe *python_probe_open(void)
+{
+	return NULL;
+}
+
+void python_probe_close(struct python_probe *probe)
+{
+}
+
+void python_probe_attach(const struct python_probe *probe, int event_fd)
+{
+}
+
+void python_probe_add_thread(const struct python_probe *probe, int tid,
+			     const struct python_thread *thread)
+{
+}
+
+bool python_probe_take(struct python_probe *probe, int tid, uint64_t time_ns,
+		       struct python_frames *out)
+{
+	return false;
+}
+
+int wait_probe_open(bool listed_only, bool children, struct wait_probe **out, struct error *err)
+{
+	return error_set(err, ENOTSUP, "this pmtop was built without BPF");
+}
+
+void wait_probe_close(struct wait_probe *probe)
+{
+}
+
+int wait_probe_set_output(const struct wait_probe *probe, int cpu, int event_fd)
+{
+	return -ENOTSUP;
+}
+
+void wait_probe_add_process(const struct wait_probe *probe, int pid)
+{
+}
+
+void wait_probe_set_period(struct wait_probe *probe, uint64_t period_ns)
+{
+}

@@ -1,0 +1,167 @@
+/*
+ * Charges each CPU's counters to the thread that leaves it. This is the part that switch.bpf.c and
+ * switch_btf.bpf.c share; each has its own way to learn about a task.
+ */
+
+#ifndef PMTOP_SYS_SWITCH_BPF_H
+#define PMTOP_SYS_SWITCH_BPF_H
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "sys/slice.h"
+
+#define CLONE_THREAD 0x10000
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct slice_settings settings = { 0 };
+struct slice_shared shared = { 0 };
+
+struct thread_state {
+	__u64 born, process_born, cgroup_id;
+	__u64 left_ns;	 /* when it last left a CPU, or 0 */
+	__u64 run_delay; /* the kernel's sum of its run-queue waits by then */
+	__u64 css_set;	 /* from which `cgroup_id` was taken */
+	__s32 pid, tid, forked_by;
+	__u32 kernel_tid, uid;
+	__u8 flags, epoch, waiting;
+	__u8 wait_began_earlier; /* than `left_ns`, which is when tracing found it */
+};
+
+struct cpu_state {
+	__u64 last_ns; /* the last switch or flush; 0 until it is started */
+	/* The running task as it was then. */
+	__u64 accounts[SLICE_ACCOUNT_COUNT], run_delay, css_set;
+	__u64 born;
+	__u32 uid;
+	__u8 wait_is_charged;
+	__u8 interval; /* odd ones fill one table, even ones the other */
+	__u8 trouble;  /* enum slice_flush_result */
+	volatile __u8 busy;
+	struct thread_state idle, stand_in;
+	struct slice_counts last[SLICE_MAX_READS];
+};
+
+/* The loader sets the sizes that are given as 1. */
+#define MAP(name, map_type, key_bytes, value_bytes)                                                \
+	struct {                                                                                   \
+		__uint(type, map_type);                                                            \
+		__uint(max_entries, 1);                                                            \
+		__uint(key_size, key_bytes);                                                       \
+		__uint(value_size, value_bytes);                                                   \
+	} name SEC(".maps")
+
+MAP(pmtop_counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(__u32), sizeof(__u32));
+MAP(pmtop_cpus, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct cpu_state));
+/* Draining a table visits all its buckets, so a small one is tried before a large one. */
+MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+MAP(pmtop_even_more, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+MAP(pmtop_odd_more, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+/* Entry 0 stays blank; then two for each CPU take what the tables have no room for. */
+MAP(pmtop_spare, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&pmtop_cpus, &zero);
+}
+
+static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *table,
+					       const struct slice_key *key)
+{
+	void *more = key->interval & 1 ? (void *)&pmtop_odd_more : (void *)&pmtop_even_more;
+	struct slice *slice = cpu->trouble ? bpf_map_lookup_elem(more, key) : 0;
+	__u32 index = 0;
+	const struct slice *blank = bpf_map_lookup_elem(&pmtop_spare, &index);
+
+	if (slice || !blank)
+		return slice;
+	if (!bpf_map_update_elem(table, key, blank, BPF_NOEXIST))
+		return bpf_map_lookup_elem(table, key);
+	cpu->trouble |= SLICE_SPILLED;
+	if (!bpf_map_update_elem(more, key, blank, BPF_NOEXIST))
+		return bpf_map_lookup_elem(more, key);
+	cpu->trouble |= SLICE_OVERFLOWED;
+	index = 1 + 2 * key->cpu + (key->interval & 1);
+	return bpf_map_lookup_elem(&pmtop_spare, &index);
+}
+
+static __always_inline void name_slice(struct slice *slice, const struct thread_state *thread)
+{
+	slice->process_born = thread->process_born;
+	slice->cgroup_id = thread->cgroup_id;
+	slice->pid = thread->pid;
+	slice->tid = thread->tid;
+	slice->forked_by = thread->forked_by;
+	slice->uid = thread->uid;
+}
+
+static __always_inline struct slice *find_slice(struct cpu_state *cpu,
+						const struct thread_state *thread)
+{
+	struct slice_key key = { thread->born, thread->kernel_tid, bpf_get_smp_processor_id(),
+				 cpu->interval, thread->epoch };
+	void *table = key.interval & 1 ? (void *)&pmtop_odd : (void *)&pmtop_even;
+	struct slice *slice = bpf_map_lookup_elem(table, &key);
+
+	if (!slice) {
+		slice = add_slice(cpu, table, &key);
+		if (!slice)
+			return 0;
+		name_slice(slice, thread);
+	}
+	slice->flags |= thread->flags;
+	/* The epoch has wrapped round. */
+	if (settings.by_cgroup && slice->cgroup_id != thread->cgroup_id)
+		slice->flags |= SLICE_MOVED;
+	return slice;
+}
+
+static __always_inline void charge_counters(struct cpu_state *cpu, struct slice *slice,
+					    __u64 now_ns)
+{
+	slice->on_ns += now_ns - cpu->last_ns;
+	slice->latest_ns = cpu->last_ns = now_ns;
+	for (__u32 i = 0; i < SLICE_MAX_READS && i < settings.read_count; i++) {
+		struct slice_counts *last = &cpu->last[i], *sum = &slice->reads[i];
+		struct bpf_perf_event_value now;
+
+		if (bpf_perf_event_read_value(&pmtop_counters,
+					      bpf_get_smp_processor_id() * settings.read_count + i,
+					      &now, sizeof(now)))
+			continue;
+		sum->count += now.counter - last->count;
+		sum->enabled_ns += now.enabled - last->enabled_ns;
+		sum->running_ns += now.running - last->running_ns;
+		*last = (struct slice_counts){ now.counter, now.enabled, now.running };
+	}
+}
+
+static __always_inline bool owner_differs(const struct thread_state *thread, __u32 uid,
+					  __u64 cgroup_id)
+{
+	return (settings.by_user && uid != thread->uid) || cgroup_id != thread->cgroup_id;
+}
+
+static __always_inline void set_owner(struct thread_state *thread, __u32 uid, __u64 cgroup_id)
+{
+	thread->epoch += owner_differs(thread, uid, cgroup_id);
+	thread->uid = uid;
+	thread->cgroup_id = cgroup_id;
+}
+
+static __always_inline int end_interval(struct cpu_state *cpu, __u8 next_interval)
+{
+	int result = cpu->trouble;
+
+	cpu->trouble = 0;
+	cpu->interval = next_interval;
+	return result;
+}
+
+#endif

@@ -1,0 +1,469 @@
+/* With BTF the hook reads the task itself: its waits, its accounts and who it is. Linux 5.15. */
+
+#include "sys/kernel.bpf.h"
+#include "sys/switch.bpf.h"
+
+#define FUTEX_COMMAND 0x7f
+#define FUTEX_WAIT 0
+#define FUTEX_LOCK_PI 6
+#define FUTEX_LOCK_PI2 13
+#define FUTEX_WAITERS 0x80000000
+#define MUTEX_CONTENDED 2
+#define F_SETLKW 7
+#define F_OFD_SETLKW 38
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread_state);
+} pmtop_threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} pmtop_names SEC(".maps");
+
+MAP(pmtop_name, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct slice_name));
+
+static __always_inline __u64 v1_cgroup(const struct css_set *set, __u64 controller, __u64 tag)
+{
+	const struct cgroup_subsys_state *state = 0;
+
+	bpf_probe_read_kernel(&state, sizeof(void *),
+			      (const char *)set->subsys + controller * sizeof(void *));
+	return BPF_CORE_READ(state, cgroup, level) ? BPF_CORE_READ(state, cgroup, kn, id) | tag : 0;
+}
+
+static __always_inline __u64 cgroup_of(__u64 css_set)
+{
+	const struct css_set *set = (const void *)css_set; /* NOLINT(performance-no-int-to-ptr) */
+	__u64 id = 0;
+
+	if (!BPF_CORE_READ(set, dfl_cgrp, level)) {
+		if (settings.v1_cpu)
+			id = v1_cgroup(set, bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id),
+				       SLICE_CGROUP_V1_CPU);
+		if (settings.v1_memory && !id)
+			id = v1_cgroup(set,
+				       bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id),
+				       SLICE_CGROUP_V1_MEMORY);
+	}
+	return id ? id : BPF_CORE_READ(set, dfl_cgrp, kn, id);
+}
+
+static __always_inline __u64 css_set_of(const struct task_struct *task)
+{
+	return settings.by_cgroup ? (__u64)task->cgroups : 0;
+}
+
+/* A freed css_set's address can come back as another's, so `afresh` looks even at the same one. */
+static __always_inline void learn_owner(struct thread_state *thread, __u32 uid, __u64 css_set,
+					bool afresh)
+{
+	bool changed = settings.by_cgroup && (afresh || css_set != thread->css_set);
+
+	set_owner(thread, uid, changed ? cgroup_of(css_set) : thread->cgroup_id);
+	thread->css_set = css_set;
+}
+
+static __always_inline void learn_ids(struct thread_state *thread, const struct task_struct *task)
+{
+	thread->kernel_tid = task->pid;
+	thread->born = task->start_boottime;
+	thread->process_born = task->group_leader->start_boottime;
+	thread->pid = task_id_in(task->group_leader, settings.namespace_inode);
+	thread->tid = task_id_in(task, settings.namespace_inode);
+}
+
+static __always_inline struct thread_state *thread_of(struct task_struct *task)
+{
+	struct thread_state *thread =
+		bpf_task_storage_get(&pmtop_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	/* A thread that execs swaps ids with its leader. */
+	if (thread && thread->kernel_tid != task->pid)
+		learn_ids(thread, task);
+	return thread;
+}
+
+/* A mutex waits on the value that means "contended"; conditions and idle pools wait on others. */
+static __always_inline bool call_waits_for_lock(__u64 call, __u32 command, __u32 value)
+{
+	if (call == settings.fcntl_call)
+		return command == F_SETLKW || command == F_OFD_SETLKW;
+	if (call != settings.futex_call)
+		return call == settings.flock_call;
+	command &= FUTEX_COMMAND;
+	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
+	       (command == FUTEX_WAIT &&
+		(value == MUTEX_CONTENDED || (value & 0xffc00000) == FUTEX_WAITERS));
+}
+
+static __always_inline bool waits_for_lock(struct task_struct *task)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const void *registers = (const void *)bpf_task_pt_regs(task);
+	const struct pt_regs___x86 *x86 = registers;
+	const struct pt_regs___arm64 *arm64 = registers;
+	const struct pt_regs___ppc *ppc = registers;
+
+	if (bpf_core_field_exists(x86->orig_ax))
+		return call_waits_for_lock(x86->orig_ax, x86->si, x86->dx);
+	if (bpf_core_field_exists(arm64->syscallno))
+		return call_waits_for_lock(arm64->syscallno, arm64->regs[1], arm64->regs[2]);
+	if (bpf_core_field_exists(ppc->gpr))
+		return call_waits_for_lock(ppc->gpr[0], ppc->gpr[4], ppc->gpr[5]);
+	return false;
+}
+
+static __always_inline __u8 waiting_of(struct task_struct *task, unsigned state)
+{
+	__u8 waiting;
+
+	if (!state)
+		return 1 << SLICE_WAIT_RUNQ;
+	waiting = BPF_CORE_READ_BITFIELD(task, in_iowait) << SLICE_WAIT_DISK;
+	if (state_is_blocked(state))
+		return waiting | 1 << SLICE_WAIT_BLOCKED;
+	if (state & TASK_INTERRUPTIBLE && !(task->flags & PF_KTHREAD) && waits_for_lock(task))
+		waiting |= 1 << SLICE_WAIT_LOCK;
+	return waiting;
+}
+
+static __always_inline char letter_of(unsigned state)
+{
+	if (state & TASK_INTERRUPTIBLE)
+		return 'S';
+	if (state & TASK_UNINTERRUPTIBLE)
+		return state & TASK_NOLOAD ? 'I' : 'D';
+	if (state & (TASK_STOPPED | TASK_TRACED))
+		return state & TASK_TRACED ? 't' : 'T';
+	return state & TASK_DEAD ? 'X' : state ? 'S' : 'R';
+}
+
+static __always_inline void read_accounts(const struct task_struct *task, __u64 *accounts)
+{
+	accounts[SLICE_MINOR_FAULTS] = task->min_flt;
+	accounts[SLICE_MAJOR_FAULTS] = task->maj_flt;
+	accounts[SLICE_USER_NS] = task->utime;
+	accounts[SLICE_SYSTEM_NS] = task->stime;
+	accounts[SLICE_PREEMPTIONS] = task->nivcsw;
+	if (bpf_core_field_exists(task->ioac.read_bytes)) {
+		accounts[SLICE_READ_BYTES] = task->ioac.read_bytes;
+		accounts[SLICE_WRITE_BYTES] = task->ioac.write_bytes;
+	}
+}
+
+static __always_inline void begin_running(struct cpu_state *cpu, const struct task_struct *task)
+{
+	cpu->born = task->start_boottime;
+	read_accounts(task, cpu->accounts);
+	cpu->run_delay = task->sched_info.run_delay;
+	cpu->css_set = css_set_of(task);
+	if (settings.by_user)
+		cpu->uid = task->real_cred->uid.val;
+}
+
+/* The wait that ended when the thread came onto this CPU. The kernel has timed its queueing. */
+static __always_inline void charge_wait(const struct cpu_state *cpu, struct slice *slice,
+					const struct thread_state *thread, __u64 run_delay)
+{
+	__s64 off_ns = thread->left_ns ? (__s64)(cpu->last_ns - thread->left_ns) : 0;
+	__s64 runq_ns = (__s64)(run_delay - (thread->left_ns ? thread->run_delay : cpu->run_delay));
+
+	if (thread->wait_began_earlier && runq_ns > off_ns)
+		runq_ns = off_ns > 0 ? off_ns : 0;
+	slice->waits_ns[SLICE_WAIT_RUNQ] += runq_ns;
+	if (runq_ns > slice->longest_runq_ns)
+		slice->longest_runq_ns = runq_ns;
+	if (thread->waiting <= 1 << SLICE_WAIT_RUNQ || off_ns <= runq_ns)
+		return;
+#pragma unroll
+	for (int wait = SLICE_WAIT_BLOCKED; wait < SLICE_WAIT_COUNT; wait++)
+		if (thread->waiting & 1 << wait)
+			slice->waits_ns[wait] += off_ns - runq_ns;
+}
+
+static __always_inline void describe(struct slice *slice, struct task_struct *task,
+				     const struct thread_state *thread, unsigned state)
+{
+	if (!slice->state)
+		slice->ppid = task_id_in(task->real_parent->group_leader, settings.namespace_inode);
+	slice->state = letter_of(state);
+	slice->waiting = thread->waiting;
+	slice->uid = settings.by_user ? thread->uid : task->real_cred->uid.val;
+	slice->thread_count = task->signal->nr_threads;
+	__builtin_memcpy(slice->comm, __builtin_assume_aligned(task->comm, 4), sizeof(slice->comm));
+	if (state & TASK_DEAD) {
+		slice->flags |= SLICE_EXITED;
+		slice->peak_rss_pages = task->signal->maxrss;
+	}
+}
+
+enum cause {
+	SWITCH,
+	FLUSH,
+	OWN_MOVE
+};
+
+static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct task_struct *task,
+						  struct thread_state *thread, enum cause cause,
+						  __u64 now_ns)
+{
+	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
+	struct slice *slice;
+	__u8 epoch;
+
+	/* The kernel can skip the hook for a switch, and then the baseline is another task's. */
+	if (cpu->born != task->start_boottime)
+		begin_running(cpu, task);
+	/* The slice is the owner's that the thread had when it came on. */
+	if (thread->kernel_tid)
+		learn_owner(thread, cpu->uid, cpu->css_set, !thread->cgroup_id);
+	slice = find_slice(cpu, thread);
+	if (!slice)
+		return 0;
+	if (settings.waits && thread->kernel_tid && !cpu->wait_is_charged)
+		charge_wait(cpu, slice, thread, task->sched_info.run_delay);
+	read_accounts(task, accounts);
+#pragma unroll
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+		slice->accounts[i] += accounts[i] - cpu->accounts[i];
+	charge_counters(cpu, slice, now_ns);
+	slice->switches += cause == SWITCH;
+	if (!thread->kernel_tid ||
+	    (!settings.by_user && cause == SWITCH && css_set_of(task) == thread->css_set))
+		return slice;
+	epoch = thread->epoch;
+	learn_owner(thread, settings.by_user ? task->real_cred->uid.val : 0, css_set_of(task),
+		    cause != SWITCH);
+	if (epoch == thread->epoch || cause == OWN_MOVE)
+		return slice;
+	slice->flags |= SLICE_MOVED;
+	slice = find_slice(cpu, thread);
+	if (slice) {
+		slice->flags |= SLICE_MOVED;
+		slice->latest_ns = now_ns + 1;
+	}
+	return slice;
+}
+
+/* `state` is 0 unless the task goes to sleep. */
+static __always_inline void charge(struct cpu_state *cpu, struct task_struct *task,
+				   struct thread_state *thread, enum cause cause, unsigned state)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct slice *slice = cpu->last_ns ? charge_slice(cpu, task, thread, cause, now_ns) : 0;
+
+	if (!thread->kernel_tid)
+		return;
+	if (settings.waits) {
+		__s32 *woken = &shared.woken[thread->kernel_tid % SLICE_WOKEN_SLOTS];
+
+		if (*woken == thread->tid)
+			*woken = 0;
+		thread->left_ns = now_ns;
+		thread->run_delay = task->sched_info.run_delay;
+		thread->waiting = cause == SWITCH ? waiting_of(task, state) : 0;
+		thread->wait_began_earlier = 0;
+	}
+	if (slice)
+		describe(slice, task, thread, state);
+}
+
+static __always_inline void charge_running(struct cpu_state *cpu, struct task_struct *task,
+					   struct thread_state *thread, enum cause cause)
+{
+	charge(cpu, task, thread, cause, 0);
+	begin_running(cpu, task);
+	cpu->wait_is_charged = 1;
+}
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+SEC("tp_btf/sched_switch")
+int pmtop_switch(__u64 *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	unsigned state = (bool)arguments[0] ? 0 : previous->__state;
+	struct cpu_state *cpu = this_cpu();
+	struct thread_state *thread;
+
+	if (!cpu)
+		return 0;
+	thread = previous->pid ? thread_of(previous) : &cpu->idle;
+	if (!thread) {
+		cpu->stand_in = (struct thread_state){ 0 };
+		thread = &cpu->stand_in;
+		learn_ids(thread, previous);
+	}
+	charge(cpu, previous, thread, SWITCH, state);
+	begin_running(cpu, next);
+	cpu->wait_is_charged = 0;
+	return 0;
+}
+
+/* Run on each CPU at the end of an interval, or a thread that never switches would be missed. */
+SEC("raw_tp")
+int pmtop_flush(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+	struct thread_state *thread;
+
+	if (!cpu || cpu->busy)
+		return SLICE_BUSY;
+	thread = task->pid ? thread_of(task) : &cpu->idle;
+	if (!thread)
+		return SLICE_BUSY;
+	charge_running(cpu, task, thread, FLUSH);
+	if (!cpu->last_ns)
+		cpu->last_ns = bpf_ktime_get_ns();
+	return end_interval(cpu, context->args[0]);
+}
+
+static __always_inline void note_woken(const struct task_struct *task)
+{
+	shared.woken[(__u32)task->pid % SLICE_WOKEN_SLOTS] =
+		task_id_in(task, settings.namespace_inode);
+}
+
+SEC("tp_btf/sched_wakeup")
+int pmtop_wakeup(__u64 *arguments)
+{
+	note_woken((void *)arguments[0]);
+	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int pmtop_fork(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	const struct thread_state *parent = thread_of(bpf_get_current_task_btf());
+	struct thread_state *child = thread_of(task);
+
+	if (!parent || !child) {
+		shared.forks_lost++;
+		return 0;
+	}
+	child->forked_by = arguments[1] & CLONE_THREAD ? parent->forked_by : parent->pid;
+	child->flags = parent->flags & SLICE_FOLLOWED;
+	if (settings.waits)
+		note_woken(task);
+	return 0;
+}
+
+static __always_inline struct slice_name *blank_name(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&pmtop_name, &zero);
+}
+
+static __always_inline void send_name(struct slice_name *name, __u64 size)
+{
+	name->size = size;
+	if (size <= SLICE_TEXT_SIZE)
+		bpf_ringbuf_output(&pmtop_names, name,
+				   __builtin_offsetof(struct slice_name, text) + size,
+				   BPF_RB_NO_WAKEUP);
+}
+
+SEC("tp_btf/sched_process_exec")
+int pmtop_exec(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = thread_of(task);
+	__u64 size = task->mm->arg_end - task->mm->arg_start;
+	struct slice_name *name = blank_name();
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !thread || !name)
+		return 0;
+	/* What came before the exec was pmtop's doing. Interrupts are on, hence the flag. */
+	if (settings.command_pid && thread->pid == (__s32)settings.command_pid &&
+	    !(thread->flags & SLICE_FOLLOWED)) {
+		cpu->busy = 1;
+		charge_running(cpu, task, thread, FLUSH);
+		thread->flags |= SLICE_FOLLOWED;
+		thread->epoch++;
+		cpu->busy = 0;
+	}
+	if (!shared.wants_cmdlines || thread->pid <= 0)
+		return 0;
+	if (size > SLICE_TEXT_SIZE)
+		size = SLICE_TEXT_SIZE;
+	name->id = thread->process_born;
+	name->pid = thread->pid;
+	if (!bpf_probe_read_user(name->text, size, (void *)task->mm->arg_start))
+		send_name(name, size);
+	return 0;
+}
+
+/* A task that moves itself is charged at that moment, so each cgroup gets its true part. */
+SEC("tp_btf/cgroup_attach_task")
+int pmtop_move(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = thread_of(task);
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu && thread && css_set_of(task) != cpu->css_set)
+		charge_running(cpu, task, thread, OWN_MOVE);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int pmtop_rmdir(__u64 *arguments)
+{
+	const struct cgroup *cgroup = (void *)arguments[0];
+	struct slice_name *name = blank_name();
+	long size;
+
+	if (!name)
+		return 0;
+	name->id = cgroup->kn->id;
+	/* The reader tells v1 hierarchies apart by their numbers. */
+	name->pid = -cgroup->root->hierarchy_id;
+	size = bpf_probe_read_kernel_str(name->text, sizeof(name->text), (void *)arguments[1]);
+	if (size > 0)
+		send_name(name, size);
+	return 0;
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+/* Run once: the threads that were waiting before tracing began, each as a slice without counts. */
+SEC("iter/task")
+int pmtop_waiting(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct slice_key key = { 0 };
+	struct thread_state *thread;
+	struct slice slice;
+	__u8 waiting;
+
+	/* Its size differs between kernels. */
+	if (!task || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+		return 0;
+	waiting = waiting_of(task, task->__state);
+	thread = waiting ? thread_of(task) : 0;
+	if (!thread)
+		return 0;
+	if (!thread->left_ns) {
+		thread->left_ns = bpf_ktime_get_ns();
+		thread->run_delay = task->sched_info.run_delay;
+		thread->waiting = waiting;
+		thread->wait_began_earlier = 1;
+	}
+	learn_owner(thread, task->real_cred->uid.val, css_set_of(task), true);
+	key.thread_born = thread->born;
+	key.kernel_tid = thread->kernel_tid;
+	key.cpu = BPF_CORE_READ_BITFIELD_PROBED(task, wake_cpu);
+	__builtin_memset(&slice, 0, sizeof(slice));
+	name_slice(&slice, thread);
+	describe(&slice, task, thread, task->__state);
+	slice.latest_ns = thread->left_ns;
+	bpf_seq_write(context->meta->seq, &key, sizeof(key));
+	bpf_seq_write(context->meta->seq, &slice, sizeof(slice));
+	return 0;
+}
