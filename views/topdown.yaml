@@ -1,10 +1,11 @@
 # A processor has either pipeline slots or a CPI stack, and the other's columns are left out.
 version: 1
 name: topdown
-about: Where the cycles go; top-down level 1 on x86, the CPI stack on POWER9
+about: Where the cycles go, as a tree; top-down, or the CPI stack on POWER
 order: 40
 panes:
   - kind: cpu
+    tree_roots: true
     columns: &columns
       - {metric: cpu_pct, priority: 9}
       - {metric: ipc, warn: 0.7, crit: 0.3, priority: 7}
@@ -20,4 +21,4 @@ panes:
       - {metric: cpi_other, style: stack, priority: 8}
       - {metric: stall_pct, warn: 50, crit: 75, priority: 2}
       - {metric: empty_pct, warn: 25, crit: 45, priority: 1}
-  - {kind: task, sort: cpu_pct, columns: *columns}
+  - {kind: task, sort: cpu_pct, tree_roots: true, columns: *columns}

@@ -14,13 +14,18 @@ struct app {
 	struct pmus *pmus;
 	struct machine *machine; /* this one, or the recorded one */
 	struct config *config;
+	struct config_host host;
+	bool recorded;
 };
 
 /* Opens this machine, or with `recorded` takes that one's place and probes nothing. */
 void app_open(struct app *app, const struct options *options, const struct machine *recorded);
 void app_close(struct app *app);
 
-/* Prints "pmtop: text" on standard error, made safe for a terminal. */
+/* The output that the options ask for, or NULL for none. Refuses to write over an input. */
+int app_open_output(const struct options *options, struct output **out, struct error *err);
+
+/* Prints "pmtop: text" on standard error, made safe for a terminal. It does not wait. */
 void app_warn(const char *text);
 
 /* Prints the error and returns `status`. */
@@ -31,5 +36,7 @@ int list_run(struct app *app);
 int explain_run(struct app *app);
 int doctor_run(struct app *app);
 int check_run(struct app *app);
+int selftest_run(struct app *app);
+int import_run(struct app *app);
 
 #endif

@@ -6,16 +6,16 @@
 
 static json_t *describe_view(const struct view *view)
 {
-	return json_pack("{ss so sI}", "kind", "view", "name", report_string(view->name), "panes",
-			 (json_int_t)view->pane_count);
+	return json_pack("{ss so sI}", "kind", "view", "name", fields_json_string(view->name),
+			 "panes", (json_int_t)view->pane_count);
 }
 
 static json_t *describe_profile(const struct profile *profile)
 {
-	return json_pack("{ss so sI sI so*}", "kind", "profile", "name",
-			 report_string(profile->name), "events", (json_int_t)profile->event_count,
-			 "metrics", (json_int_t)profile->metric_count, "foreign",
-			 report_string(profile->foreign));
+	return json_pack(
+		"{ss so sI sI so*}", "kind", "profile", "name", fields_json_string(profile->name),
+		"events", (json_int_t)profile->event_count, "metrics",
+		(json_int_t)profile->metric_count, "foreign", fields_json_string(profile->foreign));
 }
 
 static void print_summary(const json_t *report)

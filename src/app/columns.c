@@ -1,13 +1,21 @@
 #include "app/columns.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "collect/gpu.h"
+#include "model/expansion.h"
 #include "pmu/event_list.h"
+#include "pmu/tracefs.h"
+
+#define IMPORT_HINT                                                                                \
+	". If perf knows it, add its names with: perf list -j | pmtop --import-perf - -o "         \
+	"~/.config/pmtop/profiles/perf.yaml"
 
 enum column_home columns_home_of(enum pane_kind kind)
 {
@@ -27,21 +35,66 @@ static int highest_group(const struct view *view)
 	return highest;
 }
 
-static int parse_events(const char *text, struct view *view, struct view_pane *pane,
-			struct error *err)
+struct event_adder {
+	struct view *view;
+	struct view_pane *pane;
+	const struct event_list_item *item;
+	const char *filter;
+	int group;
+	size_t added;
+};
+
+static void add_event(struct event_adder *adder, const char *name, const char *spec)
+{
+	char *filtered = adder->filter ? xasprintf("%s/filter='%s'/", spec, adder->filter) : NULL;
+	struct view_column column =
+		view_column_default(COLUMN_EVENT, name, filtered ? filtered : spec);
+
+	column.group = adder->group;
+	if (adder->pane->column_count <= QUERY_MAX_EVENTS)
+		view_add_column(adder->view, adder->pane, &column);
+	adder->added++;
+	free(filtered);
+}
+
+static void add_if_matching(void *context, const char *spec, const char *pmu, const char *about)
+{
+	struct event_adder *adder = context;
+
+	(void)pmu;
+	(void)about;
+	if (!fnmatch(adder->item->spec, spec, 0))
+		add_event(adder, spec, spec);
+}
+
+static int parse_events(const struct column_option *option, struct view *view,
+			struct view_pane *pane, struct error *err)
 {
 	struct event_list list = { 0 };
-	int groups = highest_group(view), result = event_list_parse(&list, text, err);
+	int groups = highest_group(view), result = event_list_parse(&list, option->text, err);
 
-	if (!result && pane->column_count + list.count > QUERY_MAX_EVENTS)
-		result = error_set(err, E2BIG, "more than %d events at once", QUERY_MAX_EVENTS);
 	for (size_t i = 0; !result && i < list.count; i++) {
 		const struct event_list_item *item = &list.items[i];
-		struct view_column column =
-			view_column_default(COLUMN_EVENT, item->name, item->spec);
+		/* As in perf, a filter is for the last event before it. */
+		struct event_adder adder = { view, pane, item,
+					     i + 1 == list.count ? option->filter : NULL,
+					     item->group ? groups + item->group : 0 };
 
-		column.group = item->group ? groups + item->group : 0;
-		view_add_column(view, pane, &column);
+		if (adder.filter && (strchr(adder.filter, '\'') || strchr(item->spec, '/') ||
+				     !strchr(item->spec, ':')))
+			result = error_set(err, EINVAL,
+					   "--filter goes after a plain tracepoint, and takes text "
+					   "in double quotes");
+		else if (strchr(item->spec, '/') || !strpbrk(item->spec, "*?["))
+			add_event(&adder, item->name, item->spec);
+		else if (tracefs_list(add_if_matching, &adder), !adder.added)
+			result = error_set(err, ENOENT,
+					   "the wildcard '%s' matches no tracepoint%s%s",
+					   item->spec, tracefs_access().state ? ": " : "",
+					   tracefs_access().reason ?: "");
+		if (pane->column_count > QUERY_MAX_EVENTS)
+			result = error_set(err, E2BIG, "more than %d events at once",
+					   QUERY_MAX_EVENTS);
 	}
 	event_list_free(&list);
 	return result;
@@ -62,6 +115,12 @@ static char *next_metric(char **rest)
 	return text_trim(start);
 }
 
+static bool looks_like_perfs(const char *name)
+{
+	return strpbrk(name, "_.") && !strpbrk(name, "/") && !text_ends_with(name, "_pct") &&
+	       !text_ends_with(name, "_rate");
+}
+
 static int parse_metric(struct app *app, const struct profile *profile, char *text,
 			struct view_column *column, struct error *err)
 {
@@ -71,7 +130,14 @@ static int parse_metric(struct app *app, const struct profile *profile, char *te
 		return error_set(err, EINVAL, "-M: a metric's name is missing");
 	if (!formula) {
 		*column = view_column_default(COLUMN_METRIC, text, text);
-		return config_check_metric(app->config, profile, text, err);
+		for (size_t i = 0;
+		     !profile_find_metric(profile, column->text) && i < profile->metric_count; i++)
+			if (strcasecmp(profile->metrics[i].name, text) == 0)
+				column->text = profile->metrics[i].name;
+		if (!config_check_metric(app->config, profile, column->text, err))
+			return 0;
+		return error_set(err, ENOENT, "%s%s", err->text,
+				 looks_like_perfs(text) ? IMPORT_HINT : "");
 	}
 	*formula++ = '\0';
 	*column = view_column_default(COLUMN_FORMULA, text_trim(text), text_trim(formula));
@@ -89,7 +155,7 @@ int columns_parse(struct app *app, const struct profile *profile,
 	int result = 0;
 
 	if (!option->is_metric)
-		return parse_events(option->text, view, pane, err);
+		return parse_events(option, view, pane, err);
 	rest = copy = xstrdup(option->text);
 	while (rest && !result) {
 		char *text = next_metric(&rest);
@@ -134,14 +200,18 @@ static int refuse_name(struct app *app, const struct profile *profile, const cha
 	if (profile_find_metric(profile, name))
 		return error_set(err, ENOENT, "'%s' is a metric, not an event: use -M %s", name,
 				 name);
-	pmus_check_event(app->pmus, name, false, NULL, err);
-	if (strstr(err->text, "did you mean"))
-		return -ENOENT;
+	if (pmus_check_event(app->pmus, name, false, NULL, err) == EVENT_MISSPELT)
+		return error_set(err, ENOENT, "%s%s", err->text,
+				 looks_like_perfs(name) && strchr(name, '.') ? IMPORT_HINT + 1
+									     : "");
 	for (size_t i = 0; i < profile->event_count; i++)
 		nearest_offer(&nearest, profile->events[i].name);
 	for (size_t i = 0; i < profile->metric_count; i++)
 		nearest_offer(&nearest, profile->metrics[i].name);
-	return error_set(err, ENOENT, "%s%s", err->text, nearest_hint(&nearest));
+	return error_set(
+		err, ENOENT, "%s%s%s", err->text, strchr(name, '/') ? "" : nearest_hint(&nearest),
+		looks_like_perfs(name) && !strchr(name, ':') ? IMPORT_HINT + (nearest.count > 0)
+							     : "");
 }
 
 static bool profile_has_spec(const struct profile *profile, const char *spec)
@@ -181,7 +251,8 @@ int columns_build_query(struct app *app, const struct profile *profile, const st
 	int result = query_build(profile, view, &names, &query, err);
 
 	/* What a recording holds is known only once its plan is given. */
-	for (size_t i = 0; !result && (recorded || !app->options->replay) && i < query->pane_count;
+	for (size_t i = 0; !result && (recorded || !app->options->replay) &&
+			   !app->options->pasted && i < query->pane_count;
 	     i++)
 		for (size_t j = 0; !result && j < query->panes[i].column_count; j++)
 			result = check_column(app, profile, query, &query->panes[i].columns[j],
@@ -196,7 +267,7 @@ int columns_build_query(struct app *app, const struct profile *profile, const st
 enum column_home columns_find_home(struct app *app, const struct query *query,
 				   const struct query_column *column)
 {
-	for (size_t i = 0; i < column->event_count; i++) {
+	for (size_t i = 0; i < column->event_count && !app->options->pasted; i++) {
 		const char *spec = query->events[column->events[i]].def.spec;
 		enum pmu_class class = PMU_SOFTWARE;
 
@@ -207,4 +278,89 @@ enum column_home columns_find_home(struct app *app, const struct query *query,
 			return HOME_UNCORE;
 	}
 	return HOME_CORE;
+}
+
+const char *columns_why_not(struct app *app, const struct profile *profile, const char *metric)
+{
+	struct formula_names names = { knows_event, &(struct known_events){ app->pmus } };
+	struct view_column column = view_column_default(COLUMN_METRIC, metric, metric);
+	struct expander *expander = expander_new(profile, &names);
+	struct expansion *expansion;
+	struct error err;
+	bool failed = expansion_of_column(expander, NULL, &column, &expansion, &err);
+	const char *reason = failed ? text_intern(err.text) : expansion->unsupported;
+
+	for (size_t i = 0; !reason && i < expansion->event_count; i++) {
+		const struct profile_event *event = &expansion->events[i].def;
+
+		if (builtins[builtin_find(event->spec)].owner >= OWNER_GPU)
+			reason = gpus_present() ? NULL : "no GPU found";
+		else
+			reason = pmus_why_not(app->pmus, event);
+	}
+	expander_free(expander);
+	return reason;
+}
+
+char *columns_describe_reach(struct app *app, const struct profile *profile, const char *name)
+{
+	const char *reason = NULL;
+	size_t works = 0, lacks = 0;
+	struct view *view;
+
+	if (config_load_view(app->config, name, profile, &view, NULL))
+		return xstrdup("");
+	for (const struct view_pane *pane = view->panes; pane < view->panes + view->pane_count;
+	     pane++) {
+		for (const struct view_column *column = pane->columns;
+		     !pane->optional && column < pane->columns + pane->column_count; column++) {
+			const char *why;
+
+			/* Every view has the CPU time, and some metrics are other processors'. */
+			if (column->source != COLUMN_METRIC ||
+			    text_equal(column->text, "cpu_pct") ||
+			    !profile_find_metric(profile, column->text))
+				continue;
+			why = columns_why_not(app, profile, column->text);
+			reason = reason ? reason : why;
+			*(why ? &lacks : &works) += 1;
+		}
+	}
+	view_free(view);
+	return works || !lacks ? xstrdup(lacks > works ? "(in part) " : "")
+			       : xasprintf("(not here: %.*s) ", (int)strcspn(reason, ":;"), reason);
+}
+
+static bool descends_from(const struct profile *profile, const char *name, const char *ancestor)
+{
+	const struct profile_metric *metric = profile_find_metric(profile, name);
+
+	for (int depth = 0; metric && metric->parent && depth < FORMULA_MAX_DEPTH; depth++) {
+		if (text_equal(metric->parent, ancestor))
+			return true;
+		metric = profile_find_metric(profile, metric->parent);
+	}
+	return false;
+}
+
+void columns_set_node(const struct profile *profile, struct view *view, struct view_pane *pane,
+		      const char *name, bool open)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < pane->column_count; i++)
+		if (pane->columns[i].source != COLUMN_METRIC ||
+		    !descends_from(profile, pane->columns[i].text, name))
+			pane->columns[kept++] = pane->columns[i];
+	pane->column_count = kept;
+	if (pane->sort && !view_find_column(pane, pane->sort))
+		pane->sort = NULL;
+	for (const struct profile_metric *metric = profile->metrics;
+	     open && metric < profile->metrics + profile->metric_count; metric++) {
+		struct view_column column =
+			view_column_default(COLUMN_METRIC, metric->name, metric->name);
+
+		if (metric->formula && text_equal(metric->parent, name))
+			view_add_column(view, pane, &column);
+	}
 }

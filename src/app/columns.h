@@ -22,6 +22,17 @@ int columns_parse(struct app *app, const struct profile *profile,
 int columns_build_query(struct app *app, const struct profile *profile, const struct view *view,
 			const struct plan *recorded, struct query **out, struct error *err);
 
+/* Why this machine cannot measure the metric, as far as that shows without counting; or NULL. */
+const char *columns_why_not(struct app *app, const struct profile *profile, const char *metric);
+
+/* For the list of views: "" or what a view lacks here, as the start of a line. For the caller to
+ * free. */
+char *columns_describe_reach(struct app *app, const struct profile *profile, const char *view);
+
+/* Adds a metric's children in the top-down tree to the pane, or takes its descendants out. */
+void columns_set_node(const struct profile *profile, struct view *view, struct view_pane *pane,
+		      const char *metric, bool open);
+
 enum column_home columns_find_home(struct app *app, const struct query *query,
 				   const struct query_column *column);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -19,6 +20,15 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 #define STATUS_SIGNALLED 128
+
+static struct rlimit callers_limit;
+
+void command_raise_own_file_limit(void)
+{
+	if (!callers_limit.rlim_max && !getrlimit(RLIMIT_NOFILE, &callers_limit))
+		setrlimit(RLIMIT_NOFILE,
+			  &(struct rlimit){ callers_limit.rlim_max, callers_limit.rlim_max });
+}
 
 static bool read_id(const char *variable, uint64_t *id)
 {
@@ -62,6 +72,8 @@ static _Noreturn void run_child(char **words, int socket, bool stdout_is_taken)
 	char go;
 
 	signals_restore();
+	if (callers_limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &callers_limit);
 	/* A change of identity makes a process private, and then it could not be counted. */
 	if (drop_lent_privilege() || prctl(PR_SET_DUMPABLE, 1) ||
 	    (stdout_is_taken && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
@@ -128,7 +140,7 @@ bool command_has_ended(const struct command *command)
 	       info.si_pid;
 }
 
-int command_finish(struct command *command)
+int command_finish(struct command *command, int *signal)
 {
 	siginfo_t info = { 0 };
 
@@ -141,5 +153,6 @@ int command_finish(struct command *command)
 	signals_forward_to(0);
 	waitpid(command->pid, NULL, 0);
 	command->pid = 0;
+	*signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
 	return info.si_code == CLD_EXITED ? info.si_status : STATUS_SIGNALLED + info.si_status;
 }

@@ -24,6 +24,9 @@ int command_release(struct command *command, int *status, struct error *err);
 bool command_has_ended(const struct command *command);
 
 /* Waits for it and returns its status; one that was never released does not run. */
-int command_finish(struct command *command);
+int command_finish(struct command *command, int *signal);
+
+/* Lets pmtop open as many descriptors as it may. Commands keep the caller's limit. */
+void command_raise_own_file_limit(void);
 
 #endif

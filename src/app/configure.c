@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/columns.h"
+#include "app/gate.h"
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -331,6 +332,42 @@ static size_t sort_panes(struct view *view, const char *name, bool own_span,
 	return sorted;
 }
 
+static bool has_column(const struct view *view, const char *name)
+{
+	for (size_t i = 0; i < view->pane_count; i++)
+		if (view_find_column(&view->panes[i], name))
+			return true;
+	return false;
+}
+
+/* What the run is for must be among its columns: a command's seconds, and what a gate tests. */
+static int add_implied_columns(struct app *app, const struct profile *profile, struct view *view,
+			       struct error *err)
+{
+	const struct options *options = app->options;
+	struct view_pane *tasks = view_find_pane(view, row_kind_with(ROW_GROUPS, 0));
+	struct view_column seconds = view_column_default(COLUMN_METRIC, "cpu_s", "cpu_s");
+	struct gate gate;
+	int result = 0;
+
+	if (tasks && options->total && (options->command || options->group_by) && !options->view &&
+	    !options->column_count && !has_column(view, seconds.name) &&
+	    profile_find_metric(profile, seconds.name))
+		view_add_column(view, tasks, &seconds);
+	for (size_t i = 0; !result && i < options->gates.count &&
+			   !gate_parse(options->gates.items[i], &gate, NULL);
+	     i++) {
+		struct column_option option = {
+			!config_check_metric(app->config, profile, gate.column, NULL), gate.column
+		};
+
+		if (!has_column(view, gate.column) &&
+		    (result = configure_add_columns(app, profile, view, &option, err)))
+			error_prefix(err, "--fail-if");
+	}
+	return result;
+}
+
 int configure_apply_options(struct app *app, const struct profile *profile, struct view *view,
 			    struct error *err)
 {
@@ -343,6 +380,7 @@ int configure_apply_options(struct app *app, const struct profile *profile, stru
 		result = replace_columns(app, profile, view, err);
 	if (app->options->off_cpu)
 		show_waits(app->options, view);
+	result = result ? result : add_implied_columns(app, profile, view, err);
 	/* CPUs and devices keep their order unless they are all there is to sort. */
 	if (!result && sort && !sort_panes(view, sort, false, &nearest) &&
 	    !sort_panes(view, sort, true, &nearest))

@@ -4,11 +4,13 @@
 #include <sys/resource.h>
 
 #include "app/app.h"
+#include "app/columns.h"
 #include "app/report.h"
 #include "base/text.h"
 #include "collect/gpu/discover.h"
 #include "collect/gpu/nvml.h"
 #include "collect/sample/group_trial.h"
+#include "pmu/core_health.h"
 #include "pmu/libpfm.h"
 #include "pmu/probe.h"
 #include "pmu/tracefs.h"
@@ -16,6 +18,7 @@
 
 struct doctor {
 	struct app *app;
+	const struct profile *profile;
 	struct access access;
 	json_t *checks;
 };
@@ -42,7 +45,7 @@ static void add_check(struct doctor *doctor, const char *name, const char *title
 
 	json_array_append_new(doctor->checks,
 			      json_pack("{ss ss ss so}", "name", name, "title", title, "state",
-					state, "detail", report_string(result.reason)));
+					state, "detail", fields_json_string(result.reason)));
 }
 
 /* An Alder Lake without E cores still lists their PMU, with no CPU. */
@@ -121,6 +124,16 @@ static const char *name_pmus(const struct pmus *pmus, enum pmu_class class)
 	return names;
 }
 
+static struct plan_access check_waits(void)
+{
+	struct error err;
+
+	if (tracer_probe(true, &err))
+		return lacks(text_internf(
+			"from /proc only, and no off-CPU stacks of the kernel: %s", err.text));
+	return works("every wait is timed, and its stack can be sampled");
+}
+
 static struct plan_access check_core(struct doctor *doctor)
 {
 	struct plan_access cycles = try_event(doctor, "cycles", "its PMU has no CPU online");
@@ -140,8 +153,17 @@ static struct plan_access check_devices(const struct doctor *doctor)
 {
 	const char *names = name_pmus(doctor->app->pmus, PMU_DEVICE);
 
+	const char *no_bandwidth = columns_why_not(doctor->app, doctor->profile, "mem_rate");
+
+	if (!names && doctor->app->machine->processor.in_guest)
+		return lacks("the kernel offers no PMU for memory or power, as in most guests");
+	if (no_bandwidth && !doctor->access.cpus.state)
+		return lacks(
+			text_internf("%s; no memory bandwidth: %s",
+				     names ? names : "the kernel offers no PMU for memory or power",
+				     no_bandwidth));
 	if (!names)
-		return lacks("the kernel offers no PMU for memory or power; most guests have none");
+		return lacks("the kernel offers no PMU for memory or power");
 	return unless_refused(doctor->access.cpus, names);
 }
 
@@ -259,6 +281,7 @@ static void run_checks(struct doctor *doctor)
 	add_check(doctor, "cpus", "Counting whole CPUs",
 		  unless_refused(access->cpus, "the cpu pane has counters"));
 	add_check(doctor, "bpf", "BPF", check_bpf(doctor));
+	add_check(doctor, "waits", "Waits and off-CPU stacks", check_waits());
 	add_check(doctor, "core_pmu", "Hardware counters", check_core(doctor));
 	add_check(doctor, "uncore", "Uncore and power", check_devices(doctor));
 	add_check(doctor, "frequency", "Frequency", check_frequency(doctor));
@@ -289,13 +312,14 @@ int doctor_run(struct app *app)
 	if (config_load_profile(app->config, app->options->profile, &profile, &err))
 		return app_fail(&err, EXIT_BAD_INPUT);
 	doctor.checks = json_array();
+	doctor.profile = profile;
 	access_probe(&doctor.access);
 	run_checks(&doctor);
-	report = json_pack("{so so so sI so so}", "host", report_string(machine->host), "kernel",
-			   report_string(machine->kernel), "processor",
-			   report_string(machine->processor.name), "cpus",
-			   (json_int_t)machine->cpu_count, "profile", report_string(profile->name),
-			   "checks", doctor.checks);
+	report = json_pack("{so so so sI so so}", "host", fields_json_string(machine->host),
+			   "kernel", fields_json_string(machine->kernel), "processor",
+			   fields_json_string(machine->processor.name), "cpus",
+			   (json_int_t)machine->cpu_count, "profile",
+			   fields_json_string(profile->name), "checks", doctor.checks);
 	profile_free(profile);
 	return report_finish(report, app->options->json ? NULL : print_findings);
 }

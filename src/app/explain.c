@@ -6,7 +6,10 @@
 
 #include "app/configure.h"
 #include "app/report.h"
+#include "app/request.h"
 #include "base/alloc.h"
+#include "collect/sampler.h"
+#include "collect/task/table.h"
 #include "pmu/encoding.h"
 
 static json_t *hex(uint64_t number)
@@ -37,7 +40,7 @@ static json_t *served_events(const struct plan *plan, size_t counter)
 	     event < plan->events + plan->event_count; event++)
 		for (size_t i = 0; i < event->counter_count; i++)
 			if (event->counters[i] == counter)
-				json_array_append_new(names, report_string(event->name));
+				json_array_append_new(names, fields_json_string(event->name));
 	return names;
 }
 
@@ -47,7 +50,7 @@ static json_t *describe_counter(const struct plan *plan, size_t index)
 	const struct plan_counter *counter = &plan->counters[index];
 	const struct encoding *encoding = &counter->encoding;
 	json_t *event = json_pack(
-		"{so so}", "name", report_string(counter->name), "type",
+		"{so so}", "name", fields_json_string(counter->name), "type",
 		encoding->type == ENCODING_NO_TYPE ? json_null() : json_integer(encoding->type));
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
@@ -59,11 +62,11 @@ static json_t *describe_counter(const struct plan *plan, size_t index)
 	if (counter->scale != 1)
 		json_object_set_new(event, "scale", json_real(counter->scale));
 	if (counter->unit[0])
-		json_object_set_new(event, "unit", report_string(counter->unit));
+		json_object_set_new(event, "unit", fields_json_string(counter->unit));
 	json_object_set_new(event, "serves", served_events(plan, index));
 	if (counter->reason)
 		json_object_set_new(event, counter->state ? "refused" : "note",
-				    report_string(counter->reason));
+				    fields_json_string(counter->reason));
 	return event;
 }
 
@@ -71,8 +74,8 @@ static json_t *describe_group(const struct plan *plan, const struct plan_group *
 {
 	json_t *events = json_array();
 	char *cpus = group->everywhere ? NULL : cpuset_format(&group->cpus);
-	json_t *object = json_pack("{so ss* sb so}", "pmu", report_string(group->pmu), "cpus", cpus,
-				   "rotates", group->rotates, "events", events);
+	json_t *object = json_pack("{so ss* sb so}", "pmu", fields_json_string(group->pmu), "cpus",
+				   cpus, "rotates", group->rotates, "events", events);
 
 	for (size_t i = 0; i < group->counter_count; i++)
 		json_array_append_new(events, describe_counter(plan, group->first_counter + i));
@@ -92,8 +95,8 @@ static void describe_plan(const struct plan *plan, json_t *report)
 		else if (first->encoding.type == ENCODING_NO_TYPE && !first->encoding.config[0])
 			json_array_append_new(json_object_get(report, "unresolved"),
 					      json_pack("{so so}", "name",
-							report_string(first->name), "refused",
-							report_string(first->reason)));
+							fields_json_string(first->name), "refused",
+							fields_json_string(first->reason)));
 		else
 			json_array_append_new(json_object_get(report, "groups"),
 					      describe_group(plan, group));
@@ -115,9 +118,9 @@ static void describe_formula(struct profile *profile, const char *name, const ch
 	if (json_object_get(metrics, name))
 		return;
 	json_object_set_new(metrics, name,
-			    json_pack("{so so so}", "formula", report_string(text), "unit",
-				      report_string(unit ? unit : ""), "about",
-				      report_string(about ? about : "")));
+			    json_pack("{so so so}", "formula", fields_json_string(text), "unit",
+				      fields_json_string(unit ? unit : ""), "about",
+				      fields_json_string(about ? about : "")));
 	if (formula_parse(text, &names, &formula, NULL, NULL))
 		return;
 	for (size_t i = 0; i < formula->operand_count; i++) {
@@ -138,7 +141,8 @@ static void describe_columns(const struct setup *setup, const struct query_pane 
 	     column < pane->columns + pane->column_count; column++) {
 		if (!column->formula)
 			json_object_set_new(json_object_get(report, "unsupported"),
-					    column->look->name, report_string(column->unsupported));
+					    column->look->name,
+					    fields_json_string(column->unsupported));
 		else if (column->look->source != COLUMN_EVENT)
 			describe_formula(setup->profile, column->look->name, column->text,
 					 column->unit, column->about,
@@ -149,8 +153,8 @@ static void describe_columns(const struct setup *setup, const struct query_pane 
 static json_t *describe_setup(const struct setup *setup)
 {
 	json_t *report = json_pack("{so so* s[] s{} s[] s[] s{}}", "profile",
-				   report_string(setup->profile->name), "foreign",
-				   report_string(setup->profile->foreign), "groups", "metrics",
+				   fields_json_string(setup->profile->name), "foreign",
+				   fields_json_string(setup->profile->foreign), "groups", "metrics",
 				   "builtins", "unresolved", "unsupported");
 
 	describe_plan(setup->plan, report);
@@ -249,6 +253,8 @@ static void print_explanation(const json_t *report)
 		puts("\nMeasured by pmtop itself:");
 	for (size_t i = 0; i < json_array_size(supplied); i++)
 		printf("  %s\n", json_string_value(json_array_get(supplied, i)));
+	if (json_object_get(report, "sampling"))
+		printf("\nSampling:\n%s", json_string_value(json_object_get(report, "sampling")));
 	print_members("Metrics", json_object_get(report, "metrics"));
 	print_members("Unsupported metrics", json_object_get(report, "unsupported"));
 }
@@ -256,7 +262,7 @@ static void print_explanation(const json_t *report)
 static struct view *view_of_every_metric(const struct profile *profile)
 {
 	struct view *view = view_new();
-	struct view_pane *pane = view_add_pane(view, PANE_CPU);
+	struct view_pane *pane = view_add_pane(view, row_kind_with(ROW_OF_CPUS, 0));
 
 	view->name = "all";
 	for (size_t i = 0; i < profile->metric_count; i++) {
@@ -266,6 +272,21 @@ static struct view *view_of_every_metric(const struct profile *profile)
 		view_add_column(view, pane, &column);
 	}
 	return view;
+}
+
+static void describe_sampling(struct app *app, const struct setup *setup, json_t *report)
+{
+	struct collect_request request = request_of_setup(app, setup);
+	struct scope scope = app->options->scope;
+	char *text;
+
+	if (!request.sampling.columns)
+		return;
+	scope.tasks = task_table_new(&scope);
+	text = sampler_describe(setup, &scope, &request.sampling);
+	json_object_set_new(report, "sampling", fields_json_string(text));
+	task_table_free(scope.tasks);
+	free(text);
 }
 
 int explain_run(struct app *app)
@@ -292,6 +313,7 @@ int explain_run(struct app *app)
 	if (rc)
 		return app_fail(&err, EXIT_BAD_INPUT);
 	report = describe_setup(setup);
+	describe_sampling(app, setup, report);
 	setup_free(setup);
 	return report_finish(report, options->json ? NULL : print_explanation);
 }

@@ -6,7 +6,9 @@
 
 #include "app/app.h"
 #include "collect/request.h"
+#include "model/comparison.h"
 #include "model/snapshot.h"
+#include "model/timeline.h"
 
 enum feed_event {
 	FEED_SNAPSHOT, /* the caller now owns one, made for feed->setup */
@@ -21,8 +23,11 @@ struct feed {
 	struct setup *setup;
 	unsigned setup_serial;	/* rises each time */
 	int exit_status;	/* a launched command's, once it has ended */
+	int exit_signal;	/* that ended it, or 0 */
+	bool of_command;	/* the run is, or was, that of a launched command */
+	bool recording;		/* its snapshots are going to --record */
 	bool last;		/* no snapshot follows the one just given */
-	bool target_exited;	/* the run ended because every task of -p and -t has */
+	bool target_exited;	/* every task of -p and -t has */
 	const char *incomplete; /* why the snapshots lack a part of the run, or NULL */
 	struct error warning;	/* for the front end to show at once, and then to empty */
 };
@@ -35,15 +40,6 @@ struct feed_position {
 	uint64_t count; /* one more than the newest; 0 while unknown, as in a pipe */
 	bool can_seek;
 	bool past; /* a live feed is giving kept snapshots, while counting goes on */
-};
-
-/* A stretch of a recording, told by its busiest interval. */
-struct feed_point {
-	uint64_t index;
-	int64_t time_ns;
-	float cpu_pct;	     /* of the CPU pane's total, else of the first pane's */
-	const char *verdict; /* the top finding of an interval in the stretch; interned, or NULL */
-	uint64_t verdict_index; /* that interval */
 };
 
 struct feed_ops {
@@ -66,9 +62,8 @@ struct feed_ops {
 	struct feed_position (*position)(const struct feed *feed);
 	/*
 	 * The whole recording, or the past of a live feed, in order. After the first call wait()
-	 * works on it, and returns FEED_WOKEN as it grows. The points last until then.
-	 */
-	size_t (*overview)(struct feed *feed, const struct feed_point **points);
+	 * works on it, and returns FEED_WOKEN as it grows. */
+	const struct timeline *(*overview)(struct feed *feed);
 
 	/* The rest is live only, else NULL. wait() starts the run if start() has not. */
 	int (*start)(struct feed *feed, struct error *err);
@@ -88,7 +83,17 @@ int live_open(struct app *app, const struct options *options, struct feed **out,
 int replay_open(struct app *app, const struct options *options, struct feed **out, int *status,
 		struct error *err);
 
-/* The two front ends. They run until the feed, -n, a signal or the user ends them. */
+/* Ends a live feed's run, and makes the next one that of this command. */
+int live_launch(struct feed *feed, char **words, struct error *err);
+
+/* The front ends that compare. Each returns the exit status. */
+int repeat_run(const struct options *options);
+int diff_run(const struct options *options);
+
+/* Does nothing if the terminal cannot show it. */
+void diff_screen_run(const struct comparison *comparison);
+
+/* The two front ends of one feed. They run until the feed, -n, a signal or the user ends them. */
 int batch_run(struct app *app, struct feed *feed, struct error *err);
 int screen_run(struct app *app, struct feed *feed, struct error *err);
 

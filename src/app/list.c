@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/app.h"
+#include "app/columns.h"
 #include "app/report.h"
 #include "base/alloc.h"
 #include "base/nearest.h"
@@ -33,8 +34,8 @@ static void offer_row(struct listing *listing, json_t *row)
 
 static void offer_event(void *listing, const char *spec, const char *pmu, const char *about)
 {
-	offer_row(listing, json_pack("{so so so}", "name", report_string(spec), "source",
-				     report_string(pmu), "about", report_string(about)));
+	offer_row(listing, json_pack("{so so so}", "name", fields_json_string(spec), "source",
+				     fields_json_string(pmu), "about", fields_json_string(about)));
 }
 
 static int load_profile(struct listing *listing, struct profile **profile)
@@ -54,9 +55,10 @@ static int list_events(struct listing *listing)
 		const struct profile_event *event = &profile->events[i];
 
 		offer_row(listing,
-			  json_pack("{so ss so so}", "name", report_string(event->name), "source",
-				    "profile", "spec", report_string(event->spec), "about",
-				    report_string(event->about ? event->about : event->spec)));
+			  json_pack("{so ss so so}", "name", fields_json_string(event->name),
+				    "source", "profile", "spec", fields_json_string(event->spec),
+				    "about",
+				    fields_json_string(event->about ? event->about : event->spec)));
 	}
 	profile_free(profile);
 	pmus_list_events(listing->app->pmus, offer_event, listing);
@@ -73,12 +75,21 @@ static int list_metrics(struct listing *listing)
 	for (size_t i = 0; i < profile->metric_count; i++) {
 		const struct profile_metric *metric = &profile->metrics[i];
 
-		offer_row(listing,
-			  json_pack("{so so so so* so*}", "name", report_string(metric->name),
-				    "unit", report_string(metric->unit ? metric->unit : ""),
-				    "about", report_string(metric->about ? metric->about : ""),
-				    "formula", report_string(metric->formula), "unsupported",
-				    report_string(metric->formula ? NULL : metric->unsupported)));
+		offer_row(
+			listing,
+			json_pack("{so so so so* so* so* so* so*}", "name",
+				  fields_json_string(metric->name), "unit",
+				  fields_json_string(metric->unit ? metric->unit : ""), "about",
+				  fields_json_string(metric->about ? metric->about : ""), "formula",
+				  fields_json_string(metric->formula), "unsupported",
+				  fields_json_string(metric->formula ? NULL : metric->unsupported),
+				  "not_here",
+				  fields_json_string(metric->formula ? columns_why_not(listing->app,
+										       profile,
+										       metric->name)
+								     : NULL),
+				  "parent", fields_json_string(metric->parent), "threshold",
+				  fields_json_string(metric->threshold)));
 	}
 	profile_free(profile);
 	return 0;
@@ -86,9 +97,9 @@ static int list_metrics(struct listing *listing)
 
 static json_t *entry_row(const struct config_entry *entry)
 {
-	return json_pack("{so so so}", "name", report_string(entry->name), "origin",
-			 report_string(entry->origin), "about",
-			 report_string(entry->about ? entry->about : ""));
+	return json_pack("{so so so}", "name", fields_json_string(entry->name), "origin",
+			 fields_json_string(entry->origin), "about",
+			 fields_json_string(entry->about ? entry->about : ""));
 }
 
 static int list_profiles(struct listing *listing)
@@ -110,9 +121,22 @@ static int list_views(struct listing *listing)
 	const struct config_entry *entries;
 	size_t count = config_list_views(listing->app->config, &entries);
 
-	for (size_t i = 0; i < count; i++)
-		offer_row(listing, entry_row(&entries[i]));
-	return 0;
+	struct profile *profile;
+	int rc = load_profile(listing, &profile);
+
+	for (size_t i = 0; !rc && i < count; i++) {
+		char *reach = columns_describe_reach(listing->app, profile, entries[i].name);
+		json_t *row = entry_row(&entries[i]);
+
+		if (*reach)
+			json_object_set_new(row, "note",
+					    json_stringn(reach + 1, strlen(reach) - 3));
+		offer_row(listing, row);
+		free(reach);
+	}
+	if (!rc)
+		profile_free(profile);
+	return rc;
 }
 
 static int list_pmus(struct listing *listing)
@@ -129,8 +153,8 @@ static int list_pmus(struct listing *listing)
 		pmu_read_cpus(pmu, &cpus);
 		cpu_list = cpuset_format(&cpus);
 		offer_row(listing,
-			  json_pack("{so so sI ss ss sI}", "name", report_string(pmu->name),
-				    "family", report_string(pmu->family), "type",
+			  json_pack("{so so sI ss ss sI}", "name", fields_json_string(pmu->name),
+				    "family", fields_json_string(pmu->family), "type",
 				    (json_int_t)pmu->type, "class", pmu_class_name(pmu->class),
 				    "cpus", cpu_list, "events",
 				    (json_int_t)pmu_aliases(pmu)->count));
@@ -147,6 +171,8 @@ static void add_notes(json_t *rows)
 
 		if (json_object_get(row, "unsupported"))
 			json_object_set_new(row, "note", json_string("unsupported"));
+		else if (json_object_get(row, "not_here"))
+			json_object_set_new(row, "note", json_string("not here"));
 		else if (json_is_true(json_object_get(row, "fits")))
 			json_object_set_new(row, "note", json_string("fits this machine"));
 	}
@@ -160,7 +186,7 @@ static const struct subject {
 	{ "events", list_events, { "name", "source", "about" } },
 	{ "metrics", list_metrics, { "name", "unit", "note", "about" } },
 	{ "profiles", list_profiles, { "name", "origin", "note", "about" } },
-	{ "views", list_views, { "name", "origin", "about" } },
+	{ "views", list_views, { "name", "origin", "about", "note" } },
 	{ "pmus", list_pmus, { "name", "class", "type", "cpus", "events" } },
 };
 

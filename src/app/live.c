@@ -1,13 +1,16 @@
-/* This machine as a feed: keeps time, runs the command, and records. */
-
+/* This machine as a feed: keeps time, runs the command, records, and keeps a screen's past. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "app/command.h"
 #include "app/configure.h"
+#include "app/control.h"
 #include "app/feed.h"
+#include "app/moment.h"
+#include "app/recorder.h"
 #include "app/request.h"
 #include "app/signals.h"
 #include "base/alloc.h"
@@ -15,7 +18,7 @@
 #include "collect/collector.h"
 #include "collect/scope.h"
 #include "collect/task/cgroups.h"
-#include "record/writer.h"
+#include "record/past.h"
 #include "sys/clock.h"
 
 /* A screen shows its first numbers after this long, whatever the interval. */
@@ -28,101 +31,214 @@ struct live {
 	char *cgroup; /* what the scope points to */
 	struct command command;
 	struct collector *collector;
-	struct record_writer *writer;
-	unsigned recorded_serial;
-
+	struct setup *setup; /* what is counted; the feed's may be of the past */
+	struct recorder recorder;
 	struct collect_request wants;
 	struct cpuset sampled_cpus; /* what the wants point to */
 	char *sampled_cgroup;
-
-	bool on_screen, started, ended;
+	bool on_screen, started, applied, ended;
 	uint64_t interval_ns, due_ns;
+
+	/* Outside a region the counters run on, and their intervals are dropped. */
+	struct control control;
+	bool enabled, ever_enabled;
+	uint64_t enable_ns;
+
+	struct past *past; /* owns the setups */
+	struct timeline *timeline;
+	bool in_past;
+	uint64_t shown, next, next_ns; /* numbers in the past, and when the next is due */
+	double speed;
 };
 
-static int start(struct live *live, struct error *err)
+/* Ends the interval. Returns NULL for one outside the region. */
+static struct snapshot *take(struct live *live)
+{
+	const struct options *options = live->app->options;
+	struct snapshot *snapshot = collector_read(live->collector);
+
+	if (!live->enabled) {
+		snapshot_free(snapshot);
+		return NULL;
+	}
+	live->ever_enabled = true;
+	recorder_add(&live->recorder, &live->feed, live->setup,
+		     &(struct record_run){ live->wants.threads, options->samples,
+					   options->command != NULL },
+		     snapshot);
+	if (live->on_screen)
+		past_add(live->past, snapshot, live->feed.setup);
+	return snapshot;
+}
+
+static void apply(struct live *live)
 {
 	struct collect_request wants = live->wants;
-	bool hurry = live->on_screen && live->interval_ns > FIRST_LOOK_NS;
+	uint64_t first_ns =
+		live->on_screen ? MIN(live->interval_ns, FIRST_LOOK_NS) : live->interval_ns;
 
-	/* A replay may want them, and under BPF they cost next to nothing. */
-	if (live->writer && wants.kinds & 1U << PANE_TASK && !scope_names_tasks(&live->scope))
-		wants.kinds |= 1U << PANE_CGROUP;
-	collector_apply(live->collector, live->feed.setup, &wants);
-	live->started = true;
-	live->due_ns = clock_now_ns() + (hurry ? FIRST_LOOK_NS : live->interval_ns);
+	/* A recording keeps its view's panes while the screen shows others. */
+	if (live->recorder.writer) {
+		struct collect_request of_view = request_of_setup(live->app, live->setup);
+
+		wants.kinds |= of_view.kinds;
+		wants.cmdlines |= of_view.cmdlines;
+		wants.machine_load = true;
+		wants.sampling = wants.sampling.columns ? wants.sampling : of_view.sampling;
+		wants.sampling.impatient = false;
+		/* A replay may want them, and under BPF they cost next to nothing. */
+		if (wants.kinds & row_kind_mask(ROW_GROUPS) && !scope_names_tasks(&live->scope))
+			wants.kinds |= row_kind_mask(ROW_OF_TASKS);
+	}
+	if (live->started && collector_would_restart(live->collector, live->setup, &wants))
+		snapshot_free(take(live));
+	collector_apply(live->collector, live->setup, &wants);
+	live->due_ns = clock_now_ns() + first_ns;
+	live->started = live->applied = true;
+}
+
+static int live_start(struct feed *feed, struct error *err)
+{
+	struct live *live = (struct live *)feed;
+	int64_t delay_ms = live->app->options->delay_ms;
+
+	if (!live->applied)
+		apply(live);
+	if (!live->enable_ns) {
+		live->enabled = !delay_ms;
+		live->enable_ns = delay_ms > 0 ? clock_now_ns() + (uint64_t)delay_ms * NS_PER_MS
+					       : CLOCK_NEVER;
+	}
 	if (live->command.pid && !live->command.released)
-		return command_release(&live->command, &live->feed.exit_status, err);
+		return command_release(&live->command, &feed->exit_status, err);
 	return 0;
 }
 
-static int record(struct live *live, const struct snapshot *snapshot, struct error *err)
+/* Returns the interval that the end of a region cuts off. */
+static struct snapshot *set_enabled(struct live *live, bool enabled)
 {
-	int result = 0;
+	struct snapshot *snapshot = NULL;
 
-	if (live->recorded_serial != live->feed.setup_serial) {
-		const struct options *options = live->app->options;
-		struct record_run run = { live->wants.threads, options->samples,
-					  options->command != NULL };
-
-		record_writer_set_run(live->writer, &run);
-		result = record_write_setup(live->writer, live->feed.setup, err);
-		live->recorded_serial = live->feed.setup_serial;
+	if (live->enabled != enabled) {
+		snapshot = take(live);
+		live->due_ns = clock_now_ns() + live->interval_ns;
 	}
-	return result ? result : record_write_snapshot(live->writer, snapshot, err);
+	live->enabled = enabled;
+	live->enable_ns = CLOCK_NEVER;
+	return snapshot;
 }
 
-static int take(struct live *live, struct snapshot **snapshot, struct error *err)
+static struct snapshot *follow_region(struct live *live)
+{
+	struct snapshot *snapshot =
+		clock_now_ns() >= live->enable_ns ? set_enabled(live, true) : NULL;
+	enum control_command command;
+
+	while (!snapshot && (command = control_next(&live->control))) {
+		if (command != CONTROL_OTHER)
+			snapshot = set_enabled(live, command == CONTROL_ENABLE);
+		live->ended |= command == CONTROL_STOP && !live->command.pid;
+		control_acknowledge(&live->control);
+	}
+	return snapshot;
+}
+
+static struct snapshot *take_due(struct live *live)
 {
 	uint64_t now_ns = clock_now_ns();
-	int result;
 
 	/* Deadlines keep to one grid, unless a stall would leave only a sliver before the next. */
 	live->due_ns += live->interval_ns;
 	if (live->due_ns < now_ns + live->interval_ns / 2)
 		live->due_ns = now_ns + live->interval_ns;
-	live->ended |=
-		!live->command.pid && !live->on_screen && collector_scope_ended(live->collector);
-	*snapshot = collector_read(live->collector);
-	result = live->writer ? record(live, *snapshot, err) : 0;
-	if (!result)
-		return FEED_SNAPSHOT;
-	snapshot_free(*snapshot);
-	*snapshot = NULL;
-	return result;
+	live->feed.target_exited = !live->command.pid && collector_scope_ended(live->collector);
+	live->ended |= live->feed.target_exited && !live->on_screen;
+	live->feed.last = live->ended;
+	return take(live);
 }
 
 static int finish(struct live *live)
 {
 	if (live->command.released)
-		live->feed.exit_status = command_finish(&live->command);
+		live->feed.exit_status = command_finish(&live->command, &live->feed.exit_signal);
+	if (live->started && !live->ever_enabled && live->app->options->delay_ms)
+		error_format(&live->feed.warning, "nothing was counted: the run ended before %s",
+			     live->app->options->delay_ms > 0 ? "the delay of -D"
+							      : "--control enabled it");
 	return FEED_END;
+}
+
+static void show_setup(struct live *live, struct setup *setup)
+{
+	live->feed.setup_serial += live->feed.setup != setup;
+	live->feed.setup = setup;
+}
+
+static struct snapshot *give_past(struct live *live)
+{
+	struct snapshot *snapshot;
+	struct setup *setup;
+
+	live->shown = MAX(MIN(live->next, past_end(live->past) - 1), past_first(live->past));
+	live->in_past &= live->next < past_end(live->past);
+	snapshot = past_get(live->past, live->shown, &setup);
+	live->next = live->shown + 1;
+	live->next_ns =
+		live->in_past && live->speed > 0
+			? clock_now_ns() + (uint64_t)((double)snapshot->interval_ns / live->speed)
+			: CLOCK_NEVER;
+	show_setup(live, live->in_past ? setup : live->setup);
+	if (setup == live->feed.setup)
+		return snapshot;
+	snapshot_free(snapshot);
+	return NULL;
 }
 
 static int live_wait(struct feed *feed, int fd, struct snapshot **snapshot, struct error *err)
 {
 	struct live *live = (struct live *)feed;
+	bool wants_rest = live->app->options->total || live->recorder.writer;
 	int result;
 
-	/* Only a total needs the part of an interval before a signal. */
-	if (live->ended || (signals_ending() && !(live->started && live->app->options->total)))
+	/* Only a total and a recording need the part of an interval before a signal. */
+	if (live->ended || (signals_ending() && !(live->started && wants_rest)))
 		return finish(live);
-	result = live->started ? 0 : start(live, err);
+	result = live_start(feed, err);
 	while (!result) {
-		struct pollfd fds[] = { { fd, POLLIN }, { signals_fd(), POLLIN } };
-		uint64_t service_ns = collector_deadline_ns(live->collector);
-		int ready = clock_wait(fds, ARRAY_SIZE(fds),
-				       service_ns < live->due_ns ? service_ns : live->due_ns);
+		struct pollfd fds[] = { { fd, POLLIN },
+					{ signals_fd(), POLLIN },
+					{ live->control.fd, POLLIN } };
+		uint64_t deadline_ns =
+			MIN(MIN(collector_deadline_ns(live->collector), live->due_ns),
+			    MIN(live->enable_ns, live->next_ns));
+		int ready =
+			clock_wait(fds, ARRAY_SIZE(fds), live->control.length ? 0 : deadline_ns);
 
-		if (fds[1].revents) {
+		if (fds[1].revents)
 			signals_drain();
-			if (signals_ending() && !live->app->options->total)
-				return finish(live);
-			live->ended = signals_ending() || command_has_ended(&live->command);
+		if (signals_ending() && !live->app->options->total) {
+			snapshot_free(wants_rest && !live->app->options->count &&
+						      live->recorder.to_folder
+					      ? take(live)
+					      : NULL);
+			return finish(live);
 		}
-		if (live->ended || clock_now_ns() >= live->due_ns)
-			return take(live, snapshot, err);
+		*snapshot = follow_region(live);
+		if (!*snapshot && (signals_ending() || command_has_ended(&live->command)))
+			live->ended = true;
+		if (!*snapshot && (live->ended || clock_now_ns() >= live->due_ns))
+			*snapshot = take_due(live);
+		if (*snapshot && live->in_past) {
+			snapshot_free(*snapshot);
+			*snapshot = NULL;
+			ready = -EINTR;
+		}
+		if (!*snapshot && clock_now_ns() >= live->next_ns && !(*snapshot = give_past(live)))
+			ready = -EINTR;
+		if (*snapshot)
+			return FEED_SNAPSHOT;
 		collector_service(live->collector);
-		if (ready < 0 || fds[0].revents || fds[1].revents)
+		if (ready < 0 || fds[0].revents || fds[1].revents || live->ended)
 			return FEED_WOKEN;
 	}
 	return result;
@@ -135,14 +251,19 @@ static int live_choose(struct feed *feed, const struct profile *profile, const s
 	struct setup *setup;
 	int result;
 
+	if (live->started)
+		snapshot_free(take(live));
+	/* The planner tries groups on the PMU, which must be free for that. */
 	collector_stop(live->collector);
-	live->started = false;
+	live->started = live->applied = false;
 	result = configure_make_setup(live->app, profile, view, NULL, &setup, err);
 	if (result)
 		return result;
-	setup_free(feed->setup);
-	feed->setup = setup;
-	feed->setup_serial++;
+	past_use(live->past, live->setup = setup);
+	show_setup(live, setup);
+	live->recorder.setup = NULL;
+	live->in_past = false;
+	live->next_ns = CLOCK_NEVER;
 	live->wants = request_of_setup(live->app, setup);
 	return 0;
 }
@@ -151,8 +272,10 @@ static void live_want(struct feed *feed, const struct collect_request *wants)
 {
 	struct live *live = (struct live *)feed;
 
-	collector_stop(live->collector);
-	live->started = false;
+	/* What the screen does in the past changes nothing of what is counted now. */
+	if (live->in_past)
+		return;
+	live->applied = false;
 	live->on_screen = true;
 	live->wants = *wants;
 	free(live->sampled_cgroup);
@@ -169,19 +292,106 @@ static void live_set_interval(struct feed *feed, uint64_t interval_ns)
 	struct live *live = (struct live *)feed;
 
 	live->interval_ns = interval_ns;
-	live->due_ns = clock_now_ns() + (interval_ns < FIRST_LOOK_NS ? interval_ns : FIRST_LOOK_NS);
+	live->due_ns = clock_now_ns() + MIN(interval_ns, FIRST_LOOK_NS);
+}
+
+static void live_set_speed(struct feed *feed, double speed)
+{
+	struct live *live = (struct live *)feed;
+
+	if (live->in_past && live->next_ns)
+		live->next_ns =
+			speed > 0 ? clock_now_ns() + (uint64_t)((double)live->interval_ns / speed)
+				  : CLOCK_NEVER;
+	live->speed = speed;
+}
+
+static void live_seek(struct feed *feed, uint64_t index)
+{
+	struct live *live = (struct live *)feed;
+
+	if (!past_end(live->past))
+		return;
+	live->in_past = true;
+	live->next = index;
+	live->next_ns = 0;
+}
+
+static int live_seek_time(struct feed *feed, const char *text, struct error *err)
+{
+	const struct past *past = ((struct live *)feed)->past;
+	uint64_t index = past_first(past), end = past_end(past);
+	int64_t time_ns;
+	int result = end ? moment_parse(text, past_time_ns(past, index),
+					past_time_ns(past, end - 1), &time_ns, err)
+			 : error_set(err, ENOENT, "nothing has been counted yet");
+
+	while (!result && index + 1 < end && past_time_ns(past, index) < time_ns)
+		index++;
+	if (!result)
+		live_seek(feed, index);
+	return result;
+}
+
+static struct feed_position live_position(const struct feed *feed)
+{
+	const struct live *live = (const struct live *)feed;
+	uint64_t end = past_end(live->past);
+
+	return (struct feed_position){ live->in_past || !end ? live->shown : end - 1,
+				       past_first(live->past), end, end != 0, live->in_past };
+}
+
+static const struct timeline *live_overview(struct feed *feed)
+{
+	struct live *live = (struct live *)feed;
+	struct timeline *timeline =
+		live->timeline ? live->timeline : (live->timeline = xcalloc(1, sizeof(*timeline)));
+	uint64_t first = past_first(live->past);
+
+	/* It is made anew once a tenth of it has been forgotten. */
+	if (timeline->count &&
+	    timeline->points[0].index + (1U << timeline->halvings) + timeline->added / 10 < first)
+		memset(timeline, 0, sizeof(*timeline));
+	for (uint64_t index = MAX(first, timeline->next_index); index < past_end(live->past);
+	     index++) {
+		struct setup *setup;
+		struct snapshot *snapshot = past_get(live->past, index, &setup);
+
+		timeline_add(timeline, index, setup, snapshot);
+		snapshot_free(snapshot);
+	}
+	return timeline;
+}
+
+static int live_save(struct feed *feed, const char *path, struct error *err)
+{
+	struct live *live = (struct live *)feed;
+	struct record_writer *writer;
+	int result = text_equal(path, "-") ? error_set(err, EINVAL, "name a file")
+					   : record_writer_open(path, &writer, err);
+
+	if (result)
+		return result;
+	if (!live->app->options->output.cmdline)
+		record_writer_hide_cmdlines(writer);
+	record_writer_set_run(writer, &(struct record_run){ live->wants.threads });
+	result = past_write(live->past, writer, err);
+	return record_writer_close(writer, result ? NULL : err) ?: result;
 }
 
 static int live_close(struct feed *feed, struct error *err)
 {
 	struct live *live = (struct live *)feed;
-	int result = 0;
+	int result;
 
 	collector_free(live->collector);
-	if (live->writer)
-		result = record_writer_close(live->writer, err);
-	command_finish(&live->command);
-	setup_free(feed->setup);
+	result = recorder_close(&live->recorder, err);
+	command_finish(&live->command, &(int){ 0 });
+	signals_end_witness();
+	control_close(&live->control);
+	past_free(live->past);
+	free(live->timeline);
 	free(live->sampled_cgroup);
 	free(live->cgroup);
 	free(live);
@@ -192,18 +402,33 @@ static const struct feed_ops live_ops = {
 	.wait = live_wait,
 	.choose = live_choose,
 	.close = live_close,
+	.set_speed = live_set_speed,
+	.seek = live_seek,
+	.seek_time = live_seek_time,
+	.position = live_position,
+	.overview = live_overview,
+	.start = live_start,
 	.want = live_want,
 	.set_interval = live_set_interval,
+	.save = live_save,
 };
 
-static void raise_descriptor_limit(void)
+int live_launch(struct feed *feed, char **words, struct error *err)
 {
-	struct rlimit limit;
+	struct live *live = (struct live *)feed;
+	const struct options *options = live->app->options;
+	int result;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	collector_free(live->collector);
+	live->collector = collector_new(&live->scope);
+	live->started = live->applied = live->ended = live->ever_enabled = false;
+	live->enable_ns = 0;
+	result = command_hold(&live->command, words, text_equal(options->record, "-"), err);
+	live->scope.witness = signals_start_witness();
+	/* Beside -p or -t, a command only sets how long the run lasts. */
+	if (!options->whole_machine && !scope_names_tasks(&options->scope))
+		live->scope.command = live->command.pid;
+	return result;
 }
 
 static int prepare(struct live *live, const struct options *options, struct error *err)
@@ -216,15 +441,16 @@ static int prepare(struct live *live, const struct options *options, struct erro
 		result = cgroups_resolve(live->scope.cgroup, &live->cgroup, err);
 		live->scope.cgroup = live->cgroup;
 	}
-	if (!result)
-		result = configure_from_options(live->app, &profile, &view, err);
+	result = result ? result : control_open(&live->control, options->control, err);
+	result = result ? result : configure_from_options(live->app, &profile, &view, err);
 	if (result)
 		return result;
 	result = live_choose(&live->feed, profile, view, err);
 	view_free(view);
 	profile_free(profile);
 	if (!result && options->record)
-		result = record_writer_open(options->record, &live->writer, err);
+		result = recorder_open(&live->recorder, options, err);
+	live->feed.recording = live->recorder.writer != NULL;
 	return result;
 }
 
@@ -234,21 +460,18 @@ int live_open(struct app *app, const struct options *options, struct feed **out,
 	struct live *live = xcalloc(1, sizeof(*live));
 	int result = 0;
 
-	live->feed.ops = &live_ops;
+	live->feed = (struct feed){ .ops = &live_ops, .of_command = options->command != NULL };
 	live->app = app;
 	live->scope = options->scope;
 	live->interval_ns = options->interval_ns;
 	live->collector = collector_new(&live->scope);
+	live->past = past_new();
 	*status = EXIT_FAILURE;
-	/* First, so that the command gets the caller's limits and none of pmtop's descriptors. */
-	if (options->command)
-		result = command_hold(&live->command, options->command,
-				      text_equal(options->record, "-"), err);
-	/* Beside -p or -t, a command only sets how long the run lasts. */
-	if (!options->whole_machine && !scope_names_tasks(&live->scope))
-		live->scope.command = live->command.pid;
+	/* First, while there is little to copy. */
+	if (options->command && options->action == ACTION_MONITOR)
+		result = live_launch(&live->feed, options->command, err);
 	if (!result) {
-		raise_descriptor_limit();
+		command_raise_own_file_limit();
 		app_open(app, options, NULL);
 		*status = EXIT_BAD_INPUT;
 		result = prepare(live, options, err);

@@ -1,23 +1,41 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "app/app.h"
 #include "app/feed.h"
 #include "app/help.h"
 #include "app/signals.h"
+#include "base/spool.h"
+#include "base/text.h"
+#include "sys/bpf_log.h"
+
+/* As a shell would say it, had the command been its own child. */
+static void report_signal(const char *name, int number)
+{
+	if (number == SIGINT && signals_last() == SIGINT) {
+		/* A shell leaves its loop only if its child died of the interrupt. */
+		spool_drain(spool_of_stderr());
+		signal(SIGINT, SIG_DFL);
+		raise(SIGINT);
+	}
+	if (number && number != SIGINT && number != SIGPIPE && number != signals_last())
+		app_warn(text_internf("%s was ended by signal %d (%s)", name, number,
+				      strsignal(number)));
+}
 
 static int monitor(const struct options *options)
 {
 	struct app app = { .options = options };
 	struct error err = { 0 }, close_err;
-	int status = EXIT_FAILURE, result, closed;
+	int status = EXIT_FAILURE, result, closed, exit_signal;
 	struct feed *feed;
 
-	signals_catch();
 	result = options->replay ? replay_open(&app, options, &feed, &status, &err)
 				 : live_open(&app, options, &feed, &status, &err);
 	if (result) {
@@ -26,23 +44,16 @@ static int monitor(const struct options *options)
 	}
 	result = (options->batch ? batch_run : screen_run)(&app, feed, &err);
 	status = feed->exit_status;
+	exit_signal = feed->exit_signal;
 	closed = feed->ops->close(feed, &close_err);
 	app_close(&app);
-	/* A reader that has seen enough is no failure. */
-	if (result && result != -EPIPE)
+	if (result)
 		return app_fail(&err, status ? status : EXIT_FAILURE);
-	if (closed && closed != -EPIPE)
-		return app_fail(&close_err, EXIT_FAILURE);
-	return status;
-}
-
-static int import_papi(const struct options *options)
-{
-	struct error err;
-
-	if (config_import_papi(options->subject, options->cpu, stdout, app_warn, &err))
-		return app_fail(&err, ferror(stdout) ? EXIT_FAILURE : EXIT_BAD_INPUT);
-	return EXIT_SUCCESS;
+	if (closed && closed != -ECANCELED)
+		app_warn(close_err.text);
+	if (options->command)
+		report_signal(options->command[0], exit_signal);
+	return closed && !status ? EXIT_FAILURE : status;
 }
 
 static int inspect(const struct options *options, int (*action)(struct app *app))
@@ -60,6 +71,8 @@ static int act(const struct options *options)
 {
 	for (size_t i = 0; i < options->warnings.count; i++)
 		app_warn(options->warnings.items[i]);
+	if (options->verbose)
+		bpf_log_enable();
 	switch (options->action) {
 	case ACTION_HELP:
 		fputs(help_text, stdout);
@@ -68,7 +81,10 @@ static int act(const struct options *options)
 		puts("pmtop " PMTOP_VERSION);
 		return EXIT_SUCCESS;
 	case ACTION_IMPORT_PAPI:
-		return import_papi(options);
+	case ACTION_IMPORT_PERF:
+		return inspect(options, import_run);
+	case ACTION_SELFTEST:
+		return inspect(options, selftest_run);
 	case ACTION_LIST:
 		return inspect(options, list_run);
 	case ACTION_EXPLAIN:
@@ -78,7 +94,10 @@ static int act(const struct options *options)
 	case ACTION_CHECK:
 		return inspect(options, check_run);
 	default:
-		return monitor(options);
+		signals_catch();
+		return options->action == ACTION_REPEAT ? repeat_run(options)
+		       : options->action == ACTION_DIFF ? diff_run(options)
+							: monitor(options);
 	}
 }
 
@@ -105,7 +124,8 @@ int main(int argc, char **argv)
 	options_free(&options);
 	if (!status && (fflush(stdout) || ferror(stdout)) && errno != EPIPE) {
 		error_from_errno(&err, "cannot write standard output");
-		return app_fail(&err, EXIT_FAILURE);
+		status = app_fail(&err, EXIT_FAILURE);
 	}
+	spool_drain(spool_of_stderr());
 	return status;
 }

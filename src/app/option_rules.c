@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "app/gate.h"
 #include "base/text.h"
 
 #define DEFAULT_RUNS 10
@@ -97,6 +98,10 @@ static const char *find_action_conflict(const struct options *options)
 	if (action == ACTION_REPEAT &&
 	    (options->record || options->replay || scope_names_tasks(&options->scope)))
 		return "repeated runs cannot go with --record, --replay, -p or -t";
+	if ((action == ACTION_REPEAT || action == ACTION_DIFF) &&
+	    (has_format(options, "prometheus") || has_format(options, "pprof") ||
+	     (action == ACTION_REPEAT && has_format(options, "folded"))))
+		return "a comparison comes as text, csv, json or html, and --diff also as folded";
 	if (options->warmup_runs && action != ACTION_REPEAT)
 		return "--warmup goes with -r or --bench";
 	return NULL;
@@ -110,6 +115,10 @@ static void add_implied(struct options *options)
 			       !output->path && !options->total && !options->samples &&
 			       !options->command && !options->gates.count && !isatty(STDOUT_FILENO);
 	output->to_stderr = options->command && !options->batch && !output->format && !output->path;
+	output->private = options->samples || output->cmdline;
+	output->after_command = options->action == ACTION_REPEAT && !output->to_stderr &&
+				!output->path && !isatty(STDOUT_FILENO);
+	options->total |= options->action == ACTION_REPEAT;
 	options->json = has_format(options, "json");
 	options->threads |= options->scope.tid_count != 0;
 	options->stacks |= options->off_cpu || exports_stacks(options);
@@ -132,6 +141,23 @@ static void add_implied(struct options *options)
 		output->format = "text";
 }
 
+static int check_gates(const struct options *options, struct error *err)
+{
+	for (size_t i = 0; i < options->gates.count; i++) {
+		struct gate gate;
+
+		if (gate_parse(options->gates.items[i], &gate, err))
+			return -EINVAL;
+		if (gate.is_change && options->action != ACTION_DIFF &&
+		    (options->benches.count < 2 || options->runs == 1))
+			return error_set(err, EINVAL,
+					 "--fail-if '%s' is about a change, which takes --diff, or "
+					 "two --bench commands and two runs of each",
+					 gate.text);
+	}
+	return 0;
+}
+
 int options_apply_rules(struct options *options, struct error *err)
 {
 	const char *conflict;
@@ -143,5 +169,5 @@ int options_apply_rules(struct options *options, struct error *err)
 	if (conflict)
 		return error_set(err, EINVAL, "%s", conflict);
 	add_implied(options);
-	return output_check(&options->output, err);
+	return check_gates(options, err) ?: output_check(&options->output, err);
 }

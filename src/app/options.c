@@ -330,7 +330,7 @@ static const struct option_spec specs[] = {
 	{ "--format", take_format, ANY, LIST },
 	{ "-j", take_format, ANY, FLAG },
 	{ "-x", take_format, SHOWS, LAST },
-	{ "-o", take_text, SHOWS, SINGLE, AT(output.path) },
+	{ "-o", take_text, SHOWS | ON(IMPORT_PERF) | ON(IMPORT_PAPI), SINGLE, AT(output.path) },
 	{ "--top", take_count, SHOWS, LAST, AT(output.top), INT_MAX },
 	{ "--raw", take_flag, ON(MONITOR), FLAG, AT(output.raw) },
 	{ "--total", take_flag, SHOWS, FLAG, AT(total) },
@@ -487,6 +487,11 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
 	else if (!result && argc > 1 && strcmp(argv[argc - 1], "--") == 0)
 		return error_set(err, EINVAL, "no command follows --");
 	result = result ? result : options_apply_rules(options, err);
+	if (options->action == ACTION_REPEAT && !options->view && !options->column_count)
+		*ARRAY_PUSH(options->columns, options->column_count) = (struct column_option){
+			false,
+			"duration_time,task-clock,page-faults,context-switches,cycles,instructions"
+		};
 	for (size_t i = 0; !result && i < ARRAY_SIZE(specs); i++)
 		if (given[i] && !(specs[i].actions & 1U << options->action))
 			warn(options, text_internf("%s has no effect here", specs[i].name));

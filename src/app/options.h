@@ -74,6 +74,7 @@ struct options {
 	bool samples, stacks, off_cpu;
 
 	const char *record, *replay;
+	bool pasted;		      /* what is replayed is perf stat's output */
 	bool record_only;	      /* nothing is printed, as under a service manager */
 	const char *keep, *from, *to; /* as typed */
 

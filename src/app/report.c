@@ -14,16 +14,6 @@
 /* A longer cell pushes the rest of its own line aside, rather than every line. */
 #define MAX_COLUMN_WIDTH 44
 
-json_t *report_string(const char *text)
-{
-	size_t size = text ? 3 * strlen(text) + 1 : 0;
-	char *mended = text ? xcalloc(size, 1) : NULL;
-	json_t *string = text ? json_string(text_valid_utf8(text, mended, size)) : NULL;
-
-	free(mended);
-	return string;
-}
-
 const char *report_text(const json_t *object, const char *key)
 {
 	static char texts[4][2 * ERROR_TEXT_SIZE];

@@ -1,12 +1,9 @@
 #ifndef PMTOP_APP_REPORT_H
 #define PMTOP_APP_REPORT_H
 
-#include <jansson.h>
+#include "output/fields.h"
 
 /* --list, --explain, --check and --doctor each build one object, for -j or for people. */
-
-/* Mends bytes that are not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */
-json_t *report_string(const char *text);
 
 /* A member's text, safe for a terminal and good until the fourth call after; "" if it has none. */
 const char *report_text(const json_t *object, const char *key);

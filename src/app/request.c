@@ -15,6 +15,7 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 	struct collect_request request = {
 		.threads = options->threads,
 		.cmdlines = options->output.cmdline,
+		.repeated = options->action == ACTION_REPEAT,
 		.sampling = {
 			.columns = sampled,
 			.leader = first_event(sampled),
@@ -25,8 +26,12 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 		},
 	};
 
-	for (size_t i = 0; i < setup->query->pane_count; i++)
-		request.kinds |= 1U << setup->query->panes[i].kind;
+	for (size_t i = 0; i < setup->query->pane_count; i++) {
+		const struct query_pane *pane = &setup->query->panes[i];
+
+		request.kinds |= 1U << pane->kind;
+		request.idle_tasks |= query_column_is_memory(setup->query, pane, pane->sort);
+	}
 	request.sampling.stacks = request.kinds & row_kind_mask(ROW_HAS_STACK);
 	request.sampling.lines = request.kinds & row_kind_mask(ROW_HAS_LINE);
 	return request;

@@ -2,19 +2,27 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "app/columns.h"
 #include "app/configure.h"
 #include "app/feed.h"
 #include "app/request.h"
 #include "app/signals.h"
+#include "app/source_text.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sys/clock.h"
+#include "sys/task.h"
+#include "tui/history.h"
 #include "tui/terminal.h"
 #include "tui/tui.h"
 
 /* A replay at high speed is painted no more often than this. */
 #define REPAINT_MIN_NS (30 * NS_PER_MS)
+
+/* After a jump, the intervals before it are read for about this long, for the charts. */
+#define REFILL_NS (150 * NS_PER_MS)
 
 struct screen {
 	struct app *app;
@@ -23,7 +31,7 @@ struct screen {
 	struct tui_source source;
 	unsigned setup_serial;
 	uint64_t shown_count, painted_ns;
-	bool quit;
+	bool quit, told_of_exit, sought;
 
 	/* What the feed was last told, with copies of what that points to. */
 	struct tui_needs told;
@@ -51,13 +59,20 @@ static void follow_position(struct screen *screen)
 	screen->source.index = position.index;
 	screen->source.count = position.count;
 	screen->source.can_seek = position.can_seek;
+	screen->source.first = position.first;
+	screen->told_anything &= screen->source.past == position.past;
+	screen->source.past = position.past;
+	screen->source.timeline = screen->feed->setup->replay || position.past
+					  ? screen->feed->ops->overview(screen->feed)
+					  : NULL;
 }
 
 static bool same_wants(const struct tui_needs *a, const struct tui_needs *b)
 {
 	return a->kinds == b->kinds && a->threads == b->threads && a->idle_tasks == b->idle_tasks &&
-	       a->cmdlines == b->cmdlines && a->sampled == b->sampled && a->leader == b->leader &&
-	       a->pid == b->pid && a->tid == b->tid && text_equal(a->cgroup, b->cgroup) &&
+	       a->cmdlines == b->cmdlines && a->off_cpu == b->off_cpu && a->sampled == b->sampled &&
+	       a->leader == b->leader && a->pid == b->pid && a->tid == b->tid &&
+	       text_equal(a->cgroup, b->cgroup) &&
 	       (a->cpus && b->cpus ? cpuset_equal(a->cpus, b->cpus) : a->cpus == b->cpus);
 }
 
@@ -72,6 +87,10 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 	if (needs->leader >= 0 || needs->sampled != wants.sampling.columns)
 		wants.sampling.leader = needs->leader;
 	wants.sampling.columns = needs->sampled;
+	wants.machine_load = true;
+	wants.sampling.stacks = needs->kinds & row_kind_mask(ROW_HAS_STACK);
+	wants.sampling.lines = needs->kinds & row_kind_mask(ROW_HAS_LINE);
+	wants.sampling.off_cpu = needs->off_cpu;
 	wants.sampling.impatient = true;
 	wants.sampling.focus.pid = needs->pid;
 	wants.sampling.focus.tid = needs->tid;
@@ -104,6 +123,7 @@ static void tell_needs(struct screen *screen)
 
 static void seek(struct screen *screen, uint64_t index)
 {
+	screen->sought = screen->source.can_seek;
 	screen->feed->ops->seek(screen->feed, index);
 	screen->source.ended &= !screen->source.can_seek;
 }
@@ -114,7 +134,8 @@ static int choose(struct screen *screen, const struct profile *profile, const st
 	int result = screen->feed->ops->choose(screen->feed, profile, view, err);
 
 	follow_setup(screen);
-	if (!result && screen->source.can_seek)
+	follow_position(screen);
+	if (!result && screen->feed->setup->replay && screen->source.can_seek)
 		seek(screen, screen->source.index);
 	return result;
 }
@@ -169,6 +190,42 @@ static int add_column(struct screen *screen, const struct tui_request *request, 
 	return result;
 }
 
+/* Only the children of open nodes are columns, and so only they are counted. */
+static int change_tree(struct screen *screen, const char *name, bool open, struct error *err)
+{
+	const struct setup *setup = screen->feed->setup;
+	struct view *view = view_copy(setup->view);
+	int result;
+
+	for (struct view_pane *pane = view->panes; pane < view->panes + view->pane_count; pane++)
+		if (view_find_column(pane, name))
+			columns_set_node(setup->profile, view, pane, name, open);
+	result = choose(screen, setup->profile, view, err);
+	view_free(view);
+	return result;
+}
+
+static int send_signal(struct screen *screen, const struct tui_request *request, struct error *err)
+{
+	int result = task_signal(request->pid, request->born, (int)request->number);
+
+	if (result)
+		return error_set(err, -result, "no signal was sent to %s: %s", request->text,
+				 result == -ESRCH ? "it has exited" : strerror(-result));
+	tui_say(screen->tui, "Sent SIG%s to %s.", sigabbrev_np((int)request->number),
+		request->text);
+	return 0;
+}
+
+static int save_past(struct screen *screen, const char *path, struct error *err)
+{
+	int result = screen->feed->ops->save(screen->feed, path, err);
+
+	if (!result)
+		tui_say(screen->tui, "Saved: pmtop --replay %s", path);
+	return result;
+}
+
 static int save_view(struct screen *screen, const char *name, struct error *err)
 {
 	struct view *view = view_copy(screen->feed->setup->view);
@@ -206,7 +263,16 @@ static void offer_views(struct screen *screen)
 	for (size_t i = 0; i < count; i++) {
 		char key[] = { i < 9 ? (char)('1' + i) : '\0', '\0' };
 
-		tui_offer(screen->tui, TUI_VIEW, views[i].name, key, views[i].about);
+		char *reach =
+			screen->feed->setup->replay
+				? xstrdup("")
+				: columns_describe_reach(screen->app, screen->feed->setup->profile,
+							 views[i].name);
+		char *about = xasprintf("%s%s", reach, views[i].about ? views[i].about : "");
+
+		tui_offer(screen->tui, TUI_VIEW, views[i].name, key, about);
+		free(about);
+		free(reach);
 	}
 }
 
@@ -252,6 +318,8 @@ static int serve(struct screen *screen, const struct tui_request *request, struc
 {
 	switch (request->action) {
 	case TUI_NOTHING:
+	case TUI_USER:
+	case TUI_SORT:
 		break;
 	case TUI_QUIT:
 		screen->quit = true;
@@ -278,6 +346,17 @@ static int serve(struct screen *screen, const struct tui_request *request, struc
 		return save_view(screen, request->text, err);
 	case TUI_INTERVAL:
 		return set_interval(screen, request->text, err);
+	case TUI_OPEN_NODE:
+	case TUI_CLOSE_NODE:
+		return change_tree(screen, request->text, request->action == TUI_OPEN_NODE, err);
+	case TUI_SIGNAL:
+		return send_signal(screen, request, err);
+	case TUI_SAVE_PAST:
+		return save_past(screen, request->text, err);
+	case TUI_SEEK_TIME:
+		screen->sought = !screen->feed->ops->seek_time(screen->feed, request->text, err);
+		screen->source.ended &= !screen->sought;
+		return screen->sought ? 0 : -EINVAL;
 	case TUI_SEEK:
 		seek(screen, request->number);
 		break;
@@ -303,6 +382,13 @@ static int receive(struct screen *screen, int fd, struct error *err)
 		return event;
 	follow_setup(screen);
 	follow_position(screen);
+	if (screen->feed->warning.text[0])
+		tui_complain(screen->tui, screen->feed->warning.text);
+	screen->feed->warning.text[0] = '\0';
+	if (screen->feed->target_exited && !screen->told_of_exit)
+		tui_say(screen->tui,
+			"The target has exited. The comma key winds back to when it ran.");
+	screen->told_of_exit = screen->feed->target_exited;
 	/* At its end a recording stays on the screen, to be explored or wound back. */
 	if (event == FEED_END) {
 		screen->source.ended = true;
@@ -311,8 +397,35 @@ static int receive(struct screen *screen, int fd, struct error *err)
 	if (event != FEED_SNAPSHOT)
 		return false;
 	tui_show(screen->tui, snapshot, &screen->source);
-	screen->quit |= ++screen->shown_count == screen->app->options->count;
+	screen->quit |= !screen->source.passing && !screen->source.past &&
+			++screen->shown_count == screen->app->options->count;
 	return true;
+}
+
+/* Takes the interval that was sought, and after a jump those before it, for the charts. */
+static int arrive(struct screen *screen, bool stepped, struct error *err)
+{
+	uint64_t began_ns = clock_now_ns(), target, count;
+	int result = receive(screen, -1, err);
+
+	target = screen->source.index;
+	count = stepped ? 0
+			: MIN(MIN(REFILL_NS / (clock_now_ns() - began_ns + 1), HISTORY_LENGTH),
+			      target - screen->source.first);
+	for (uint64_t index = target - count, shown = screen->shown_count;
+	     count && result > 0 && index <= target; index++) {
+		bool present = !screen->feed->setup->replay && !screen->source.past &&
+			       index == target - count;
+
+		if (present)
+			break;
+		screen->source.passing = true;
+		seek(screen, index);
+		result = receive(screen, -1, err);
+		screen->shown_count = shown;
+	}
+	screen->source.passing = screen->sought = false;
+	return MIN(result, 0);
 }
 
 static int read_keys(struct screen *screen, struct error *err)
@@ -322,17 +435,15 @@ static int read_keys(struct screen *screen, struct error *err)
 
 	while (!screen->quit && (result = terminal_read(&input)) > 0) {
 		struct tui_request request = tui_press(screen->tui, input);
-		unsigned serial = screen->setup_serial;
+		bool stepped =
+			request.action == TUI_SEEK && request.number == screen->source.index + 1;
 
 		if (serve(screen, &request, err))
 			tui_complain(screen->tui, err->text);
 		/* The next key, even if it is waiting already, applies to the interval sought. */
-		if (screen->source.can_seek &&
-		    (request.action == TUI_SEEK || serial != screen->setup_serial)) {
-			result = receive(screen, -1, err);
-			if (result < 0)
-				return result;
-		}
+		if (screen->sought && (result = arrive(screen, stepped, err)) < 0)
+			return result;
+		tui_set_source(screen->tui, &screen->source);
 	}
 	screen->quit |= result < 0;
 	return 0;
@@ -385,13 +496,16 @@ int screen_run(struct app *app, struct feed *feed, struct error *err)
 		return result;
 	/* Or what the threads that load symbols have freed would be beyond malloc_trim(). */
 	mallopt(M_ARENA_MAX, 1);
-	screen.tui = tui_new(app->options->threads);
+	screen.tui = tui_new(&(struct tui_options){
+		app->options->threads, app->options->output.cmdline, app->options->off_cpu,
+		app->options->group_by, feed->setup->replay ? NULL : source_text_line });
 	tui_use(screen.tui, feed->setup);
 	tui_say(screen.tui, "%s", err->text);
 	follow_position(&screen);
 	result = run(&screen, err);
 	terminal_close();
 	tui_free(screen.tui);
+	source_text_forget();
 	free(screen.told_cgroup);
 	return result;
 }

@@ -159,3 +159,10 @@ size_t wire_count(struct wire_span span, unsigned field)
 		count += item.field == field;
 	return count;
 }
+
+void wire_append(struct wire_buffer *buffer, const void *data, size_t size)
+{
+	if (size)
+		memcpy(wire_reserve(buffer, size), data, size);
+	buffer->size += size;
+}

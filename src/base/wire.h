@@ -23,6 +23,8 @@ struct wire_buffer {
 /* Makes room for `size` more bytes, and returns where they go. */
 uint8_t *wire_reserve(struct wire_buffer *buffer, size_t size);
 
+void wire_append(struct wire_buffer *buffer, const void *data, size_t size);
+
 void wire_put_varint(struct wire_buffer *buffer, unsigned field, uint64_t number);
 void wire_put_fixed64(struct wire_buffer *buffer, unsigned field, uint64_t number);
 void wire_put_text(struct wire_buffer *buffer, unsigned field, const char *text);

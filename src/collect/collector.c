@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/count/cgroup_counters.h"
 #include "collect/count/cpus.h"
+#include "collect/count/filtered.h"
 #include "collect/count/mux_jitter.h"
 #include "collect/count/proc_counters.h"
 #include "collect/count/source_bpf.h"
@@ -43,6 +44,7 @@ struct collector {
 	struct pressure_totals pressure;
 	struct error no_bpf; /* why the whole machine is not traced, or "" */
 	struct mux_jitter jitter;
+	bool *moved; /* for each counter: it has counted something */
 	struct uncore *uncore;
 	struct gpus *gpus;
 	struct sampler *sampler;
@@ -90,7 +92,8 @@ static bool prefers_bpf(const struct collector *collector)
 	const struct plan *plan = collector->setup->plan;
 	const struct scope *scope = collector->scope;
 
-	return scope_can_grow(scope) || scope->cgroup || scope->by_user ||
+	return (scope_can_grow(scope) && !(scope->command && collector->request.repeated)) ||
+	       scope->cgroup || scope->by_user ||
 	       collector->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
 	       proc_counters_needed(plan, true) & FIGURES_BUILT_IN || plan_rotates(plan) ||
 	       (scope->pid_count && (collector->request.threads || has_many_threads(scope)));
@@ -311,6 +314,7 @@ bool collector_apply(struct collector *collector, const struct setup *setup,
 	collector->request.threads = request->threads;
 	collector->request.idle_tasks = request->idle_tasks;
 	collector->request.cmdlines = request->cmdlines;
+	collector->request.repeated = request->repeated;
 	collector->request.machine_load = request->machine_load;
 	collector->request.sampling.impatient = request->sampling.impatient;
 	if (!restarts)
@@ -352,6 +356,8 @@ void collector_stop(struct collector *collector)
 	stop_counters(collector);
 	close_sampler(collector);
 	close_gpus(collector);
+	free(collector->moved);
+	collector->moved = NULL;
 	collector->setup = NULL;
 }
 
@@ -385,6 +391,11 @@ struct snapshot *collector_read(struct collector *collector)
 		gpus_read(collector->gpus, snapshot);
 	if (collector->sampler)
 		sampler_read(collector->sampler, &collector->request, snapshot);
+	if (collector->setup->machine->processor.in_guest) {
+		collector->moved =
+			collector->moved ?: xcalloc(snapshot->counter_count, sizeof(bool));
+		filtered_events_mark(collector->setup->plan, collector->moved, snapshot);
+	}
 	if (collector->request.machine_load)
 		snapshot->load = machine_load_read(&collector->pressure, snapshot->interval_ns);
 	else

@@ -12,6 +12,7 @@ struct collect_request {
 	bool threads;
 	bool idle_tasks; /* rows for tasks that did not run; costs a scan of /proc */
 	bool cmdlines;
+	bool repeated;	   /* one of many runs of a command, of which only the sums are wanted */
 	bool machine_load; /* for the screen's header */
 	struct sample_request sampling;
 };

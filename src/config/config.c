@@ -117,6 +117,17 @@ int config_load_profile(struct config *config, const char *name, struct profile 
 	return status;
 }
 
+struct profile *config_load_shipped_profile(const struct config_host *host)
+{
+	struct config *config = config_new(host);
+	struct profile *profile = NULL;
+
+	config->profiles.built_in_only = true;
+	config_load_profile(config, NULL, &profile, NULL);
+	config_free(config);
+	return profile;
+}
+
 static void learn_names(struct config *config, const struct node *map, bool is_metric)
 {
 	for (size_t i = 0; map && map->kind == NODE_MAP && i < map->count; i++) {
@@ -178,11 +189,17 @@ int config_check_metric(struct config *config, const struct profile *profile, co
 			 nearest.count ? nearest_hint(&nearest) : "; see --list metrics");
 }
 
+static int check_metric(void *config, const struct profile *profile, const char *name,
+			struct error *err)
+{
+	return config_check_metric(config, profile, name, err);
+}
+
 static int build_view(struct config *config, const struct chain *chain,
 		      const struct profile *profile, struct view **out, struct error *err)
 {
 	const struct view_scope scope = {
-		config, &config->host, profile, { any_profile_knows, config }
+		check_metric, &config->host, profile, { any_profile_knows, config }
 	};
 
 	return view_from_chain(chain, &scope, out, err);

@@ -18,6 +18,8 @@ struct config_host {
 	/* As pmus_check_event(). `err` is NULL where no hint is worth the search. */
 	int (*check_event)(void *context, const char *spec, bool syntax_only, struct error *err);
 	void *context;
+	/* Sets what formulas may ask about the machine, such as #smt_on. May be NULL. */
+	void (*set_constants)(void *context, struct profile *profile);
 };
 
 /* The user's, the system's and the built-in profiles and views; the first of a name wins. */
@@ -57,6 +59,19 @@ size_t config_list_views(struct config *config, const struct config_entry **entr
 /* Writes a new view in the user's folder, never over an existing file. The caller frees `*path`. */
 int config_save_view(struct config *config, const struct view *view, const char *name, char **path,
 		     struct error *err);
+
+/* The shipped profile that suits this processor best, or NULL. The caller owns it. */
+struct profile *config_load_shipped_profile(const struct config_host *host);
+
+/*
+ * --import-perf: writes a profile for processor `id`, or with NULL for the host's, from a folder of
+ * perf's tables or from what `perf list -j` printed.
+ */
+int config_import_perf(const struct config_host *host, const char *source, const char *id,
+		       FILE *out, void (*warn)(const char *text), struct error *err);
+
+/* Makes the folders above a file, for the user who ran sudo if pmtop runs under it. */
+void config_make_folders(const char *path);
 
 /* --import-papi: writes a profile to `out`, and calls `warn` for each line left out. */
 int config_import_papi(const char *path, const char *cpu, FILE *out, void (*warn)(const char *text),

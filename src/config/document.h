@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "config/node.h"
 
-#define DOCUMENT_MAX_BYTES (1024 * 1024)
+#define DOCUMENT_MAX_BYTES (4 * 1024 * 1024)
 #define DOCUMENT_MAX_DEPTH 16
 #define DOCUMENT_MAX_ALIASES 4096
 #define DOCUMENT_MAX_NODES 200000	    /* with aliases written out */
-#define DOCUMENT_MAX_TEXT (4 * 1024 * 1024) /* likewise */
+#define DOCUMENT_MAX_TEXT (8 * 1024 * 1024) /* likewise */
 
 /* Reads a file or pipe of at most DOCUMENT_MAX_BYTES, and adds a NUL. The caller frees `*data`. */
 int document_read(const char *path, char **data, size_t *size, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "model/builtin.h"
+#include "model/query.h"
 
 struct scope {
 	const struct draft *draft;
@@ -71,10 +72,10 @@ int formula_fail_operand(const struct node *node, const struct formula_operand *
 	for (size_t i = BUILTIN_NONE + 1; i < BUILTIN_COUNT; i++)
 		nearest_offer(&nearest, builtins[i].name);
 	nearest_offer(&nearest, "seconds");
-	host->check_event(host->context, operand->name, false, &cause);
 	/* Short of a slip in one of these names, the host's hint at an event is the better one. */
-	if (nearest.count &&
-	    (nearest.names[0].distance <= 1 || !strstr(cause.text, "did you mean")))
+	if (host->check_event(host->context, operand->name, false, &cause) == EVENT_MISSPELT
+		    ? nearest.count && nearest.names[0].distance <= 1
+		    : nearest.count > 0)
 		return node_fail_at(node, operand->offset, err, "unknown name '%s'%s",
 				    operand->name, nearest_hint(&nearest));
 	return node_fail_at(node, operand->offset, err, "%s", cause.text);
@@ -88,7 +89,8 @@ static bool knows(void *context, const char *name)
 	bool syntax_only =
 		scope->metric->built_in || (scope->metric->foreign && strpbrk(name, "/:"));
 
-	return draft_find(scope->draft, name) || builtin_find(name) != BUILTIN_NONE ||
+	return draft_find(scope->draft, name) || *name == '#' ||
+	       builtin_find(name) != BUILTIN_NONE ||
 	       host->check_event(host->context, name, syntax_only, NULL) == 0;
 }
 
@@ -147,7 +149,6 @@ static void measure(const struct draft *draft, struct definition *metric,
 				? draft_find(draft, formula->operands[step->index].name)
 				: NULL;
 
-		metric->steps += used && used->steps ? used->steps : 1;
 		if (used && used->formula && used->nesting >= metric->nesting)
 			metric->nesting = used->nesting + 1;
 	}
@@ -156,9 +157,8 @@ static void measure(const struct draft *draft, struct definition *metric,
 static int fail_size(const struct draft *draft, const struct definition *metric)
 {
 	return node_fail(metric->formula, draft->err,
-			 "with other metrics written out, '%s' passes the limit of %d steps or %d "
-			 "levels",
-			 metric->name, FORMULA_MAX_STEPS, PROFILE_MAX_NESTING);
+			 "'%s' passes the limit of %d levels of metrics within metrics",
+			 metric->name, PROFILE_MAX_NESTING);
 }
 
 static int check_metric(struct draft *draft, struct definition *metric, size_t depth)
@@ -167,7 +167,7 @@ static int check_metric(struct draft *draft, struct definition *metric, size_t d
 	struct formula *formula;
 	int status;
 
-	if (!metric->formula || metric->steps)
+	if (!metric->formula || metric->checked)
 		return 0;
 	if (depth > PROFILE_MAX_NESTING)
 		return fail_size(draft, metric);
@@ -178,11 +178,28 @@ static int check_metric(struct draft *draft, struct definition *metric, size_t d
 	for (size_t i = 0; i < formula->operand_count && !status; i++)
 		status = check_operand(draft, metric, &formula->operands[i], depth);
 	metric->visiting = false;
+	metric->checked = true;
 	if (!status)
 		measure(draft, metric, formula);
 	formula_free(formula);
-	if (metric->steps > FORMULA_MAX_STEPS || metric->nesting > PROFILE_MAX_NESTING)
+	if (metric->nesting > PROFILE_MAX_NESTING)
 		return fail_size(draft, metric);
+	return status;
+}
+
+static int check_threshold(struct draft *draft, const struct definition *metric)
+{
+	const struct formula_names names = { knows, &(struct scope){ draft, metric } };
+	struct formula *formula = NULL;
+	int status = formula_from_node(metric->threshold, &names, &formula, draft->err);
+
+	for (size_t i = 0; !status && i < formula->operand_count; i++)
+		if (!draft_find(draft, formula->operands[i].name) &&
+		    !knows(&(struct scope){ draft, &(struct definition){ 0 } },
+			   formula->operands[i].name))
+			status = formula_fail_operand(metric->threshold, &formula->operands[i],
+						      draft->profile, draft->host, draft->err);
+	formula_free(formula);
 	return status;
 }
 
@@ -194,5 +211,8 @@ int draft_check_formulas(struct draft *draft)
 	for (struct definition *each = draft->definitions; each && !status; each = each->hh.next)
 		if (!each->built_in)
 			status = check_metric(draft, each, 0);
+	for (struct definition *each = draft->definitions; each && !status; each = each->hh.next)
+		if (each->threshold)
+			status = check_threshold(draft, each);
 	return status;
 }

@@ -10,7 +10,7 @@
 #include "config/shelf.h"
 #include "model/formula.h"
 
-#define PROFILE_MAX_EVENTS 4096
+#define PROFILE_MAX_EVENTS 16384
 #define PROFILE_MAX_METRICS 4096
 #define PROFILE_MAX_VERDICTS 256
 #define PROFILE_MAX_NESTING 32 /* metrics made of metrics */
@@ -19,12 +19,13 @@
 struct definition {
 	const char *name;
 	bool is_metric;
-	size_t index;		    /* in the profile's events or metrics */
-	const struct node *formula; /* NULL for an event or an unsupported metric */
+	size_t index;		      /* in the profile's events or metrics */
+	const struct node *formula;   /* NULL for an event or an unsupported metric */
+	const struct node *threshold; /* or NULL; only a user's own */
 	bool built_in;
 	const char *foreign;
-	bool visiting;
-	size_t steps, nesting; /* with other metrics written out; 0 until checked */
+	bool visiting, checked;
+	size_t nesting;
 	UT_hash_handle hh;
 };
 

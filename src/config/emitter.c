@@ -105,6 +105,17 @@ void emitter_text(struct emitter *emitter, const char *key, const char *text)
 	emit_scalar(emitter, text);
 }
 
+void emitter_null(struct emitter *emitter, const char *key)
+{
+	yaml_event_t event;
+
+	emit_scalar(emitter, key);
+	emit(emitter,
+	     yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)"null", -1, true,
+					  false, YAML_PLAIN_SCALAR_STYLE),
+	     &event);
+}
+
 void emitter_number(struct emitter *emitter, const char *key, double number)
 {
 	char text[32];

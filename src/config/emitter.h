@@ -23,6 +23,8 @@ void emitter_close_map(struct emitter *emitter);
 void emitter_open_list(struct emitter *emitter, const char *key);
 void emitter_close_list(struct emitter *emitter);
 
+void emitter_null(struct emitter *emitter, const char *key);
+
 /* NULL and NAN write nothing, not even the key. */
 void emitter_text(struct emitter *emitter, const char *key, const char *text);
 void emitter_number(struct emitter *emitter, const char *key, double number);

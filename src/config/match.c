@@ -60,7 +60,7 @@ static int match_one(const struct node *match, const struct config_host *host, b
 		     struct error *err)
 {
 	const struct node *arch = NULL, *vendor = NULL, *family = NULL, *models = NULL;
-	const struct node *steppings = NULL, *pvr = NULL;
+	const struct node *steppings = NULL, *pvr = NULL, *midr = NULL;
 	bool smt = host->has_smt;
 	const struct field fields[] = {
 		{ "arch", .any = &arch },
@@ -69,6 +69,7 @@ static int match_one(const struct node *match, const struct config_host *host, b
 		{ "models", .any = &models },
 		{ "steppings", .any = &steppings },
 		{ "pvr", .any = &pvr },
+		{ "midr", .any = &midr },
 		{ "smt", .flag = &smt },
 		{ 0 },
 	};
@@ -83,7 +84,8 @@ static int match_one(const struct node *match, const struct config_host *host, b
 	status = status ?: match_numbers(steppings, cpu->stepping, cpu->stepping, fits, err);
 	/* The upper half names the processor; an architected PVR needs all of its bits. */
 	status = status ?: match_numbers(pvr, cpu->pvr >> 16, cpu->pvr, fits, err);
-	return status;
+	/* Without its variant and revision, as perf's mapfile has it. */
+	return status ?: match_numbers(midr, cpu->midr & ~MIDR_REVISION_BITS, cpu->midr, fits, err);
 }
 
 int match_host(const struct node *match, const struct config_host *host, bool *fits,

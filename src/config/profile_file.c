@@ -43,7 +43,7 @@ static int define(const struct pass *pass, const struct node *key, bool is_metri
 				 "'%.100s' is no name: use an ASCII letter, then up to %d letters, "
 				 "digits and _.:-",
 				 key->text, MAX_NAME_LENGTH - 1);
-	if (formula_reserves(key->text) || builtin_find(key->text) != BUILTIN_NONE)
+	if (formula_reserves(key->text) || (builtin_find(key->text) && strchr(key->text, '.')))
 		return node_fail(key, err, "the name '%s' is reserved", key->text);
 	if (definition && definition->is_metric != is_metric)
 		return node_fail(key, err, "'%s' names both an event and a metric", key->text);
@@ -77,9 +77,13 @@ static int read_event(const struct pass *pass, const struct node_item *item)
 	const struct node *spec = NULL, *alternatives = NULL, *companion = NULL;
 	bool optional = false;
 	const struct field fields[] = {
-		{ "event", .any = &spec },	    { "alternatives", .any = &alternatives },
-		{ "companion", .any = &companion }, { "optional", .flag = &optional },
-		{ "about", .text = &event.about },  { 0 },
+		{ "event", .any = &spec },
+		{ "alternatives", .any = &alternatives },
+		{ "companion", .any = &companion },
+		{ "optional", .flag = &optional },
+		{ "needs", .text = &event.needs },
+		{ "about", .text = &event.about },
+		{ 0 },
 	};
 	struct error *err = pass->draft->err;
 	struct definition *definition;
@@ -116,9 +120,16 @@ static int read_metric_fields(const struct pass *pass, const struct node_item *i
 	struct profile_metric *metric = &pass->draft->profile->metrics[definition->index];
 	const char *formula = NULL, *unsupported = NULL;
 	const struct field fields[] = {
-		{ "formula", .text = &formula },     { "unsupported", .text = &unsupported },
-		{ "unit", .text = &metric->unit },   { "label", .text = &metric->label },
-		{ "about", .text = &metric->about }, { 0 },
+		{ "formula", .text = &formula },
+		{ "unsupported", .text = &unsupported },
+		{ "unit", .text = &metric->unit },
+		{ "label", .text = &metric->label },
+		{ "about", .text = &metric->about },
+		{ "parent", .text = &metric->parent },
+		{ "threshold", .text = &metric->threshold },
+		{ "advice", .text = &metric->advice },
+		{ "root", .flag = &metric->root },
+		{ 0 },
 	};
 	struct error *err = pass->draft->err;
 	bool lacking = true;
@@ -130,6 +141,8 @@ static int read_metric_fields(const struct pass *pass, const struct node_item *i
 		status = node_read_fields(item->value, "a metric", fields, err);
 	if (status)
 		return status;
+	if (!pass->built_in && node_get(item->value, "threshold"))
+		definition->threshold = node_get(item->value, "threshold");
 	if (unsupported && (!*unsupported || node_parse_flag(unsupported, &lacking)))
 		unsupported = lacking ? pass->lacking : NULL;
 	if (formula && unsupported)
@@ -155,17 +168,59 @@ static int read_metric(const struct pass *pass, const struct node_item *item)
 	return status ?: read_metric_fields(pass, item, definition);
 }
 
+static int read_constants(const struct pass *pass, const struct node *map)
+{
+	for (size_t i = 0; map && i < map->count; i++) {
+		const struct node *value = map->items[i].value;
+		double number;
+
+		if (!value->text || !text_to_double(value->text, &number) || i == MAX_LIST_LENGTH)
+			return node_fail(value, pass->draft->err,
+					 "'constants' takes up to %d numbers", MAX_LIST_LENGTH);
+		profile_set_constant(pass->draft->profile, map->items[i].key->text, number);
+	}
+	return 0;
+}
+
+static int check_parents(const struct pass *pass, const struct node *metrics)
+{
+	for (size_t i = 0; metrics && i < metrics->count; i++) {
+		const struct node *node = node_get(metrics->items[i].value, "parent");
+		const char *name = node ? node->text : NULL;
+
+		for (int depth = 0; name; depth++) {
+			const struct definition *parent = draft_find(pass->draft, name);
+
+			if (!parent || !parent->is_metric)
+				return node_fail(node, pass->draft->err,
+						 "the parent '%s' is no metric", name);
+			if (depth == PROFILE_MAX_NESTING)
+				return node_fail(node, pass->draft->err,
+						 "its parents lead back to it, or pass %d levels",
+						 PROFILE_MAX_NESTING);
+			name = pass->draft->profile->metrics[parent->index].parent;
+		}
+	}
+	return 0;
+}
+
 static int read_layer(const struct pass *pass, const struct node *root)
 {
-	const struct node *events = NULL, *metrics = NULL, *elsewhere;
+	const struct node *events = NULL, *metrics = NULL, *constants = NULL, *elsewhere;
 	const char *text;
 	bool flag;
 	const struct field fields[] = {
-		{ "version", .any = &elsewhere },  { "name", .text = &text },
-		{ "about", .text = &text },	   { "extends", .any = &elsewhere },
-		{ "match", .any = &elsewhere },	   { "needs_core_pmu", .flag = &flag },
-		{ "events", .map = &events },	   { "metrics", .map = &metrics },
-		{ "verdicts", .any = &elsewhere }, { 0 },
+		{ "version", .any = &elsewhere },
+		{ "name", .text = &text },
+		{ "about", .text = &text },
+		{ "extends", .any = &elsewhere },
+		{ "match", .any = &elsewhere },
+		{ "needs_core_pmu", .flag = &flag },
+		{ "events", .map = &events },
+		{ "metrics", .map = &metrics },
+		{ "verdicts", .any = &elsewhere },
+		{ "constants", .map = &constants },
+		{ 0 },
 	};
 	int status = node_read_fields(root, "a profile", fields, pass->draft->err);
 
@@ -180,7 +235,7 @@ static int read_layer(const struct pass *pass, const struct node *root)
 	}
 	for (size_t i = 0; metrics && i < metrics->count && !status; i++)
 		status = read_metric(pass, &metrics->items[i]);
-	return status;
+	return status ?: check_parents(pass, metrics) ?: read_constants(pass, constants);
 }
 
 static int read_condition(struct draft *draft, const struct node *node,
@@ -286,6 +341,8 @@ static int fold(struct draft *draft, const struct chain *chain)
 
 		status = read_layer(&pass, layer->root);
 	}
+	if (draft->host->set_constants)
+		draft->host->set_constants(draft->host->context, profile);
 	status = status ?: draft_check_formulas(draft);
 	return status ?: read_verdicts(draft, chain);
 }

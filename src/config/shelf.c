@@ -53,7 +53,9 @@ static int is_wanted(const struct dirent *entry)
 static void scan_folder(struct shelf *shelf, char *folder)
 {
 	struct dirent **entries = NULL;
-	int count = folder ? scandir(folder, &entries, is_wanted, versionsort) : 0;
+	int count = folder && !shelf->built_in_only
+			    ? scandir(folder, &entries, is_wanted, versionsort)
+			    : 0;
 
 	for (int i = 0; i < count; i++) {
 		char *path = xasprintf("%s/%s", folder, entries[i]->d_name);

@@ -20,7 +20,7 @@ struct source {
 /* The files of one kind: the user's, then the system's, then the built-in ones. */
 struct shelf {
 	const char *noun; /* "profile" or "view"; with an s, the folder's name */
-	bool scanned;
+	bool scanned, built_in_only;
 	struct source *sources;
 	size_t count;
 	struct arena arena;

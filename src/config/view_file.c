@@ -40,8 +40,8 @@ static bool knows(void *context, const char *name)
 	const struct view_column *neighbour =
 		pass->column ? view_find_column(pass->pane, name) : NULL;
 
-	return (neighbour && neighbour != pass->column) ||
-	       profile_find_event(scope->profile, name) ||
+	return (neighbour && neighbour != pass->column) || *name == '#' ||
+	       profile_find_similar_event(scope->profile, name) ||
 	       profile_find_metric(scope->profile, name) || builtin_find(name) != BUILTIN_NONE ||
 	       host->check_event(host->context, name, false, NULL) == 0 ||
 	       scope->defined.knows(scope->defined.context, name);
@@ -72,7 +72,8 @@ static int check_source(struct pass *pass, const struct node *node, enum column_
 	if (pass->built_in || source == COLUMN_FORMULA)
 		return 0;
 	if (source == COLUMN_METRIC) {
-		if (!config_check_metric(scope->config, scope->profile, node->text, &cause))
+		if (!scope->check_metric(scope->defined.context, scope->profile, node->text,
+					 &cause))
 			return 0;
 		if (knows(pass, node->text))
 			return node_fail(node, pass->err, "'%s' is no metric; write {event: %s}",
@@ -261,20 +262,31 @@ static int read_verdicts(struct pass *pass, struct view_pane *pane, const struct
 	return 0;
 }
 
+static void add_roots(struct pass *pass, struct view_pane *pane)
+{
+	const struct profile *profile = pass->scope->profile;
+
+	for (const struct profile_metric *metric = profile->metrics;
+	     metric < profile->metrics + profile->metric_count; metric++) {
+		struct view_column column =
+			view_column_default(COLUMN_METRIC, metric->name, metric->name);
+
+		if (metric->root && metric->formula && !view_find_column(pane, metric->name))
+			view_add_column(pass->view, pane, &column);
+	}
+}
+
 /* What the file leaves out stays as the extended view's pane of that kind has it. */
 static int read_pane(struct pass *pass, const struct node *node)
 {
 	const struct node *columns = NULL, *more = NULL, *verdicts = NULL;
 	const char *kind_name = NULL, *sort = NULL;
-	bool optional = false;
+	bool optional = false, roots = false;
 	const struct field fields[] = {
-		{ "kind", .text = &kind_name },
-		{ "columns", .any = &columns },
-		{ "add_columns", .any = &more },
-		{ "sort", .text = &sort },
-		{ "optional", .flag = &optional },
-		{ "verdicts", .any = &verdicts },
-		{ 0 },
+		{ "kind", .text = &kind_name },	   { "columns", .any = &columns },
+		{ "add_columns", .any = &more },   { "sort", .text = &sort },
+		{ "optional", .flag = &optional }, { "verdicts", .any = &verdicts },
+		{ "tree_roots", .flag = &roots },  { 0 },
 	};
 	int status = node_read_fields(node, "a pane", fields, pass->err);
 	struct view_pane *pane;
@@ -295,6 +307,8 @@ static int read_pane(struct pass *pass, const struct node *node)
 		status = read_column(pass, pane, node_at(columns, i));
 	for (size_t i = 0; i < node_count(more) && !status; i++)
 		status = read_column(pass, pane, node_at(more, i));
+	if (!status && roots)
+		add_roots(pass, pane);
 	if (!status && verdicts)
 		status = read_verdicts(pass, pane, verdicts);
 	if (!status && !pane->column_count && pane->key_count)

@@ -15,7 +15,9 @@ extern const char *const view_style_names[STYLE_STACK + 1];
 
 /* What a view's names are checked against. */
 struct view_scope {
-	struct config *config;
+	/* As config_check_metric(), given the context of `defined`. */
+	int (*check_metric)(void *context, const struct profile *profile, const char *name,
+			    struct error *err);
 	const struct config_host *host;
 	const struct profile *profile;
 	struct formula_names defined; /* the events and metrics of this profile or any other */

@@ -76,18 +76,36 @@ static int write_view(int fd, const struct view *view, const char *name)
 	return fclose(file) != 0 ? -errno : status;
 }
 
-/* A folder that cannot be made shows as an error when the file is created. */
-static void make_folders(char *path)
+/* Under `sudo -E`, what is made in the caller's own folder is the caller's. */
+static void give_to_caller(const struct file_place *place)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+	const char *caller = getenv("SUDO_UID");
+	struct stat folder;
+	uint64_t uid;
+
+	if (!geteuid() && caller && text_to_u64(caller, &uid) &&
+	    !fstatat(place->directory, ".", &folder, 0) && folder.st_uid == uid &&
+	    fchownat(place->directory, place->name, folder.st_uid, folder.st_gid,
+		     AT_SYMLINK_NOFOLLOW))
+		errno = 0;
+}
+
+/* A folder that cannot be made shows as an error when the file is created. */
+void config_make_folders(const char *path)
+{
+	char *copy = xstrdup(path);
+
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
 		struct file_place place;
 
 		*slash = '\0';
-		if (file_place_find(path, &place, NULL) == 0)
-			mkdirat(place.directory, place.name, 0700);
+		if (!file_place_find(copy, &place, NULL) &&
+		    !mkdirat(place.directory, place.name, 0700))
+			give_to_caller(&place);
 		file_place_close(&place);
 		*slash = '/';
 	}
+	free(copy);
 }
 
 static int create(const struct file_place *place, const struct view *view, const char *name,
@@ -96,6 +114,8 @@ static int create(const struct file_place *place, const struct view *view, const
 	int fd = file_place_open(place, O_CREAT | O_EXCL, 0666, err);
 	int status = fd < 0 ? 0 : write_view(fd, view, name);
 
+	if (!status && fd >= 0)
+		give_to_caller(place);
 	if (!status)
 		return fd < 0 ? fd : 0;
 	unlinkat(place->directory, place->name, 0);
@@ -109,7 +129,7 @@ int view_save(const struct view *view, const char *folder, const char *name, cha
 	struct file_place place;
 	int status;
 
-	make_folders(wanted);
+	config_make_folders(wanted);
 	status = file_place_find(wanted, &place, err);
 	status = status ?: create(&place, view, name, err);
 	file_place_close(&place);

@@ -1,5 +1,6 @@
 #include "model/evaluate.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -8,7 +9,20 @@
 static const char split_operands[] =
 	"its events were counted at different times, in separate groups";
 
+static const char of_machine[] = "its formula holds only for the whole machine";
+
+/* A part of the query, and its number in the row that it was last wanted for. */
+struct part {
+	struct bound_column bound;
+	const struct frame_row *row;
+	double number;
+};
+
 struct evaluation {
+	const struct setup *setup;
+	struct arena *scratch;
+	struct part *parts;
+	struct bound_column *thresholds;
 	const struct plan *plan;
 	double interval_s;
 	struct frame_pane *pane;
@@ -25,6 +39,23 @@ static struct value column_value(const struct evaluation *evaluation, const stru
 
 	if (!bound->column->formula)
 		return value_missing(VALUE_UNSUPPORTED, bound->column->unsupported);
+	if (bound->column->of_machine && row != &evaluation->pane->total &&
+	    evaluation->pane->row_count > 1 && row_kind_is(evaluation->pane->kind, ROW_OWN_SPAN))
+		return value_missing(VALUE_UNSUPPORTED, of_machine);
+	for (size_t i = 0; i < bound->column->part_count; i++) {
+		struct part *part = &evaluation->parts[bound->column->parts[i]];
+
+		if (!part->bound.column)
+			part->bound = bound_column_make(
+				evaluation->setup,
+				&evaluation->setup->query->parts[bound->column->parts[i]],
+				evaluation->scratch);
+		if (part->row != row) {
+			value = column_value(evaluation, part->row = row, &part->bound);
+			part->number = value_has_number(&value) ? value.number : NAN;
+		}
+		bound->values[bound->column->event_count + i].number = part->number;
+	}
 	bound_column_load(bound, evaluation->plan, evaluation->interval_s, evaluation->pane, row,
 			  times);
 	value = formula_evaluate(bound->column->formula, bound->values, times);
@@ -71,24 +102,44 @@ static void evaluate_row(const struct evaluation *evaluation, struct frame_row *
 	size_t count = evaluation->pane->query->column_count;
 
 	row->values = arena_alloc(arena, count, sizeof(*row->values));
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		struct value past = { 0 };
+
 		row->values[i] = column_value(evaluation, row, &evaluation->columns[i]);
+		if (evaluation->thresholds[i].column)
+			past = column_value(evaluation, row, &evaluation->thresholds[i]);
+		row->values[i].past_threshold = value_has_number(&row->values[i]) &&
+						value_has_number(&past) && past.number &&
+						past.coverage >= VERDICT_MIN_COVERAGE;
+	}
 }
 
 void evaluate_pane(const struct setup *setup, double interval_s, struct arena *arena,
 		   struct frame_pane *pane)
 {
 	const struct query_pane *query = pane->query;
-	struct evaluation evaluation = { setup->plan, interval_s, pane };
-	bool stream = row_kind_is(pane->kind, ROW_STREAM);
 	struct arena scratch = { 0 };
+	struct evaluation evaluation = {
+		setup,
+		&scratch,
+		arena_alloc(&scratch, setup->query->part_count, sizeof(struct part)),
+		arena_alloc(&scratch, query->column_count, sizeof(struct bound_column)),
+		setup->plan,
+		interval_s,
+		pane
+	};
+	bool stream = row_kind_is(pane->kind, ROW_STREAM);
 	size_t condition_count = 0;
 
 	evaluation.checked = arena_alloc(&scratch, query->verdict_count, sizeof(bool));
 	evaluation.columns =
 		arena_alloc(&scratch, query->column_count, sizeof(struct bound_column));
-	for (size_t i = 0; i < query->column_count; i++)
+	for (size_t i = 0; i < query->column_count; i++) {
 		evaluation.columns[i] = bound_column_make(setup, &query->columns[i], &scratch);
+		if (query->columns[i].threshold)
+			evaluation.thresholds[i] =
+				bound_column_make(setup, query->columns[i].threshold, &scratch);
+	}
 	for (size_t i = 0; i < query->verdict_count; i++)
 		for (size_t j = 0; j < query->verdicts[i].rule->condition_count; j++)
 			*ARRAY_PUSH(evaluation.conditions, condition_count) =

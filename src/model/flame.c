@@ -58,7 +58,7 @@ static struct flame_node *child_of(struct flame *flame, struct flame_node *paren
 	return node;
 }
 
-static double weight_of(const struct frame_row *row, int weight)
+double flame_weight(const struct frame_row *row, int weight)
 {
 	if (weight == FLAME_BY_SAMPLES)
 		return (double)row->key.samples;
@@ -71,7 +71,7 @@ static double weight_of(const struct frame_row *row, int weight)
 static long find_pivot(const struct stack_node *path, long count,
 		       const struct flame_options *options)
 {
-	long found = options->pivot ? -1 : 0;
+	long found = options->pivot ? -1 : options->without_command;
 
 	for (long i = 1; options->pivot && i < count; i++)
 		if ((found < 0 || options->callers) && text_equal(path[i].symbol, options->pivot))
@@ -110,7 +110,7 @@ void flame_add(struct flame *flame, const struct frame_pane *stacks,
 	       const struct flame_options *options)
 {
 	for (size_t i = 0; i < stacks->row_count; i++) {
-		double weight = weight_of(&stacks->rows[i], options->weight);
+		double weight = flame_weight(&stacks->rows[i], options->weight);
 
 		if (weight > 0)
 			add_row(flame, &stacks->rows[i].key,

@@ -23,12 +23,16 @@ struct flame_options {
 	int weight; /* a column whose rows add up, or one of the above */
 	/* If set, only stacks with this function count, and they start at it. */
 	const char *pivot;
-	bool callers;	  /* they then run from it to the root, not to the leaf */
-	bool as_baseline; /* the run that another is compared with */
-	double factor;	  /* of the weights; 0 means 1 */
+	bool callers;	      /* they then run from it to the root, not to the leaf */
+	bool as_baseline;     /* the run that another is compared with */
+	double factor;	      /* of the weights; 0 means 1 */
+	bool without_command; /* stacks are merged whatever their tasks are called */
 };
 
 struct flame;
+
+/* A row's weight; 0 if that has no number. */
+double flame_weight(const struct frame_row *row, int weight);
 
 struct flame *flame_new(void);
 void flame_free(struct flame *flame);

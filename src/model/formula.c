@@ -24,7 +24,7 @@ struct parser {
 	struct error *err;
 };
 
-static int parse_sum(struct parser *parser);
+static int parse_choice(struct parser *parser);
 
 static int find_time(const char *name)
 {
@@ -96,18 +96,35 @@ static int emit_operand(struct parser *parser, const char *name, const char *sta
 
 static int parse_call(struct parser *parser, enum formula_op op)
 {
-	int result = take(parser, '(') ? parse_sum(parser) : expected(parser, "'('");
+	int result = take(parser, '(') ? parse_choice(parser) : expected(parser, "'('");
 
 	if (!result && peek(parser) != ',')
 		return expected(parser, "',' and a second argument");
 	while (!result && take(parser, ',')) {
-		result = parse_sum(parser);
+		result = parse_choice(parser);
 		if (!result)
 			result = emit_op(parser, op);
+		if (op == FORMULA_RATIO)
+			break;
 	}
 	if (!result && !take(parser, ')'))
 		return expected(parser, "')'");
 	return result;
+}
+
+static int parse_about_event(struct parser *parser, enum formula_op op)
+{
+	struct formula *formula = parser->formula;
+	size_t before = formula->step_count;
+	int result = take(parser, '(') ? parse_choice(parser) : expected(parser, "'('");
+
+	if (result)
+		return result;
+	if (formula->step_count != before + 1 || formula->steps[before].op != FORMULA_OPERAND ||
+	    !take(parser, ')'))
+		return expected(parser, "one event and ')'");
+	formula->steps[before].op = op;
+	return 0;
 }
 
 /* Shortens `name` to its longest known part before a dash; an unknown one stays whole. */
@@ -133,11 +150,11 @@ static int parse_name(struct parser *parser)
 {
 	const char *start = parser->cursor;
 	char name[NAME_MAX_LENGTH + 1] = "";
-	size_t length = 0;
+	size_t length = *start == '#';
 	int time;
 
 	while (isalnum((unsigned char)start[length]) ||
-	       (start[length] && strchr("_.:-", start[length])))
+	       (start[length] && strchr(*start == '#' ? "_" : "_.:-", start[length])))
 		length++;
 	if (length > NAME_MAX_LENGTH)
 		return error_set(parser->err, E2BIG, "a name is longer than %d characters",
@@ -152,6 +169,12 @@ static int parse_name(struct parser *parser)
 		return emit(parser, (struct formula_step){ FORMULA_TIME, (size_t)time, 0 });
 	if (formula_reserves(name))
 		return parse_call(parser, strcmp(name, "min") == 0 ? FORMULA_MIN : FORMULA_MAX);
+	if (peek(parser) == '(' && strcmp(name, "d_ratio") == 0)
+		return parse_call(parser, FORMULA_RATIO);
+	if (peek(parser) == '(' &&
+	    (strcmp(name, "has_event") == 0 || strcmp(name, "source_count") == 0))
+		return parse_about_event(parser,
+					 *name == 'h' ? FORMULA_HAS_EVENT : FORMULA_SOURCES);
 	return emit_operand(parser, name, start);
 }
 
@@ -195,14 +218,15 @@ static int parse_factor(struct parser *parser)
 		if (!result)
 			result = emit_op(parser, FORMULA_NEGATE);
 	} else if (take(parser, '(')) {
-		result = parse_sum(parser);
+		result = parse_choice(parser);
 		if (!result && !take(parser, ')'))
 			result = expected(parser, "')'");
 	} else if (next == '`') {
 		result = parse_quoted(parser);
 	} else if (isdigit(next) || next == '.') {
 		result = parse_number(parser);
-	} else if (next < 0x80 && (isalpha(next) || next == '_')) {
+	} else if (next < 0x80 && (isalpha(next) || next == '_' ||
+				   (next == '#' && isalpha((unsigned char)parser->cursor[1])))) {
 		result = parse_name(parser);
 	} else {
 		result = expected(parser, "a number, a name or '('");
@@ -211,37 +235,65 @@ static int parse_factor(struct parser *parser)
 	return result;
 }
 
-/* One level of precedence, grouping to the left. */
-static int parse_chain(struct parser *parser, int (*parse_part)(struct parser *),
-		       const char signs[2], enum formula_op first, enum formula_op second)
+/* From the loosest to the tightest. Each level groups to the left. */
+static const struct {
+	const char *signs;
+	enum formula_op ops[3];
+} levels[] = {
+	{ "|", { FORMULA_OR } },
+	{ "^", { FORMULA_XOR } },
+	{ "&", { FORMULA_AND } },
+	{ "<>", { FORMULA_LESS, FORMULA_GREATER } },
+	{ "+-", { FORMULA_ADD, FORMULA_SUBTRACT } },
+	{ "*/%", { FORMULA_MULTIPLY, FORMULA_DIVIDE, FORMULA_REMAINDER } },
+};
+
+static int parse_level(struct parser *parser, size_t level)
 {
-	int result = parse_part(parser);
+	const char *sign;
+	int result;
 
-	while (!result && (take(parser, signs[0]) || take(parser, signs[1]))) {
-		enum formula_op op = parser->cursor[-1] == signs[0] ? first : second;
-
-		result = parse_part(parser);
-		if (!result)
-			result = emit_op(parser, op);
+	if (level == ARRAY_SIZE(levels))
+		return parse_factor(parser);
+	result = parse_level(parser, level + 1);
+	while (!result && peek(parser) && (sign = strchr(levels[level].signs, *parser->cursor))) {
+		parser->cursor++;
+		result = parse_level(parser, level + 1)
+				 ?: emit_op(parser, levels[level].ops[sign - levels[level].signs]);
 	}
 	return result;
 }
 
-static int parse_product(struct parser *parser)
+static bool take_word(struct parser *parser, const char *word)
 {
-	return parse_chain(parser, parse_factor, "*/", FORMULA_MULTIPLY, FORMULA_DIVIDE);
+	size_t length = strlen(word);
+
+	if (!peek(parser) || strncmp(parser->cursor, word, length) != 0 ||
+	    isalnum((unsigned char)parser->cursor[length]) || parser->cursor[length] == '_')
+		return false;
+	parser->cursor += length;
+	return true;
 }
 
-static int parse_sum(struct parser *parser)
+/* A if CONDITION else B, which groups to the right. */
+static int parse_choice(struct parser *parser)
 {
-	return parse_chain(parser, parse_product, "+-", FORMULA_ADD, FORMULA_SUBTRACT);
+	int result = parse_level(parser, 0), open = 0;
+
+	for (; !result && take_word(parser, "if"); open++)
+		result = parse_level(parser, 0)
+				 ?: take_word(parser, "else") ? parse_level(parser, 0)
+							      : expected(parser, "'else'");
+	while (!result && open--)
+		result = emit_op(parser, FORMULA_IF);
+	return result;
 }
 
 int formula_parse(const char *text, const struct formula_names *names, struct formula **out,
 		  size_t *error_offset, struct error *err)
 {
 	struct parser parser = { text, text, names, xcalloc(1, sizeof(**out)), 0, err };
-	int result = parse_sum(&parser);
+	int result = parse_choice(&parser);
 
 	if (!result && peek(&parser))
 		result = expected(&parser, "an operator");
@@ -255,6 +307,18 @@ int formula_parse(const char *text, const struct formula_names *names, struct fo
 	return 0;
 }
 
+struct formula *formula_copy(const struct formula *formula)
+{
+	struct formula *copy = xcalloc(1, sizeof(*copy));
+
+	for (size_t i = 0; i < formula->step_count; i++)
+		*ARRAY_PUSH(copy->steps, copy->step_count) = formula->steps[i];
+	for (size_t i = 0; i < formula->operand_count; i++)
+		ARRAY_PUSH(copy->operands, copy->operand_count)->name =
+			xstrdup(formula->operands[i].name);
+	return copy;
+}
+
 void formula_free(struct formula *formula)
 {
 	if (!formula)
@@ -264,6 +328,17 @@ void formula_free(struct formula *formula)
 	free(formula->operands);
 	free(formula->steps);
 	free(formula);
+}
+
+size_t formula_first_step(const struct formula *formula, size_t last)
+{
+	for (size_t wanted = 1;; last--) {
+		enum formula_op op = formula->steps[last].op;
+
+		wanted += (op >= FORMULA_NEGATE) + (op > FORMULA_NEGATE) + (op == FORMULA_IF);
+		if (!--wanted)
+			return last;
+	}
 }
 
 /* Follows each value's degree in the operands: 0 without any, 1 for a weighted sum. */
@@ -276,8 +351,10 @@ bool formula_is_sum(const struct formula *formula)
 		enum formula_op op = formula->steps[i].op;
 		bool left, right;
 
+		if (op == FORMULA_IF || (op == FORMULA_PART && !formula->steps[i].number))
+			return false;
 		if (op < FORMULA_NEGATE)
-			degrees[depth++] = op == FORMULA_OPERAND;
+			degrees[depth++] = op == FORMULA_OPERAND || op == FORMULA_PART;
 		if (op <= FORMULA_NEGATE || depth < 2)
 			continue;
 		right = degrees[--depth];
@@ -306,9 +383,20 @@ static double apply(enum formula_op op, double a, double b)
 		return b == 0 ? NAN : a / b;
 	case FORMULA_MIN:
 		return a < b || isnan(a) ? a : b;
-	default:
+	case FORMULA_MAX:
 		return a > b || isnan(a) ? a : b;
+	case FORMULA_RATIO:
+		return b == 0 ? 0 : a / b;
+	case FORMULA_REMAINDER:
+		return fmod(trunc(a), trunc(b));
+	default:
+		break;
 	}
+	if (isnan(a) || isnan(b))
+		return NAN;
+	if (op == FORMULA_LESS || op == FORMULA_GREATER)
+		return op == FORMULA_LESS ? a < b : a > b;
+	return op == FORMULA_AND ? a && b : op == FORMULA_OR ? a || b : !a != !b;
 }
 
 static double compute(const struct formula *formula, const struct value *operands,
@@ -328,8 +416,16 @@ static double compute(const struct formula *formula, const struct value *operand
 			top = operands[step->index].number;
 		else if (step->op == FORMULA_TIME)
 			top = times[step->index];
+		else if (step->op == FORMULA_PART)
+			top = operands[formula->operand_count + step->index].number;
+		else if (step->op < FORMULA_NEGATE)
+			top = step->op == FORMULA_SOURCES ? operands[step->index].sources : 1;
 		else if (step->op == FORMULA_NEGATE)
 			top = -top;
+		else if (step->op == FORMULA_IF && depth >= 2)
+			depth -= 2, top = isnan(below[depth + 1]) ? NAN
+					  : below[depth + 1]	  ? below[depth]
+								  : top;
 		else if (depth)
 			top = apply(step->op, below[--depth], top);
 	}

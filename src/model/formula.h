@@ -24,6 +24,9 @@ struct formula_step {
 		FORMULA_NUMBER,
 		FORMULA_OPERAND,
 		FORMULA_TIME,
+		FORMULA_HAS_EVENT, /* of an operand; a query replaces it with 0 or 1 */
+		FORMULA_SOURCES,   /* how many PMUs an operand was summed over */
+		FORMULA_PART,	   /* a query's: a long metric, evaluated once for all who use it */
 		FORMULA_NEGATE,
 		FORMULA_ADD,
 		FORMULA_SUBTRACT,
@@ -31,9 +34,17 @@ struct formula_step {
 		FORMULA_DIVIDE,
 		FORMULA_MIN,
 		FORMULA_MAX,
+		FORMULA_RATIO, /* d_ratio(): 0 where the divisor is */
+		FORMULA_REMAINDER,
+		FORMULA_LESS,
+		FORMULA_GREATER,
+		FORMULA_AND,
+		FORMULA_XOR,
+		FORMULA_OR,
+		FORMULA_IF, /* after the value if so, the condition, and the value if not */
 	} op;
-	size_t index; /* into operands, or an enum formula_time */
-	double number;
+	size_t index; /* into operands, among the parts that follow them, or an enum formula_time */
+	double number; /* of a part: 1 if it is a weighted sum */
 };
 
 struct formula_operand {
@@ -57,11 +68,13 @@ struct formula_names {
 
 /*
  * A name is letters, digits and `_.:-`; it ends at the last dash that leaves a known name. Any
- * other event goes between backquotes. Unknown names are kept as operands for the caller to refuse.
- * On a syntax error `*error_offset`, if given, is its place in the text.
+ * other event goes between backquotes, and `#name` is a constant of the machine. Unknown names are
+ * kept as operands for the caller to refuse. On a syntax error `*error_offset`, if given, is its
+ * place in the text.
  */
 int formula_parse(const char *text, const struct formula_names *names, struct formula **out,
 		  size_t *error_offset, struct error *err);
+struct formula *formula_copy(const struct formula *formula);
 void formula_free(struct formula *formula);
 
 /* True for `seconds`, `min` and the other words that no event or metric can be called. */
@@ -69,6 +82,9 @@ bool formula_reserves(const char *name);
 
 /* True if it is a weighted sum of its operands, so that the results of parts add up. */
 bool formula_is_sum(const struct formula *formula);
+
+/* The first step of the expression that ends with step `last`. */
+size_t formula_first_step(const struct formula *formula, size_t last);
 
 /* `operands` has one value for each of the formula's, in order. */
 struct value formula_evaluate(const struct formula *formula, const struct value *operands,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "model/aggregate.h"
 #include "model/evaluate.h"
 #include "model/operand.h"
@@ -99,4 +100,34 @@ const struct frame_pane *frame_find_pane(const struct frame *frame, unsigned tra
 		if (row_kind_is(frame->panes[i].kind, traits))
 			return &frame->panes[i];
 	return NULL;
+}
+
+const struct value *frame_find_total(const struct frame *frame, const char *column)
+{
+	const struct value *best = NULL;
+	int best_rank = -1;
+
+	for (const struct frame_pane *pane = frame->panes; pane < frame->panes + frame->pane_count;
+	     pane++)
+		for (size_t i = 0; i < pane->query->column_count; i++) {
+			const struct value *value = &pane->total.values[i];
+			int rank =
+				2 * value_has_number(value) + row_kind_is(pane->kind, ROW_GROUPS);
+
+			if (rank > best_rank &&
+			    text_equal(pane->query->columns[i].look->name, column)) {
+				best = value;
+				best_rank = rank;
+			}
+		}
+	return best;
+}
+
+void frame_findings(const struct frame *frame, struct findings *out)
+{
+	const struct frame_pane *panes[PANE_KIND_COUNT];
+
+	for (size_t i = 0; i < frame->pane_count; i++)
+		panes[i] = &frame->panes[i];
+	findings_collect(panes, frame->pane_count, out);
 }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/finding.h"
 #include "model/pane.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
@@ -39,6 +40,11 @@ void frame_free(struct frame *frame);
 
 /* Its first pane whose kind has all of `traits`, or NULL. */
 const struct frame_pane *frame_find_pane(const struct frame *frame, unsigned traits);
+
+/* A column's total, from the first pane that has a number for it, tasks first; or NULL. */
+const struct value *frame_find_total(const struct frame *frame, const char *column);
+
+void frame_findings(const struct frame *frame, struct findings *out);
 
 struct event_detail {
 	struct value value; /* scaled, and times the sysfs scale */

@@ -1,15 +1,19 @@
 #ifndef PMTOP_MODEL_MACHINE_H
 #define PMTOP_MODEL_MACHINE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define MIDR_REVISION_BITS 0x00f0000fU
 
 /* What a profile's `match` is compared with. Fields of other architectures are zero. */
 struct processor {
 	char arch[16];	 /* "x86_64", "aarch64", "ppc64le" */
 	char vendor[16]; /* "GenuineIntel", "AuthenticAMD" */
 	unsigned family, model, stepping;
-	uint32_t pvr;
+	uint32_t pvr, midr;
+	bool in_guest; /* x86 tells that it runs under a hypervisor */
 	char name[64]; /* for people */
 };
 

@@ -1,5 +1,6 @@
 #include "model/operand.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -67,7 +68,8 @@ struct bound_column bound_column_make(const struct setup *setup, const struct qu
 	struct bound_column bound = {
 		.column = column,
 		.operands = arena_alloc(arena, column->event_count, sizeof(*bound.operands)),
-		.values = arena_alloc(arena, column->event_count, sizeof(*bound.values)),
+		.values = arena_alloc(arena, column->event_count + column->part_count,
+				      sizeof(*bound.values)),
 	};
 
 	for (size_t i = 0; i < column->event_count; i++)
@@ -81,6 +83,9 @@ struct value operand_value(const struct plan *plan, double interval_s, const str
 	struct value sum = value_exact(0);
 	bool present = false;
 
+	if (operand->of_pane == BUILTIN_OS_DURATION_NS)
+		return interval_s ? value_exact(round(interval_s * 1e9))
+				  : value_missing(VALUE_UNSUPPORTED, not_recorded);
 	if (operand->of_pane)
 		return count_value(&(struct count){ 0 });
 	if (!operand->counter_count)
@@ -94,7 +99,13 @@ struct value operand_value(const struct plan *plan, double interval_s, const str
 		if (!count->present ||
 		    (counter->class == PMU_CORE && counter->state == VALUE_OFFLINE))
 			continue;
+		if (counter->encoding.flags & ENCODING_STAND_IN) {
+			if (count->raw)
+				return value_missing(VALUE_UNSUPPORTED, other_core_kind);
+			continue;
+		}
 		present = true;
+		sum.sources++;
 		part = count_is_plain(count) ? value_exact(count->scaled) : count_value(count);
 		if (counter->kind == COUNTER_LEVEL_MEAN && count->enabled_ns)
 			part.number *= interval_s / ((double)count->enabled_ns / 1e9);
@@ -109,7 +120,8 @@ static bool is_of_one_core_kind(const struct plan *plan, const struct operand *o
 	const struct plan_counter *counter =
 		operand->counter_count ? &plan->counters[operand->counters[0]] : NULL;
 
-	return counter && counter->class == PMU_CORE && !plan->groups[counter->group].everywhere;
+	return operand->counter_count == 1 && counter->class == PMU_CORE &&
+	       !plan->groups[counter->group].everywhere;
 }
 
 /*
@@ -200,7 +212,8 @@ void bound_column_load(const struct bound_column *bound, const struct plan *plan
 			of_pane == BUILTIN_OS_SAMPLES ? row : &pane->total;
 
 		bound->values[i] =
-			of_pane && row_kind_is(pane->kind, ROW_SAMPLED)
+			of_pane && of_pane != BUILTIN_OS_DURATION_NS &&
+					row_kind_is(pane->kind, ROW_SAMPLED)
 				? value_exact((double)sampled->key.samples)
 				: operand_value(plan, interval_s, row, &bound->operands[i]);
 		any_absent |= bound->values[i].absent;

@@ -9,192 +9,15 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "model/builtin.h"
+#include "model/expansion.h"
 
-/* One column being written out over events. They join the query only if it is supported. */
-struct expansion {
+struct builder {
+	struct query *query;
+	struct expander *expander;
 	const struct profile *profile;
 	const struct view_pane *pane;
-	const struct formula_names *known_events;
-	struct formula *formula;
-	struct query_event *events; /* one for each operand of `formula` */
-	size_t event_count;
-	const char *unsupported;
-	const struct view_column
-		*column; /* whose formula is being read, or NULL in the profile's */
-	int depth;
 	struct error *err;
 };
-
-static int expand_column(struct expansion *expansion, const struct view_column *column);
-static int expand_metric(struct expansion *expansion, const char *name);
-
-/* A view's formula can name the other columns of its pane; a profile's cannot. */
-static const struct view_column *find_neighbour(const struct expansion *expansion, const char *name)
-{
-	const struct view_column *column =
-		expansion->column ? view_find_column(expansion->pane, name) : NULL;
-
-	return column == expansion->column ? NULL : column;
-}
-
-static bool knows_name(void *context, const char *name)
-{
-	const struct expansion *expansion = context;
-	const struct formula_names *events = expansion->known_events;
-
-	return find_neighbour(expansion, name) || profile_find_metric(expansion->profile, name) ||
-	       profile_find_event(expansion->profile, name) || builtin_find(name) ||
-	       (events && events->knows(events->context, name));
-}
-
-/* The number in r26080:u or cpu/event=0x26080/, or 0. */
-static uint64_t spelled_code(const char *text)
-{
-	const char *value = strchr(text, '=');
-
-	if (text_starts_with(text, "cpu/"))
-		text += strlen("cpu/");
-	if (text_starts_with(text, "event=") || text_starts_with(text, "config="))
-		return strtoull(value + 1, NULL, 0);
-	return *text == 'r' ? strtoull(text + 1, NULL, 16) : 0;
-}
-
-/* A loose likeness will do, since the planner asks the kernel whether a companion helps. */
-static bool resembles(const struct profile_event *event, const char *text)
-{
-	size_t length = strlen(event->name);
-	uint64_t code = spelled_code(text);
-
-	if (text_starts_with(text, "cpu/"))
-		text += strlen("cpu/");
-	return (code && code == spelled_code(event->spec)) ||
-	       (strncasecmp(text, event->name, length) == 0 && strchr(":/", text[length]));
-}
-
-static struct profile_event define_event(const struct profile *profile, const char *text)
-{
-	const struct profile_event *named = profile_find_event(profile, text);
-	struct profile_event typed = { .name = text, .spec = text };
-
-	if (named)
-		return *named;
-	for (size_t i = 0; i < profile->event_count; i++) {
-		const struct profile_event *event = &profile->events[i];
-
-		if (!event->foreign && strcasecmp(event->spec, text) == 0) {
-			typed.alternatives = event->alternatives;
-			typed.alternative_count = event->alternative_count;
-			typed.companion = event->companion;
-			typed.about = event->about;
-			break;
-		}
-		if (!event->foreign && event->companion && resembles(event, text))
-			typed.companion = event->companion;
-	}
-	return typed;
-}
-
-static size_t find_event(const struct query_event *events, size_t count,
-			 const struct query_event *wanted)
-{
-	size_t i = 0;
-
-	while (i < count && !(events[i].group == wanted->group &&
-			      text_equal(events[i].def.name, wanted->def.name) &&
-			      text_equal(events[i].def.spec, wanted->def.spec)))
-		i++;
-	return i;
-}
-
-static int emit(struct expansion *expansion, struct formula_step step)
-{
-	struct formula *formula = expansion->formula;
-
-	if (formula->step_count == FORMULA_MAX_STEPS)
-		return error_set(expansion->err, E2BIG,
-				 "more than %d terms, with the metrics that it uses",
-				 FORMULA_MAX_STEPS);
-	*ARRAY_PUSH(formula->steps, formula->step_count) = step;
-	return 0;
-}
-
-static int expand_event(struct expansion *expansion, const char *name, const char *text, int group)
-{
-	struct query_event event = { define_event(expansion->profile, text), group, 0 };
-	struct formula *formula = expansion->formula;
-	size_t index;
-
-	/* The texts may be a parsed formula's, which is about to be freed. */
-	event.def.name = text_intern(name);
-	event.def.spec = text_intern(event.def.spec);
-	index = find_event(expansion->events, expansion->event_count, &event);
-	if (index == expansion->event_count) {
-		*ARRAY_PUSH(expansion->events, expansion->event_count) = event;
-		ARRAY_PUSH(formula->operands, formula->operand_count)->name = xstrdup(name);
-	}
-	return emit(expansion, (struct formula_step){ .op = FORMULA_OPERAND, .index = index });
-}
-
-static int expand_name(struct expansion *expansion, const char *name)
-{
-	const struct view_column *neighbour = find_neighbour(expansion, name);
-
-	if (neighbour)
-		return expand_column(expansion, neighbour);
-	if (profile_find_metric(expansion->profile, name))
-		return expand_metric(expansion, name);
-	return expand_event(expansion, name, name, 0);
-}
-
-static int expand_formula(struct expansion *expansion, const char *text,
-			  const struct view_column *column)
-{
-	const struct view_column *outer = expansion->column;
-	struct formula_names names = { knows_name, expansion };
-	struct formula *parsed = NULL;
-	int result;
-
-	if (expansion->depth == FORMULA_MAX_DEPTH)
-		return error_set(expansion->err, ELOOP,
-				 "its formula refers to itself, through '%s'", text);
-	expansion->depth++;
-	expansion->column = column;
-	result = formula_parse(text, &names, &parsed, NULL, expansion->err);
-	for (size_t i = 0; !result && i < parsed->step_count; i++) {
-		const struct formula_step *step = &parsed->steps[i];
-
-		result = step->op == FORMULA_OPERAND
-				 ? expand_name(expansion, parsed->operands[step->index].name)
-				 : emit(expansion, *step);
-	}
-	formula_free(parsed);
-	expansion->column = outer;
-	expansion->depth--;
-	return result;
-}
-
-static int expand_metric(struct expansion *expansion, const char *name)
-{
-	const struct profile_metric *metric = profile_find_metric(expansion->profile, name);
-
-	if (metric && metric->formula)
-		return expand_formula(expansion, metric->formula, NULL);
-	if (!expansion->unsupported)
-		expansion->unsupported = metric && metric->unsupported
-						 ? text_intern(metric->unsupported)
-						 : text_internf("profile %s does not define it",
-								expansion->profile->name);
-	return emit(expansion, (struct formula_step){ .op = FORMULA_NUMBER });
-}
-
-static int expand_column(struct expansion *expansion, const struct view_column *column)
-{
-	if (column->source == COLUMN_METRIC)
-		return expand_metric(expansion, column->text);
-	if (column->source == COLUMN_EVENT)
-		return expand_event(expansion, column->name, column->text, column->group);
-	return expand_formula(expansion, column->text, column);
-}
 
 static const char *either(const char *first, const char *second)
 {
@@ -209,7 +32,7 @@ static void describe_column(const struct profile *profile, const struct view_col
 	if (look->source == COLUMN_METRIC && profile_find_metric(profile, look->text)) {
 		metric = *profile_find_metric(profile, look->text);
 	} else if (look->source == COLUMN_EVENT) {
-		struct profile_event event = define_event(profile, look->text);
+		struct profile_event event = expansion_define_event(profile, look->text);
 
 		metric.formula = event.spec;
 		metric.about = either(event.about, builtins[builtin_find(event.spec)].about);
@@ -222,57 +45,89 @@ static void describe_column(const struct profile *profile, const struct view_col
 }
 
 /* With `kinds` 0 no event is added, and the column is left without a formula if one is missing. */
-static int adopt_events(struct query *query, struct expansion *expansion, unsigned kinds,
-			struct query_column *column)
+static int adopt(struct builder *builder, struct expansion *expansion, unsigned kinds,
+		 struct query_column *column)
 {
+	struct query *query = builder->query;
 	size_t *events = arena_alloc(&query->arena, expansion->event_count, sizeof(*events));
 
 	for (size_t i = 0; i < expansion->event_count; i++) {
-		events[i] = find_event(query->events, query->event_count, &expansion->events[i]);
+		events[i] = expansion_find_event(query->events, query->event_count,
+						 &expansion->events[i]);
 		if (events[i] == query->event_count) {
 			if (!kinds)
 				return 0;
 			if (query->event_count == QUERY_MAX_EVENTS)
-				return error_set(expansion->err, E2BIG,
-						 "more than %d events at once", QUERY_MAX_EVENTS);
+				return error_set(builder->err, E2BIG, "more than %d events at once",
+						 QUERY_MAX_EVENTS);
 			*ARRAY_PUSH(query->events, query->event_count) = expansion->events[i];
 		}
 		query->events[events[i]].kinds |= kinds;
 	}
+	column->parts = arena_alloc(&query->arena, expansion->part_count, sizeof(*column->parts));
+	for (size_t i = 0; i < expansion->part_count; i++) {
+		struct expansion *part = expansion->parts[i];
+		struct query_column adopted = { 0 };
+
+		if (!part->number && !adopt(builder, part, 0, &adopted)) {
+			*ARRAY_PUSH(query->parts, query->part_count) = adopted;
+			part->number = query->part_count;
+		}
+		column->parts[column->part_count++] = part->number - 1;
+	}
 	column->events = events;
 	column->event_count = expansion->event_count;
-	column->formula = expansion->formula;
-	expansion->formula = NULL;
+	column->of_machine = expansion->of_machine;
+	column->formula = formula_copy(&expansion->formula);
 	return 0;
 }
 
-static int build_column(struct query *query, struct expansion expansion,
-			const struct view_column *look, unsigned kinds, struct query_column *column)
+static int build_column(struct builder *builder, const struct view_column *look, unsigned kinds,
+			struct query_column *column)
 {
-	int result;
+	struct expansion *expansion;
+	int result = expansion_of_column(builder->expander, builder->pane, look, &expansion,
+					 builder->err);
 
-	expansion.formula = xcalloc(1, sizeof(*expansion.formula));
-	describe_column(expansion.profile, look, column);
-	result = expand_column(&expansion, look);
-	column->unsupported = expansion.unsupported;
-	if (!result && !expansion.unsupported)
-		result = adopt_events(query, &expansion, kinds, column);
+	describe_column(builder->profile, look, column);
+	column->unsupported = result ? NULL : expansion->unsupported;
+	if (!result && !column->unsupported)
+		result = adopt(builder, expansion, kinds, column);
 	if (result)
-		error_prefix(expansion.err, "column '%s'", look->name);
-	formula_free(expansion.formula);
-	free(expansion.events);
+		error_prefix(builder->err, "column '%s'", look->name);
 	return result;
 }
 
 static void free_columns(struct query_column *columns, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		formula_free(columns[i].formula);
+		free_columns(columns[i].threshold, columns[i].threshold != NULL);
+	}
 }
 
-static void add_verdict(struct query *query, struct query_pane *pane, struct expansion expansion,
+static void add_threshold(struct builder *builder, struct query_column *column)
+{
+	const struct profile_metric *metric =
+		column->look->source == COLUMN_METRIC
+			? profile_find_metric(builder->profile, column->look->text)
+			: NULL;
+	struct query_column *threshold;
+	struct view_column *look;
+
+	if (!metric || !metric->threshold || !column->formula)
+		return;
+	look = arena_alloc(&builder->query->arena, 1, sizeof(*look));
+	*look = view_column_default(COLUMN_FORMULA, metric->name, metric->threshold);
+	threshold = arena_alloc(&builder->query->arena, 1, sizeof(*threshold));
+	if (!build_column(builder, look, 0, threshold) && threshold->formula)
+		column->threshold = threshold;
+}
+
+static void add_verdict(struct builder *builder, struct query_pane *pane,
 			const struct profile_verdict *rule)
 {
+	struct query *query = builder->query;
 	struct query_column *operands =
 		arena_alloc(&query->arena, rule->condition_count, sizeof(*operands));
 	unsigned kinds = 0;
@@ -281,14 +136,12 @@ static void add_verdict(struct query *query, struct query_pane *pane, struct exp
 	for (size_t i = 0; i < pane->look->verdict_count; i++)
 		if (text_equal(pane->look->verdicts[i], rule->label))
 			kinds = 1U << pane->kind;
-	expansion.err = NULL;
 	for (size_t i = 0; usable && i < rule->condition_count; i++) {
 		struct view_column *look = arena_alloc(&query->arena, 1, sizeof(*look));
 		const char *metric = rule->conditions[i].metric;
 
 		*look = view_column_default(COLUMN_METRIC, metric, metric);
-		usable = !build_column(query, expansion, look, kinds, &operands[i]) &&
-			 operands[i].formula;
+		usable = !build_column(builder, look, kinds, &operands[i]) && operands[i].formula;
 	}
 	if (usable)
 		pane->verdicts[pane->verdict_count++] = (struct query_verdict){ rule, operands };
@@ -296,9 +149,10 @@ static void add_verdict(struct query *query, struct query_pane *pane, struct exp
 		free_columns(operands, rule->condition_count);
 }
 
-static int build_pane(struct query *query, struct expansion expansion, struct query_pane *pane)
+static int build_pane(struct builder *builder, struct query_pane *pane)
 {
-	const struct view_pane *look = expansion.pane;
+	const struct view_pane *look = builder->pane;
+	struct query *query = builder->query;
 	bool by_id = row_kind_is(look->kind, ROW_OWN_SPAN);
 	int result = 0;
 
@@ -308,7 +162,7 @@ static int build_pane(struct query *query, struct expansion expansion, struct qu
 	pane->column_count = look->column_count;
 	pane->sort = by_id || !look->column_count ? -1 : 0;
 	for (size_t i = 0; !result && i < look->column_count; i++) {
-		result = build_column(query, expansion, &look->columns[i], 1U << look->kind,
+		result = build_column(builder, &look->columns[i], 1U << look->kind,
 				      &pane->columns[i]);
 		if (text_equal(look->sort, look->columns[i].name))
 			pane->sort = (int)i;
@@ -319,31 +173,34 @@ static int build_pane(struct query *query, struct expansion expansion, struct qu
 int query_build(const struct profile *profile, const struct view *view,
 		const struct formula_names *events, struct query **out, struct error *err)
 {
-	struct expansion expansion = { .profile = profile, .known_events = events, .err = err };
 	struct query *query = xcalloc(1, sizeof(*query));
+	struct builder builder = { query, expander_new(profile, events), profile, .err = err };
+	int result = 0;
 
 	query->panes = arena_alloc(&query->arena, view->pane_count, sizeof(*query->panes));
 	query->pane_count = view->pane_count;
-	for (size_t i = 0; i < view->pane_count; i++) {
-		int result;
-
-		expansion.pane = &view->panes[i];
-		result = build_pane(query, expansion, &query->panes[i]);
-		if (result) {
-			query_free(query);
-			return result;
-		}
+	for (size_t i = 0; !result && i < view->pane_count; i++) {
+		builder.pane = &view->panes[i];
+		result = build_pane(&builder, &query->panes[i]);
 	}
-	for (size_t i = 0; i < query->pane_count; i++) {
+	builder.pane = NULL;
+	builder.err = NULL;
+	for (size_t i = 0; !result && i < query->pane_count; i++) {
 		struct query_pane *pane = &query->panes[i];
 
 		pane->verdicts =
 			arena_alloc(&query->arena, profile->verdict_count, sizeof(*pane->verdicts));
 		for (size_t j = 0; j < profile->verdict_count; j++)
-			add_verdict(query, pane, expansion, &profile->verdicts[j]);
+			add_verdict(&builder, pane, &profile->verdicts[j]);
+		for (size_t j = 0; j < pane->column_count; j++)
+			add_threshold(&builder, &pane->columns[j]);
 	}
-	*out = query;
-	return 0;
+	expander_free(builder.expander);
+	if (result)
+		query_free(query);
+	else
+		*out = query;
+	return result;
 }
 
 void query_free(struct query *query)
@@ -358,6 +215,8 @@ void query_free(struct query *query)
 			free_columns(pane->verdicts[j].operands,
 				     pane->verdicts[j].rule->condition_count);
 	}
+	free_columns(query->parts, query->part_count);
+	free(query->parts);
 	free(query->events);
 	arena_free(&query->arena);
 	free(query);
@@ -377,4 +236,16 @@ const struct query_pane *query_sampled_pane(const struct query *query)
 		if (row_kind_is(query->panes[i].kind, ROW_SAMPLED))
 			return &query->panes[i];
 	return NULL;
+}
+
+bool query_column_is_memory(const struct query *query, const struct query_pane *pane, int column)
+{
+	for (size_t i = 0; column >= 0 && i < pane->columns[column].event_count; i++) {
+		enum builtin_id id =
+			builtin_find(query->events[pane->columns[column].events[i]].def.spec);
+
+		if (id == BUILTIN_OS_RSS_BYTES || id == BUILTIN_OS_RSS_MAX_BYTES)
+			return row_kind_is(pane->kind, ROW_OF_TASKS);
+	}
+	return false;
 }

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include <errno.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "model/formula.h"
@@ -10,6 +12,9 @@
 #include "model/view.h"
 
 #define QUERY_MAX_EVENTS 1024
+
+/* From a check of an event's name: it is unknown, and the message names one that is close. */
+#define EVENT_MISSPELT (-ENXIO)
 
 struct query_event {
 	struct profile_event def; /* only name and spec, unless the profile defines it */
@@ -27,6 +32,11 @@ struct query_column {
 	const char *unsupported;	/* then why; interned */
 	size_t *events;			/* for each operand, its index in the query's events */
 	size_t event_count;
+	size_t *parts; /* those of the query that the formula uses; their events are among its own
+			*/
+	size_t part_count;
+	bool of_machine; /* it counts packages or CPUs, so it does not hold for one of them */
+	struct query_column *threshold; /* the metric's, unless that needs more events; or NULL */
 };
 
 struct query_verdict {
@@ -50,6 +60,8 @@ struct query {
 	size_t event_count;
 	struct query_pane *panes; /* in the view's order */
 	size_t pane_count;
+	struct query_column *parts; /* long metrics that others use */
+	size_t part_count;
 	struct arena arena;
 };
 
@@ -63,6 +75,9 @@ int query_build(const struct profile *profile, const struct view *view,
 void query_free(struct query *query);
 
 const struct query_pane *query_find_pane(const struct query *query, enum pane_kind kind);
+
+/* Whether a task that sleeps has a value in this column, so that a list sorted by it needs all. */
+bool query_column_is_memory(const struct query *query, const struct query_pane *pane, int column);
 
 /* The first pane that is made of samples, or NULL. Samples read the events of all such panes. */
 const struct query_pane *query_sampled_pane(const struct query *query);

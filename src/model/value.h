@@ -26,7 +26,8 @@ struct value {
 	const char *reason; /* interned, or NULL. An exact value may have one: "user mode only" */
 	enum value_state state;
 	bool absent; /* unsupported because it belongs to other rows; tables leave it blank */
-	bool past_threshold; /* its metric's `threshold` holds in this row */
+	bool past_threshold;	/* its metric's `threshold` holds in this row */
+	unsigned short sources; /* an event's: the PMUs that it was summed over */
 };
 
 static inline bool value_has_number(const struct value *value)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "output/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
 
@@ -43,6 +44,15 @@ static void put_field(const struct csv *csv, const char *text)
 		putc(*text, csv->file);
 	}
 	putc('"', csv->file);
+}
+
+void csv_put_text(const struct printer *printer, const char *text)
+{
+	char inert[NAME_SIZE];
+
+	put_field(&(struct csv){ printer->file, printer->options.separator },
+		  text_to_double(text, &(double){ 0 }) ? text
+						       : make_inert(text, inert, sizeof(inert)));
 }
 
 static void put_fields(const struct csv *csv, const char *const *fields, size_t count)
@@ -230,4 +240,6 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	free(csv.name);
 }
 
-const struct format_ops csv_format = { .name = "csv", .write = write_frame };
+const struct format_ops csv_format = { .name = "csv",
+				       .write = write_frame,
+				       .write_comparison = comparison_write_csv };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/alloc.h"
@@ -117,6 +118,21 @@ const char *fields_number(double number, char out[NUMBER_SIZE])
 		return fields_integer((uint64_t)number, out);
 	snprintf(out, NUMBER_SIZE, whole ? "%.0f" : "%.15g", number);
 	return out;
+}
+
+json_t *fields_json_string(const char *text)
+{
+	size_t size = text ? 3 * strlen(text) + 1 : 0;
+	char *mended = text ? xcalloc(size, 1) : NULL;
+	json_t *string = text ? json_string(text_valid_utf8(text, mended, size)) : NULL;
+
+	free(mended);
+	return string;
+}
+
+json_t *fields_json_number(double number)
+{
+	return isfinite(number) ? json_real(number) : json_null();
 }
 
 char *fields_time(int64_t time_ns, bool fine, char out[TIME_SIZE])

@@ -1,7 +1,11 @@
 #ifndef PMTOP_OUTPUT_FIELDS_H
 #define PMTOP_OUTPUT_FIELDS_H
 
+#include <jansson.h>
+
 #include "output/output.h"
+
+#define JSON_SCHEMA 1
 
 /* What every format says about a frame, so that they all say the same. */
 
@@ -60,6 +64,12 @@ bool fields_has_summary(const struct frame *frame);
 /* Whole numbers exactly, others to 15 digits. The result lies somewhere in `out`. */
 const char *fields_number(double number, char out[NUMBER_SIZE]);
 const char *fields_integer(uint64_t number, char out[NUMBER_SIZE]);
+
+/* Mends bytes that are not UTF-8. NULL gives NULL, which json_pack's "o*" leaves out. */
+json_t *fields_json_string(const char *text);
+
+/* null unless it is finite. */
+json_t *fields_json_number(double number);
 
 /* RFC 3339 in UTC, to the millisecond or, if `fine`, the nanosecond. */
 char *fields_time(int64_t time_ns, bool fine, char out[TIME_SIZE]);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "model/flame.h"
+#include "output/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
 
@@ -48,4 +49,5 @@ static void write_total(struct printer *printer, const struct frame *frame)
 
 const struct format_ops folded_format = { .name = "folded",
 					  .whole_run = true,
-					  .write = write_total };
+					  .write = write_total,
+					  .write_comparison = comparison_write_folded };

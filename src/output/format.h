@@ -21,11 +21,15 @@ struct format_ops {
 	bool binary;
 	bool shows_notes;
 	void (*write)(struct printer *printer, const struct frame *frame);
+	void (*write_comparison)(struct printer *printer, const struct comparison *comparison);
 	void (*finish)(struct printer *printer); /* optional; after the last frame */
 	void (*free_state)(void *state);	 /* optional */
 };
 
 extern const struct format_ops text_format, csv_format, json_format, prometheus_format,
-	folded_format, pprof_format;
+	folded_format, pprof_format, html_format;
+
+/* One field, quoted if need be, and unless it is a number made safe for a spreadsheet. */
+void csv_put_text(const struct printer *printer, const char *text);
 
 #endif

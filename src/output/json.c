@@ -7,10 +7,9 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "output/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
-
-#define SCHEMA 1
 
 struct json {
 	FILE *file;
@@ -130,6 +129,21 @@ static void add_values(struct json *json, const char *const *names, const struct
 	close_with(json, '}');
 }
 
+static void add_past_threshold(struct json *json, const char *const *names,
+			       const struct value *values, size_t count)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (values[i].past_threshold && !any)
+			open_with(json, "past_threshold", '[');
+		add_string(json, NULL, values[i].past_threshold ? names[i] : NULL);
+		any |= values[i].past_threshold;
+	}
+	if (any)
+		close_with(json, ']');
+}
+
 static void add_raw(struct json *json, const struct frame *frame, const struct frame_row *row,
 		    const struct pane_events *events)
 {
@@ -202,6 +216,7 @@ static void add_pane(struct json *json, const struct frame *frame, const struct 
 		}
 		add_string(json, "verdict", row->verdict ? row->verdict->label : NULL);
 		add_values(json, names, row->values, width);
+		add_past_threshold(json, names, row->values, width);
 		if (options->raw)
 			add_raw(json, frame, row, &events);
 		close_with(json, '}');
@@ -216,7 +231,7 @@ static struct json begin_record(FILE *file, const char *kind, const char *time)
 	struct json json = { .file = file };
 
 	open_with(&json, NULL, '{');
-	add_number(&json, "schema", SCHEMA);
+	add_number(&json, "schema", JSON_SCHEMA);
 	add_string(&json, "kind", kind);
 	add_string(&json, "time", time);
 	return json;
@@ -306,4 +321,7 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	fputs("}}\n", printer->file);
 }
 
-const struct format_ops json_format = { .name = "json", .shows_notes = true, .write = write_frame };
+const struct format_ops json_format = { .name = "json",
+					.shows_notes = true,
+					.write = write_frame,
+					.write_comparison = comparison_write_json };

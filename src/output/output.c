@@ -11,7 +11,8 @@
 #include "output/sink.h"
 
 static const struct format_ops *const formats[] = {
-	&text_format, &csv_format, &json_format, &prometheus_format, &folded_format, &pprof_format,
+	&text_format,	&csv_format,   &json_format, &prometheus_format,
+	&folded_format, &pprof_format, &html_format,
 };
 
 struct output {
@@ -55,7 +56,7 @@ int output_open(const struct output_options *options, struct output **out, struc
 	struct sink *sink;
 
 	if (!result)
-		result = sink_open(options->path, format->cumulative, &sink, err);
+		result = sink_open(options, format->cumulative, &sink, err);
 	if (result)
 		return result;
 	output = xcalloc(1, sizeof(*output));
@@ -77,6 +78,36 @@ int output_write(struct output *output, const struct frame *frame, struct error 
 	output->format->write(&output->printer, frame);
 	output->printer.frame_count++;
 	return sink_flush(output->sink, err);
+}
+
+int output_write_comparison(struct output *output, const struct comparison *comparison,
+			    struct error *err)
+{
+	sink_begin(output->sink);
+	if (output->printer.options.after_command && output->format == &json_format)
+		putc('\n', output->printer.file);
+	output->format->write_comparison(&output->printer, comparison);
+	return sink_flush(output->sink, err);
+}
+
+void output_begin(struct output *output)
+{
+	sink_begin(output->sink);
+}
+
+void output_retract(struct output *output)
+{
+	sink_retract(output->sink);
+}
+
+bool output_is_behind(const struct output *output)
+{
+	return sink_is_behind(output->sink);
+}
+
+bool output_wants_intervals(const struct output *output)
+{
+	return !output->format->whole_run;
 }
 
 bool output_shows_notes(const struct output *output)

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "model/finding.h"
+#include "output/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
 
@@ -309,6 +310,26 @@ static void put_table(struct page *page, const struct frame_pane *pane)
 	free(table.events.items);
 }
 
+/* Counts without rows, as perf stat printed them: a line for each column. */
+static void put_list(struct page *page, const struct frame_pane *pane)
+{
+	putc('\n', page->file);
+	for (size_t i = 0; i < pane->query->column_count; i++) {
+		const struct query_column *column = &pane->query->columns[i];
+		const char *unit = setup_column_unit(page->frame->setup, column);
+		const struct value *value = &pane->total.values[i];
+		char text[NUMBER_SIZE];
+
+		note_cell(page, column->look->name, value);
+		put_right(page->file, cell_text(value, unit, text), 18);
+		fputs(value_state_mark(value->state), page->file);
+		put_text(page->file, " ", column->look->name);
+		if (*unit && !text_equal(unit, "s") && !text_equal(unit, "ns"))
+			put_text(page->file, ", in ", unit);
+		fputs(value->past_threshold ? "  <- past its threshold\n" : "\n", page->file);
+	}
+}
+
 static void put_samples(struct page *page, const struct frame_pane *pane)
 {
 	struct pane_events events = fields_pane_events(page->frame, pane);
@@ -378,12 +399,9 @@ static void put_remarks(FILE *file, struct remarks *remarks, struct said *said)
 
 static void put_findings(FILE *file, const struct frame *frame)
 {
-	const struct frame_pane *panes[PANE_KIND_COUNT];
 	struct findings findings;
 
-	for (size_t i = 0; i < frame->pane_count; i++)
-		panes[i] = &frame->panes[i];
-	findings_collect(panes, frame->pane_count, &findings);
+	frame_findings(frame, &findings);
 	for (size_t i = 0; i < findings.count; i++) {
 		put_text(file, "finding: ", findings.items[i].label);
 		put_text(file, ": ", findings.items[i].text);
@@ -439,6 +457,9 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	     pane++) {
 		if (row_kind_is(pane->kind, ROW_STREAM))
 			put_samples(&page, pane);
+		else if (!pane->row_count && row_kind_is(pane->kind, ROW_OF_CPUS) &&
+			 frame->setup->replay)
+			put_list(&page, pane);
 		else if (pane->row_count || row_kind_is(pane->kind, ROW_CORE))
 			put_table(&page, pane);
 	}
@@ -457,5 +478,6 @@ const struct format_ops text_format = {
 	.name = "text",
 	.shows_notes = true,
 	.write = write_frame,
+	.write_comparison = comparison_write_text,
 	.free_state = free_said,
 };

@@ -60,6 +60,9 @@ static struct plan_access diagnose(int code, enum need need, bool nothing)
 			       "a seccomp filter blocks perf_event_open: allow that call; in "
 			       "Docker, add --cap-add %s",
 			       capability);
+	if (code == -EACCES && !has_perf)
+		return REFUSAL(VALUE_DENIED, "perf_event_open is forbidden, by perf_event_paranoid "
+					     "(which cannot be read here) or by a security policy");
 	if (code == -EPERM || code == -EACCES)
 		return REFUSAL(VALUE_DENIED, "a security policy (SELinux, AppArmor or a sandbox) "
 					     "forbids perf_event_open: allow it there");
@@ -104,7 +107,7 @@ static bool needs_kernel_mode(const struct target *target)
 
 	if (encoding->flags & ENCODING_EXCLUDE_USER)
 		return true;
-	if (target->pmu->class == PMU_CORE)
+	if (target->pmu->class == PMU_CORE || encoding->type == PERF_TYPE_BREAKPOINT)
 		return false;
 	return encoding->type != PERF_TYPE_SOFTWARE ||
 	       encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
@@ -145,6 +148,15 @@ struct plan_access access_explain(const struct target *target, int code)
 		return REFUSAL(VALUE_DENIED,
 			       "this event needs more privilege: run with CAP_PERFMON "
 			       "or as root");
+	if (code == -EBADMSG)
+		return REFUSAL(VALUE_UNSUPPORTED, "the kernel refuses its filter: see the fields "
+						  "in the tracepoint's format file");
+	if (target->encoding.type == PERF_TYPE_BREAKPOINT && (code == -ENOSPC || code == -EINVAL))
+		return REFUSAL(VALUE_UNSUPPORTED, "%s",
+			       code == -ENOSPC
+				       ? "the processor has no breakpoint left"
+				       : "the processor has no such breakpoint: align the address "
+					 "to its length; x86 cannot watch reads alone");
 	if (code == -EBUSY)
 		return REFUSAL(VALUE_UNSUPPORTED, "another program has the %s PMU to itself",
 			       pmu->family);
@@ -162,10 +174,20 @@ struct plan_access access_explain(const struct target *target, int code)
 		       pmu->family, strerror(-code));
 }
 
-struct plan_access access_no_pmu(void)
+struct plan_access access_check_modes(const struct target *target)
 {
-	return REFUSAL(VALUE_UNSUPPORTED, "no hardware PMU: the kernel offers none; in a virtual "
-					  "machine, turn on its virtual PMU");
+	const struct encoding *encoding = &target->encoding;
+
+	if (encoding_is_clock(encoding) &&
+	    encoding->flags & (ENCODING_EXCLUDE_USER | ENCODING_EXCLUDE_KERNEL))
+		return REFUSAL(VALUE_UNSUPPORTED,
+			       "the kernel ignores u and k on its clocks, and counts all the time: "
+			       "use user_time or system_time");
+	if (encoding->type == PERF_TYPE_SOFTWARE && encoding->flags & ENCODING_EXCLUDE_KERNEL &&
+	    !(encoding->flags & ENCODING_EXCLUDE_USER) && needs_kernel_mode(target))
+		return REFUSAL(VALUE_UNSUPPORTED, "it happens only in the kernel, so it always "
+						  "reads 0 in user mode: drop the modifier");
+	return (struct plan_access){ VALUE_EXACT };
 }
 
 struct plan_access access_dead_pmu(void)

@@ -21,7 +21,9 @@ struct plan_access access_fit(const struct access *access, struct target *target
 /* Why opening this target alone failed with `code`, a negative errno. */
 struct plan_access access_explain(const struct target *target, int code);
 
-struct plan_access access_no_pmu(void);
+/* A refusal, if the event's modifiers ask for what the kernel does not tell apart. */
+struct plan_access access_check_modes(const struct target *target);
+
 struct plan_access access_dead_pmu(void);
 
 /* Why a group that opens may get no time on the PMU. */

@@ -5,6 +5,9 @@
 
 #include "base/alloc.h"
 #include "base/nearest.h"
+#include "base/text.h"
+#include "model/query.h"
+#include "pmu/core_health.h"
 #include "pmu/libpfm.h"
 #include "pmu/resolve.h"
 #include "pmu/tracefs.h"
@@ -51,13 +54,14 @@ static void offer(void *nearest, const char *spec, const char *pmu, const char *
 	free(alias);
 }
 
-static void suggest(struct pmus *pmus, const char *name, struct error *err)
+static int suggest(struct pmus *pmus, const char *name, struct error *err)
 {
 	struct nearest nearest = { .typo = name };
 
 	pmus_list_events(pmus, offer, &nearest);
 	error_format(err, "unknown event '%s'%s", name,
 		     nearest.count ? nearest_hint(&nearest) : "; see pmtop --list events");
+	return nearest.count ? EVENT_MISSPELT : -ENOENT;
 }
 
 int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum pmu_class *class,
@@ -76,8 +80,28 @@ int pmus_check_event(struct pmus *pmus, const char *spec, bool syntax_only, enum
 	if (syntax_only)
 		return 0;
 	if (rc == -ENOENT && err)
-		suggest(pmus, parsed.name, err);
-	else if (rc)
+		return suggest(pmus, parsed.name ? parsed.name : spec, err);
+	if (rc)
 		error_prefix(err, "event '%s'", spec);
 	return rc;
+}
+
+const char *pmus_why_not(struct pmus *pmus, const struct profile_event *event)
+{
+	struct resolved resolved;
+	const char *reason = NULL;
+	struct error err;
+
+	if (event->foreign)
+		return text_intern(event->foreign);
+	pmus->quiet = true;
+	if (resolve_event(pmus, event->spec, &resolved, &err))
+		reason = text_intern(err.text);
+	else if (!resolved.builtin && !resolved.target_count)
+		reason = resolved.missing.reason;
+	pmus->quiet = false;
+	if (resolved.class == PMU_CORE && !pmus_have_core(pmus))
+		reason = (pmus->health.no_cycles ? access_dead_pmu() : access_no_pmu()).reason;
+	resolved_free(&resolved);
+	return reason;
 }

@@ -10,6 +10,8 @@
 #include "model/query.h"
 #include "pmu/spec.h"
 
+#define GROUP_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+
 static void truncate_list(struct event_list *list, size_t count)
 {
 	while (list->count > count) {
@@ -41,11 +43,17 @@ static size_t event_length(const char *text)
 
 	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++) {
 		quoted ^= in_terms && text[length] == '\'';
-		in_terms ^= !quoted && text[length] == '/';
+		/* The slashes of a probe's path, and that before a breakpoint's length, open
+		 * nothing. */
+		in_terms ^=
+			!quoted && text[length] == '/' &&
+			(in_terms || !spec_is_trap(skip_space(text)) ||
+			 (*skip_space(text) == 'm' && !isdigit((unsigned char)text[length + 1])));
 	}
 	return length;
 }
 
+/* A mistake within one event is reported with that event, and any other with the whole list. */
 static int parse_event(struct event_list *list, const char **cursor, int group, struct error *err)
 {
 	size_t length = event_length(*cursor);
@@ -62,7 +70,7 @@ static int parse_event(struct event_list *list, const char **cursor, int group, 
 	else if (list->count == QUERY_MAX_EVENTS)
 		rc = error_set(err, E2BIG, "more than %d events", QUERY_MAX_EVENTS);
 	else
-		rc = spec_parse(text, &spec, err);
+		list->blames_event = (rc = spec_parse(text, &spec, err)) != 0;
 	if (!rc)
 		*ARRAY_PUSH(list->items, list->count) = (struct event_list_item){
 			.name = xstrdup(spec.label ? spec.label : text),
@@ -133,6 +141,9 @@ static int parse_all(struct event_list *list, const char *cursor, struct error *
 		int rc;
 
 		cursor = skip_space(cursor);
+		/* perf lets a group have a name, and does nothing with it. */
+		if (cursor[strspn(cursor, GROUP_NAME_LETTERS)] == '{')
+			cursor += strspn(cursor, GROUP_NAME_LETTERS);
 		rc = *cursor == '{' ? parse_group(list, &cursor, err)
 				    : parse_event(list, &cursor, 0, err);
 		if (rc)
@@ -151,7 +162,7 @@ int event_list_parse(struct event_list *list, const char *text, struct error *er
 
 	if (rc) {
 		truncate_list(list, before);
-		if (err && !text_starts_with(err->text, "event '"))
+		if (!list->blames_event)
 			error_prefix(err, "events '%.200s'", text);
 	}
 	return rc;

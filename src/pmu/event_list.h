@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 struct event_list_item {
@@ -14,6 +16,7 @@ struct event_list_item {
 struct event_list {
 	struct event_list_item *items;
 	size_t count;
+	bool blames_event; /* the parser's own */
 };
 
 /* Appends the events of one -e argument. Checks punctuation, not names. */

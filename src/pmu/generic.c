@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -44,6 +45,7 @@ static const struct generic_event {
 	{ "emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS),
 	  "Instructions that the kernel emulated" },
 	{ "dummy", NULL, SOFTWARE(DUMMY), "A placeholder that counts nothing" },
+	{ "bpf-output", NULL, SOFTWARE(BPF_OUTPUT), "Records that BPF programs wrote" },
 	{ "cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES),
 	  "Switches between tasks of different cgroups" },
 };
@@ -91,9 +93,67 @@ static bool cache_event_at(size_t index, struct cache_event *event)
 	return caches[cache].operations & 1U << operation;
 }
 
+/* Takes the longest of the words, with the dash after it. Returns its group, or -1. */
+static int take_word(const char **name, const char *const *groups, size_t count)
+{
+	size_t longest = 0;
+	int found = -1;
+
+	for (size_t i = 0; i < count; i++)
+		for (const char *word = groups[i]; *word; word += strspn(word, " ")) {
+			size_t length = strcspn(word, " ");
+
+			if (length > longest && !strncasecmp(*name, word, length) &&
+			    (!(*name)[length] || (*name)[length] == '-')) {
+				longest = length;
+				found = (int)i;
+			}
+			word += length;
+		}
+	*name += longest + (longest && (*name)[longest] && (*name)[longest + 1]);
+	return found;
+}
+
+/* A cache, then an operation and a result in either order. They default to loads and accesses. */
+static bool find_cache_event(const char *name, struct encoding *encoding)
+{
+	static const char *const names[] = { "L1-dcache l1-d l1d L1-data",
+					     "L1-icache l1-i l1i L1-instruction",
+					     "LLC L2",
+					     "dTLB d-tlb Data-TLB",
+					     "iTLB i-tlb Instruction-TLB",
+					     "branch branches bpu btb bpc",
+					     "node" };
+	static const char *const operations[] = {
+		"load loads read", "store stores write",
+		"prefetch prefetches speculative-read speculative-load"
+	};
+	static const char *const results[] = { "refs Reference ops access", "misses miss" };
+	int cache = take_word(&name, names, ARRAY_SIZE(names)),
+	    operation = take_word(&name, operations, 3), result = take_word(&name, results, 2);
+
+	operation = operation < 0 ? take_word(&name, operations, 3) : operation;
+	operation = MAX(operation, 0);
+	if (cache < 0 || *name || !(caches[cache].operations & 1U << operation))
+		return false;
+	*encoding = (struct encoding){
+		PERF_TYPE_HW_CACHE, 0, { (unsigned)(cache | operation << 8 | MAX(result, 0) << 16) }
+	};
+	return true;
+}
+
+const char *generic_arm_name(uint64_t config)
+{
+	static const char *const names[PERF_COUNT_HW_MAX] = {
+		"cpu_cycles",  "inst_retired", "l1d_cache",	 "l1d_cache_refill", "br_retired",
+		"br_mis_pred", "bus_cycles",   "stall_frontend", "stall_backend"
+	};
+
+	return config < ARRAY_SIZE(names) ? names[config] : NULL;
+}
+
 bool generic_find(const char *name, struct encoding *encoding)
 {
-	struct cache_event cache;
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (text_equal(name, events[i].name) || text_equal(name, events[i].synonym)) {
@@ -101,13 +161,7 @@ bool generic_find(const char *name, struct encoding *encoding)
 			return true;
 		}
 	}
-	for (size_t i = 0; i < CACHE_EVENT_COUNT; i++) {
-		if (cache_event_at(i, &cache) && strcasecmp(name, cache.name) == 0) {
-			*encoding = (struct encoding){ PERF_TYPE_HW_CACHE, 0, { cache.config } };
-			return true;
-		}
-	}
-	return false;
+	return find_cache_event(name, encoding);
 }
 
 void generic_list(event_visitor *visit, void *context)

@@ -4,6 +4,10 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "pmu/pmu.h"
@@ -36,8 +40,16 @@ static void take_cpuinfo_line(struct processor *processor, const char *key, cons
 		processor->name[strcspn(processor->name, ",")] = '\0';
 	} else if (strcmp(key, "CPU implementer") == 0) {
 		SET_TEXT(processor->arch, "aarch64");
-	} else if (strcmp(key, "CPU part") == 0 && !processor->name[0]) {
-		snprintf(processor->name, sizeof(processor->name), "Arm part 0x%03x", number);
+		processor->midr |= number << 24 | 0xf << 16;
+	} else if (strcmp(key, "CPU variant") == 0 || strcmp(key, "CPU revision") == 0) {
+		processor->midr |= (number & 0xf) << (key[4] == 'v' ? 20 : 0);
+	} else if (strcmp(key, "CPU part") == 0) {
+		processor->midr |= (number & 0xfff) << 4;
+		if (!processor->name[0])
+			snprintf(processor->name, sizeof(processor->name), "Arm part 0x%03x",
+				 number);
+	} else if (strcmp(key, "flags") == 0) {
+		processor->in_guest = strstr(value, " hypervisor") != NULL;
 	}
 }
 
@@ -116,6 +128,39 @@ static void read_kinds(struct pmus *pmus, struct machine *machine)
 			if (cpuset_has(&cpus, machine->cpus[i].cpu))
 				SET_TEXT(machine->cpus[i].kind, pmu->name);
 	}
+}
+
+/* The crystal's ratio where the processor tells it, else the speed in its name; or 0. */
+static double read_tsc_hz(const struct processor *processor)
+{
+	const char *at = strstr(processor->name, " @ ");
+#ifdef __x86_64__
+	unsigned divisor, factor, crystal_hz, unused;
+
+	if (fs_root_is_default(FS_PROC) &&
+	    __get_cpuid(0x15, &divisor, &factor, &crystal_hz, &unused) && divisor && factor &&
+	    crystal_hz)
+		return (double)crystal_hz * factor / divisor;
+#endif
+	return at ? strtod(at + 3, NULL) * 1e9 : 0;
+}
+
+void pmus_set_constants(struct pmus *pmus, const struct processor *processor,
+			struct profile *profile)
+{
+	char text[32];
+	uint64_t slots;
+
+	pmus_load(pmus);
+	for (const struct pmu *pmu = pmus->all; pmu < pmus->all + pmus->count; pmu++)
+		if (pmu->class == PMU_CORE &&
+		    fs_read(FS_SYS, text, sizeof(text), PMU_FOLDER "/%s/caps/slots", pmu->name) >
+			    0 &&
+		    text_to_u64(text, &slots) && slots)
+			profile_set_constant(profile, "slots", (double)slots);
+	profile_set_constant(profile, "has_pmem", fs_exists(FS_SYS, "firmware/acpi/tables/NFIT"));
+	if (read_tsc_hz(processor) > 0)
+		profile_set_constant(profile, "system_tsc_freq", read_tsc_hz(processor));
 }
 
 struct machine *pmus_read_machine(struct pmus *pmus)

@@ -1,6 +1,7 @@
 #ifndef PMTOP_PMU_PACKING_H
 #define PMTOP_PMU_PACKING_H
 
+#include "pmu/access.h"
 #include "pmu/probe.h"
 
 #define ITEM_MAX_VARIANTS 8

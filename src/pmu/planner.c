@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "pmu/core_health.h"
 #include "pmu/emit.h"
 #include "pmu/encoding.h"
 
@@ -52,11 +53,12 @@ static struct pmu *device_among(const struct planner *planner, const struct quer
  */
 static struct pmu *measured_device(const struct planner *planner, size_t event)
 {
-	const struct query_pane *pane = query_find_pane(planner->query, PANE_UNCORE);
+	enum pane_kind uncore = row_kind_with(ROW_PARTS_ADD_UP, 0);
+	const struct query_pane *pane = query_find_pane(planner->query, uncore);
 	struct pmu *device = NULL;
 
 	if (planner->resolved[event].class != PMU_SOFTWARE ||
-	    planner->query->events[event].kinds != 1U << PANE_UNCORE)
+	    planner->query->events[event].kinds != 1U << uncore)
 		return NULL;
 	for (size_t i = 0; !device && i < pane->column_count; i++)
 		for (size_t j = 0; j < pane->columns[i].event_count; j++)
@@ -170,15 +172,42 @@ static bool is_silent(struct planner *planner, const struct target *target)
 		(uint32_t)target->encoding.config[0] == PERF_COUNT_HW_INSTRUCTIONS);
 }
 
+/* Without the name, the code is not this event: a guest may have the slots and not their shares. */
+static struct plan_access check_needs(const struct profile_event *def, const struct target *target)
+{
+	if (!def->needs || !target->pmu->listed || pmu_find_alias(target->pmu, def->needs))
+		return (struct plan_access){ VALUE_EXACT };
+	return (struct plan_access){ VALUE_UNSUPPORTED,
+				     text_internf("the kernel lists no event '%s' for the %s PMU, "
+						  "as in most virtual machines",
+						  def->needs, target->pmu->name) };
+}
+
+static const char *note_idle_terms(const struct planner *planner, size_t event,
+				   const struct target *target, bool sampled)
+{
+	const char *term = planner->resolved[event].idle_term;
+
+	if (!term && !sampled && (target->encoding.period || target->encoding.frequency_hz))
+		return text_intern("its period has no effect, as nothing is sampled");
+	return term ? text_internf("its term '%s' has no effect here", term) : NULL;
+}
+
 static void claim_target(struct planner *planner, size_t event, struct target target)
 {
 	const struct profile_event *def = &planner->query->events[event].def;
 	struct plan_access why = { VALUE_UNSUPPORTED, text_intern(def->foreign) };
 	struct pmu *pmu = measured_device(planner, event);
 	struct claim claim = { .event = event };
+	bool sampled = planner->query->events[event].kinds & row_kind_mask(ROW_SAMPLED);
 	int written;
 
 	if (!def->foreign)
+		why = check_needs(def, &target);
+	/* A clock's modifiers do choose among its samples. */
+	if (!why.state && !(sampled && encoding_is_clock(&target.encoding)))
+		why = access_check_modes(&target);
+	if (!why.state)
 		why = access_fit(&planner->access, &target);
 	if (!why.state && is_silent(planner, &target))
 		why = access_dead_pmu();
@@ -186,6 +215,14 @@ static void claim_target(struct planner *planner, size_t event, struct target ta
 		emit_unopened(planner, event, &target, why);
 		return;
 	}
+	if (target.pmu->class == PMU_CORE && planner->pmus->health.must_exclude_guest &&
+	    !(target.encoding.flags & ENCODING_EXCLUDE_HOST)) {
+		target.encoding.flags |= ENCODING_EXCLUDE_GUEST;
+		why.reason = why.reason
+				     ?: text_intern("without the time in guests, which this PMU "
+						    "cannot count");
+	}
+	why.reason = why.reason ?: note_idle_terms(planner, event, &target, sampled);
 	written = written_group(planner, event, &target);
 	if (!pmu)
 		pmu = written_pmu(planner, written, target.pmu);
@@ -214,6 +251,13 @@ static void claim_event(struct planner *planner, size_t event)
 			usable++;
 		}
 	}
+	for (struct pmu *pmu = planner->pmus->all;
+	     usable && resolved->for_all_kinds && resolved->class == PMU_CORE &&
+	     pmu < planner->pmus->all + planner->pmus->count;
+	     pmu++)
+		if (pmu_is_hybrid(planner->pmus, pmu) && !resolved_find(resolved, pmu) &&
+		    pick_cpu(planner, pmu) >= 0)
+			claim_target(planner, event, resolve_stand_in(planner->pmus, pmu));
 	if (usable)
 		return;
 	if (foreign)
@@ -247,12 +291,12 @@ static int resolve_all(struct planner *planner, struct error *err)
 
 		if (rc)
 			return rc;
-		if (!resolve_event(planner->pmus, text, resolved, &why))
-			continue;
-		/* What follows the semicolon helps with a typo, but these were checked already. */
-		why.text[strcspn(why.text, ";")] = '\0';
-		resolved->missing =
-			(struct plan_access){ VALUE_UNSUPPORTED, text_intern(why.text) };
+		/* These were checked for typos already. */
+		planner->pmus->quiet = true;
+		if (resolve_event(planner->pmus, text, resolved, &why))
+			resolved->missing =
+				(struct plan_access){ VALUE_UNSUPPORTED, text_intern(why.text) };
+		planner->pmus->quiet = false;
 	}
 	return 0;
 }

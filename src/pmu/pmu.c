@@ -204,6 +204,21 @@ const char *pmu_find_alias(struct pmu *pmu, const char *name)
 	return NULL;
 }
 
+bool pmu_lists_config(struct pmu *pmu, uint64_t config)
+{
+	const struct fs_names *aliases = pmu_aliases(pmu);
+	char text[64];
+	uint64_t listed;
+
+	for (size_t i = 0; i < aliases->count; i++)
+		if (fs_read(FS_SYS, text, sizeof(text), PMU_FOLDER "/%s/events/%s", pmu->name,
+			    aliases->names[i]) > 0 &&
+		    text_starts_with(text, "event=") &&
+		    text_to_u64(text + strlen("event="), &listed) && listed == config)
+			return true;
+	return false;
+}
+
 const char *pmu_class_name(enum pmu_class class)
 {
 	static const char *const names[] = {

@@ -23,6 +23,7 @@ struct pmu {
 struct core_health {
 	bool known;
 	bool opens;
+	bool must_exclude_guest;	 /* it opens only so, as Apple's does */
 	bool no_cycles, no_instructions; /* they open and run, yet stay at 0 */
 };
 
@@ -31,6 +32,7 @@ struct pmus {
 	size_t count;
 	size_t core_count;
 	struct core_health health;
+	bool quiet; /* messages suggest no other names */
 };
 
 /* Reads the PMUs, on the first call. */
@@ -51,6 +53,9 @@ const struct fs_names *pmu_aliases(struct pmu *pmu);
 
 /* Ignores case, as perf does; returns the kernel's spelling or NULL. */
 const char *pmu_find_alias(struct pmu *pmu, const char *name);
+
+/* Whether one of those names has this code. */
+bool pmu_lists_config(struct pmu *pmu, uint64_t config);
 
 const char *pmu_class_name(enum pmu_class class);
 

@@ -1,7 +1,8 @@
 #ifndef PMTOP_PMU_PROBE_H
 #define PMTOP_PMU_PROBE_H
 
-#include "pmu/access.h"
+#include "base/cpuset.h"
+#include "model/plan.h"
 #include "sys/perf.h"
 
 /* In place of a CPU: try it on this process. */
@@ -27,8 +28,5 @@ int probe_try(const struct probe_group *group, int cpu, size_t *refused);
 
 /* Whether these groups, each accepted already, can all be on the PMU at once. */
 bool probe_together(const struct probe_group *groups, size_t count, int cpu);
-
-/* Looks whether the cores' counters move, the first time. */
-const struct core_health *probe_core(struct pmus *pmus, const struct access *access);
 
 #endif

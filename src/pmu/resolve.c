@@ -8,12 +8,22 @@
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "pmu/access.h"
 #include "pmu/encoding.h"
 #include "pmu/generic.h"
 #include "pmu/libpfm.h"
 #include "pmu/terms.h"
 #include "pmu/tracefs.h"
+#include "pmu/trap.h"
+
+/* Arm's common events below this are optional, and sysfs lists those that the core has. */
+#define ARM_COMMON_EVENTS 0x40
+
+struct plan_access access_no_pmu(void)
+{
+	return (struct plan_access){ VALUE_UNSUPPORTED,
+				     text_intern("no hardware PMU: the kernel offers none; in a "
+						 "virtual machine, turn on its virtual PMU") };
+}
 
 void resolved_free(struct resolved *resolved)
 {
@@ -37,8 +47,27 @@ static struct target plain_target(struct pmu *pmu)
 	};
 }
 
+static bool is_arm(const struct pmu *pmu)
+{
+	return pmu->class == PMU_CORE && text_starts_with(pmu->name, "armv") && pmu->listed;
+}
+
 static void add_target(struct resolved *resolved, struct target target)
 {
+	const struct encoding *encoding = &target.encoding;
+
+	/* The driver takes the code of an event that the core lacks, and it then reads 0. */
+	if (is_arm(target.pmu) && encoding->type >= PERF_TYPE_RAW && encoding->config[0] &&
+	    encoding->config[0] < ARM_COMMON_EVENTS && pmu_aliases(target.pmu)->count &&
+	    !pmu_lists_config(target.pmu, encoding->config[0])) {
+		resolved->missing = (struct plan_access){
+			VALUE_UNSUPPORTED,
+			text_internf("this machine's %s PMU has no such event", target.pmu->name)
+		};
+		return;
+	}
+	if (text_starts_with(target.pmu->name, "ibs_"))
+		target.encoding.flags |= ENCODING_NEEDS_PERIOD;
 	if (target.pmu->class == PMU_SOFTWARE && encoding_is_clock(&target.encoding))
 		target.unit = text_intern("ns");
 	*ARRAY_PUSH(resolved->targets, resolved->target_count) = target;
@@ -56,11 +85,27 @@ static struct target core_target(const struct pmus *pmus, struct pmu *pmu,
 {
 	struct target target = plain_target(pmu);
 
+	const char *alias = encoding->type == PERF_TYPE_HARDWARE && is_arm(pmu)
+				    ? generic_arm_name(encoding->config[0])
+				    : NULL;
+
+	/* Before Linux 6.6 Arm's driver refuses a generic event that names its PMU. */
+	if (pmu_is_hybrid(pmus, pmu) && alias && pmu_find_alias(pmu, alias) &&
+	    !terms_encode(&(struct terms){ { { alias } }, 1 }, &target, false, NULL))
+		return target;
 	target.encoding = *encoding;
 	if (pmu_is_hybrid(pmus, pmu) && encoding->type == PERF_TYPE_RAW)
 		target.encoding.type = pmu->type;
 	else if (pmu_is_hybrid(pmus, pmu))
 		target.encoding.config[0] |= (uint64_t)pmu->type << 32;
+	return target;
+}
+
+struct target resolve_stand_in(struct pmus *pmus, struct pmu *pmu)
+{
+	struct target target = core_target(pmus, pmu, &(struct encoding){ PERF_TYPE_HARDWARE });
+
+	target.encoding.flags |= ENCODING_STAND_IN;
 	return target;
 }
 
@@ -82,7 +127,7 @@ static int add_encoding(struct pmus *pmus, const struct encoding *encoding,
 	target = plain_target(pmu);
 	target.encoding = *encoding;
 	/* Closing a tracepoint takes the kernel tens of milliseconds. */
-	target.vouched = encoding->type == PERF_TYPE_TRACEPOINT;
+	target.vouched = encoding->type == PERF_TYPE_TRACEPOINT && !encoding->filter;
 	add_target(resolved, target);
 	return 0;
 }
@@ -93,9 +138,14 @@ static int add_on_pmu(struct pmus *pmus, struct pmu *pmu, const struct terms *te
 {
 	struct target target = plain_target(pmu);
 	const char *name = terms->count == 1 && !terms->items[0].value ? terms->items[0].key : NULL;
-	int rc = terms_encode(terms, &target, err);
+	int rc = terms_encode(terms, &target, !pmus->quiet, err);
 	struct encoding encoding;
 
+	if (rc == -ENODEV && name && pmu->type == PERF_TYPE_SOFTWARE &&
+	    generic_find(name, &encoding) && encoding.type == pmu->type) {
+		target.encoding = encoding;
+		rc = 0;
+	}
 	if (rc == -ENODEV && name && pmu->class == PMU_CORE &&
 	    (generic_find(name, &encoding) ||
 	     (pmus->core_count == 1 && libpfm_encode(name, &encoding, NULL) == 0)) &&
@@ -127,8 +177,14 @@ static int unknown_pmu(const struct pmus *pmus, const char *name, struct error *
 	struct nearest nearest = { .typo = name };
 
 	for (size_t i = 0; i < pmus->count; i++)
-		if (pmus->all[i].listed)
+		if (pmus->all[i].listed && !pmus->quiet)
 			nearest_offer(&nearest, pmus->all[i].family);
+	if (text_starts_with(name, "amd_") && !nearest.count &&
+	    !fs_exists(FS_SYS, "module/amd_uncore"))
+		return error_set(err, ENODEV,
+				 "this machine has no PMU named '%s': on AMD hardware, try sudo "
+				 "modprobe amd_uncore",
+				 name);
 	return error_set(err, ENODEV, "this machine has no PMU named '%s'%s", name,
 			 nearest_hint(&nearest));
 }
@@ -153,7 +209,8 @@ static int resolve_pmu_form(struct pmus *pmus, const struct spec *spec, struct r
 		if (rc == -EINVAL)
 			return rc;
 	}
-	if (resolved->target_count)
+	resolved->for_all_kinds = text_equal(spec->pmu, "cpu");
+	if (resolved->target_count || resolved->missing.state)
 		return 0;
 	if (resolved->class != PMU_CORE || pmus_lists_core(pmus))
 		return rc;
@@ -184,7 +241,7 @@ static int resolve_alias(struct pmus *pmus, const char *name, struct resolved *r
 		if (rc)
 			return rc;
 	}
-	return resolved->target_count ? 0 : -ENOENT;
+	return resolved->target_count || resolved->missing.state ? 0 : -ENOENT;
 }
 
 static bool find_fixed_name(const char *name, struct encoding *encoding)
@@ -215,13 +272,30 @@ static int resolve_vendor_name(struct pmus *pmus, struct spec *spec, struct reso
 {
 	struct encoding encoding;
 	int rc = libpfm_encode(spec->text, &encoding, err);
+	const struct pmu *own;
 
 	/* Some letters mean other things to libpfm, so it has the first say. */
 	if (!rc)
 		spec->modifiers = (struct modifiers){ 0 };
 	else if (spec->has_modifiers)
 		rc = libpfm_encode(spec->name, &encoding, err);
-	return rc ? rc : add_encoding(pmus, &encoding, resolved);
+	if (rc)
+		return rc;
+	own = pmus_find_type(pmus, encoding.type);
+	/* Its codes are of one kind of core. An uncore event that names no box is of all of them.
+	 */
+	if (!own ||
+	    !(pmu_is_hybrid(pmus, own) || (own->class == PMU_DEVICE && !strstr(spec->text, "::"))))
+		return add_encoding(pmus, &encoding, resolved);
+	for (struct pmu *pmu = pmus->all; pmu < pmus->all + pmus->count; pmu++) {
+		struct target target = plain_target(pmu);
+
+		target.encoding = encoding;
+		target.encoding.type = pmu->type;
+		if (pmu->family == own->family)
+			add_target(resolved, target);
+	}
+	return 0;
 }
 
 static int resolve_name_form(struct pmus *pmus, struct spec *spec, struct resolved *resolved,
@@ -231,14 +305,25 @@ static int resolve_name_form(struct pmus *pmus, struct spec *spec, struct resolv
 	struct encoding encoding;
 	int rc;
 
+	resolved->for_all_kinds = true;
+	if (spec_is_trap(spec->name)) {
+		resolved->class = PMU_SOFTWARE;
+		rc = trap_encode(pmus, spec->name, &encoding, &resolved->missing, err);
+		return rc || resolved->missing.state ? rc : add_encoding(pmus, &encoding, resolved);
+	}
 	resolved->builtin = builtin_find(spec->name);
 	if (resolved->builtin)
 		return spec->has_modifiers ? error_set(err, EINVAL, "it takes no modifiers") : 0;
 	if (find_fixed_name(spec->name, &encoding))
 		return add_encoding(pmus, &encoding, resolved);
-	encoding = (struct encoding){ .type = PERF_TYPE_TRACEPOINT };
-	if (tracepoint && tracefs_find(spec->name, &encoding.config[0]))
-		return add_encoding(pmus, &encoding, resolved);
+	encoding = (struct encoding){ .type = PERF_TYPE_TRACEPOINT,
+				      .filter = text_intern(spec->filter) };
+	if (tracepoint && tracefs_find(spec->name, &encoding.config[0])) {
+		rc = add_encoding(pmus, &encoding, resolved);
+		if (!rc && tracefs_counts_time(spec->name))
+			resolved->targets[resolved->target_count - 1].unit = text_intern("ns");
+		return rc;
+	}
 	rc = resolve_alias(pmus, spec->name, resolved, err);
 	if (rc == -ENOENT)
 		rc = resolve_vendor_name(pmus, spec, resolved, err);
@@ -256,46 +341,82 @@ static int resolve_name_form(struct pmus *pmus, struct spec *spec, struct resolv
 		       : error_set(err, ENOENT, "this machine has no event '%s'", spec->name);
 }
 
-int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved, struct error *err)
+/* "cycles/period=1000/" has the form of a PMU's event, and is none. */
+static bool names_event(struct pmus *pmus, const struct spec *spec)
 {
+	struct encoding encoding;
+
+	for (const struct pmu *pmu = pmus->all; pmu < pmus->all + pmus->count; pmu++)
+		if (pmu_matches(pmu, spec->pmu))
+			return false;
+	return strpbrk(spec->pmu, ":.") || find_fixed_name(spec->pmu, &encoding) ||
+	       (!spec->terms.count && !is_core_name(spec->pmu) && spec->has_options);
+}
+
+static int apply_spec(const struct spec *spec, struct target *target, struct error *err)
+{
+	if (spec->filter && !target->encoding.filter)
+		return error_set(err, EINVAL, "a filter goes only with a tracepoint");
+	target->encoding.flags |= spec->modifiers.flags;
+	target->encoding.precise |= spec->modifiers.precise;
+	target->encoding.period = spec->period;
+	target->encoding.frequency_hz = spec->frequency_hz;
+	if (spec->unscaled) {
+		target->scale = 1;
+		target->unit = text_intern("");
+	}
+	if (!spec->name || !spec->terms.count)
+		return 0;
+	return target->encoding.type == target->pmu->type
+		       ? terms_encode(&spec->terms, target, true, err)
+		       : error_set(
+				 err, EINVAL,
+				 "a generic event takes no '%s': spell it with its PMU's own terms",
+				 spec->terms.items[0].key);
+}
+
+static int resolve_part(struct pmus *pmus, const char *text, struct resolved *resolved,
+			struct error *err)
+{
+	size_t first = resolved->target_count;
 	struct spec spec;
 	int rc = spec_parse(text, &spec, err);
+
+	if (rc)
+		return rc;
+	if (spec.pmu && names_event(pmus, &spec)) {
+		spec.text = spec.name = spec.pmu;
+		spec.pmu = NULL;
+	}
+	rc = spec.pmu ? resolve_pmu_form(pmus, &spec, resolved, err)
+		      : resolve_name_form(pmus, &spec, resolved, err);
+	for (size_t i = first; !rc && i < resolved->target_count; i++)
+		rc = apply_spec(&spec, &resolved->targets[i], err);
+	resolved->weak |= spec.modifiers.weak;
+	resolved->idle_term = spec.idle_term ? text_intern(spec.idle_term) : resolved->idle_term;
+	/* A kind of core that the machine lacks takes nothing from the others. */
+	if (spec.next && *spec.next && (!rc || rc == -ENODEV))
+		rc = resolve_part(pmus, spec.next, resolved, err);
+	resolved->for_all_kinds |= spec.next != NULL;
+	return rc;
+}
+
+int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved, struct error *err)
+{
+	int rc;
 
 	*resolved = (struct resolved){ .pmu = text_intern("cpu"),
 				       .class = PMU_CORE,
 				       .encoding.type = ENCODING_NO_TYPE };
-	if (rc)
-		return rc;
 	pmus_load(pmus);
-	rc = spec.pmu ? resolve_pmu_form(pmus, &spec, resolved, err)
-		      : resolve_name_form(pmus, &spec, resolved, err);
+	rc = resolve_part(pmus, text, resolved, err);
 	if (rc) {
 		resolved_free(resolved);
 		return rc;
-	}
-	resolved->weak = spec.modifiers.weak;
-	for (size_t i = 0; i < resolved->target_count; i++) {
-		resolved->targets[i].encoding.flags |= spec.modifiers.flags;
-		resolved->targets[i].encoding.precise |= spec.modifiers.precise;
 	}
 	if (resolved->builtin)
 		resolved->class = PMU_BUILTIN;
 	else if (resolved->target_count)
 		resolved->class = resolved->targets[0].pmu->class;
 	return 0;
-}
-
-struct encoding resolve_cycles(const char *core_kind)
-{
-	struct encoding cycles = { .type = PERF_TYPE_HARDWARE };
-	struct pmus *pmus = pmus_discover();
-	struct resolved resolved;
-
-	resolve_event(pmus, "cycles", &resolved, NULL);
-	for (size_t i = 0; i < resolved.target_count; i++)
-		if (!i || text_equal(resolved.targets[i].pmu->name, core_kind))
-			cycles = resolved.targets[i].encoding;
-	resolved_free(&resolved);
-	pmus_free(pmus);
-	return cycles;
 }

@@ -22,6 +22,8 @@ struct resolved {
 	struct target *targets; /* a kind of core, or an instance of a device, each */
 	size_t target_count;
 	bool weak;
+	bool for_all_kinds;    /* it names no kind of core, so those without a target lack it */
+	const char *idle_term; /* one that only perf record acts on; interned, or NULL */
 
 	/* With neither builtin nor targets: why, and as much as the spelling itself tells. */
 	struct plan_access missing;
@@ -39,11 +41,10 @@ int resolve_event(struct pmus *pmus, const char *text, struct resolved *resolved
 		  struct error *err);
 void resolved_free(struct resolved *resolved);
 
-/*
- * Cycles as the kind of core of that name ("" where all are alike) counts them on this kernel, for
- * a caller that has no plan for them.
- */
-struct encoding resolve_cycles(const char *core_kind);
+/* Cycles on that kind of core, to show where an event that it lacks would have counted. */
+struct target resolve_stand_in(struct pmus *pmus, struct pmu *pmu);
+
+struct plan_access access_no_pmu(void);
 
 /* Its target on that PMU, or NULL. */
 const struct target *resolved_find(const struct resolved *resolved, const struct pmu *pmu);

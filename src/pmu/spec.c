@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "pmu/encoding.h"
 
-#define MODIFIER_LETTERS "ukhIGHpPDeWS"
+#define MODIFIER_LETTERS "ukhIGHpPDeWSb"
 #define MAX_PRECISE 3
 
 /* Whether it is made of letters, digits, `_.-` and the `extra` characters. */
@@ -51,8 +52,9 @@ int spec_parse_modifiers(const char *text, struct modifiers *modifiers, struct e
 		.flags = exclude_unnamed(text, "ukh", modes) | exclude_unnamed(text, "GH", sides) |
 			 (strchr(text, 'I') ? ENCODING_EXCLUDE_IDLE : 0) |
 			 (strchr(text, 'D') ? ENCODING_PINNED : 0) |
-			 (strchr(text, 'e') ? ENCODING_EXCLUSIVE : 0),
-		.precise = precise,
+			 (strchr(text, 'e') ? ENCODING_EXCLUSIVE : 0) |
+			 (strchr(text, 'P') ? ENCODING_PRECISE_MAX : 0),
+		.precise = strchr(text, 'P') ? MAX_PRECISE : precise,
 		.weak = strchr(text, 'W') != NULL,
 	};
 	return 0;
@@ -108,7 +110,7 @@ static int parse_term(char *text, struct term *term, struct error *err)
 int spec_parse_terms(char *text, struct terms *terms, struct error *err)
 {
 	terms->count = 0;
-	for (bool more = true; more;) {
+	for (bool more = *text != '\0'; more;) {
 		char *end = find_unquoted(text, ',');
 		int rc;
 
@@ -124,23 +126,46 @@ int spec_parse_terms(char *text, struct terms *terms, struct error *err)
 	return 0;
 }
 
-/* Takes `name=` out of the terms, and checks that the other values are numbers. */
-static int take_label(struct spec *spec, struct error *err)
+static bool is_for_perf_record(const char *key)
+{
+	static const char *const keys[] = { "call-graph",   "stack-size",  "max-stack",
+					    "time",	    "branch_type", "inherit",
+					    "no-inherit",   "nr",	   "overwrite",
+					    "no-overwrite", "aux-output",  "aux-sample-size",
+					    "percore",	    "metric-id" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Takes out the terms that are no part of the code, and checks that the others are numbers. */
+static int take_options(struct spec *spec, struct error *err)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < spec->terms.count; i++) {
 		const struct term term = spec->terms.items[i];
-		uint64_t number;
+		uint64_t number = 0;
 
-		if (term.value && strcmp(term.key, "name") == 0)
-			spec->label = term.value;
+		if (term.value &&
+		    (strcmp(term.key, "name") == 0 || strcmp(term.key, "filter") == 0))
+			*(*term.key == 'n' ? &spec->label : &spec->filter) = term.value;
+		else if (is_for_perf_record(term.key) && (term.value || i || spec->name))
+			spec->idle_term = term.key;
 		else if (term.value && !text_to_u64(term.value, &number))
 			return error_set(err, EINVAL, "%s=%s: expected a number of up to 64 bits",
 					 term.key, term.value);
+		else if (term.value &&
+			 (strcmp(term.key, "period") == 0 || strcmp(term.key, "freq") == 0))
+			*(*term.key == 'p' ? &spec->period : &spec->frequency_hz) = number;
+		else if (strcmp(term.key, "unscaled") == 0)
+			spec->unscaled = true;
 		else
 			spec->terms.items[kept++] = term;
 	}
+	spec->has_options = kept < spec->terms.count;
 	spec->terms.count = kept;
 	return 0;
 }
@@ -153,12 +178,16 @@ static int parse_pmu_form(struct spec *spec, char *slash, struct error *err)
 	if (!*end)
 		return error_set(err, EINVAL, "the closing '/' is missing");
 	*slash = *end++ = '\0';
-	spec->pmu = spec->storage;
-	if (!is_word(spec->pmu, "*?"))
+	spec->pmu = spec->name ? NULL : spec->storage;
+	if (spec->pmu && !is_word(spec->pmu, "*?:[]"))
 		return error_set(err, EINVAL, "expected a PMU's name before the first '/'");
 	rc = spec_parse_terms(slash + 1, &spec->terms, err);
 	if (!rc)
-		rc = take_label(spec, err);
+		rc = take_options(spec, err);
+	if (!rc && *(slash = end + strcspn(end, "|"))) {
+		*slash++ = '\0';
+		spec->next = spec->text + (slash - spec->storage);
+	}
 	if (rc || !*end)
 		return rc;
 	spec->has_modifiers = true;
@@ -169,9 +198,12 @@ static int parse_name_form(struct spec *spec, struct error *err)
 {
 	char *colon = strrchr(spec->storage, ':');
 
-	if (strchr(spec->storage, '*'))
-		return error_set(err, EINVAL, "wildcards are not expanded; name each event");
-	if (!is_word(spec->storage, ":=") || !isalnum(spec->storage[0]) || (colon && !colon[1]))
+	if (strpbrk(spec->storage, "*?") && !colon)
+		return error_set(
+			err, EINVAL,
+			"wildcards stand only for tracepoints, as in syscalls:sys_enter_*");
+	if (!is_word(spec->storage, ":=*?[]") ||
+	    (!isalnum(spec->storage[0]) && spec->storage[0] != '*') || (colon && !colon[1]))
 		return error_set(err, EINVAL,
 				 "expected a name, name:modifiers, rHEX or pmu/terms/");
 	spec->name = spec->storage;
@@ -180,6 +212,34 @@ static int parse_name_form(struct spec *spec, struct error *err)
 		*colon = '\0';
 	}
 	return 0;
+}
+
+bool spec_is_trap(const char *text)
+{
+	return text_starts_with(text, "mem:") || text_starts_with(text, "uprobe:") ||
+	       text_starts_with(text, "uretprobe:");
+}
+
+/* mem:ADDRESS[/LENGTH][:ACCESS], then :MODIFIERS or /terms/MODIFIERS; or uprobe:PATH:FUNCTION. */
+static int parse_trap(struct spec *spec, struct error *err)
+{
+	char *rest = spec->storage + strlen("mem:");
+
+	spec->name = spec->storage;
+	if (*spec->name != 'm')
+		return 0;
+	rest += strspn(rest, "0123456789abcdefABCDEFx");
+	if (*rest == '/' && isdigit((unsigned char)rest[1]))
+		rest += 1 + strspn(rest + 1, "0123456789");
+	if (*rest == ':' && strspn(rest + 1, "rwx"))
+		rest += 1 + strspn(rest + 1, "rwx");
+	if (*rest == '/')
+		return parse_pmu_form(spec, rest, err);
+	if (*rest != ':')
+		return 0;
+	*rest++ = '\0';
+	spec->has_modifiers = true;
+	return spec_parse_modifiers(rest, &spec->modifiers, err);
 }
 
 int spec_parse(const char *text, struct spec *spec, struct error *err)
@@ -194,7 +254,9 @@ int spec_parse(const char *text, struct spec *spec, struct error *err)
 				 SPEC_MAX_LENGTH);
 	memcpy(spec->storage, text, length + 1);
 	slash = strchr(spec->storage, '/');
-	rc = slash ? parse_pmu_form(spec, slash, err) : parse_name_form(spec, err);
+	rc = spec_is_trap(text) ? parse_trap(spec, err)
+	     : slash		? parse_pmu_form(spec, slash, err)
+				: parse_name_form(spec, err);
 	if (rc)
 		error_prefix(err, "event '%s'", text);
 	return rc;

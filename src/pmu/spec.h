@@ -32,14 +32,21 @@ struct spec {
 	const char *name; /* NULL for the second form. May hold colons: "sched:sched_switch" */
 	const char *pmu;  /* NULL for the first */
 	struct terms terms;
-	const char *label; /* from `name=`, or NULL */
-	bool has_modifiers;
+	const char *label;		/* from `name=`, or NULL */
+	const char *filter, *idle_term; /* the second is one that only perf record acts on */
+	uint64_t period, frequency_hz;
+	bool unscaled;	  /* without the scale that sysfs gives it */
+	const char *next; /* in `text`, after a '|': the same event on another kind of core */
+	bool has_modifiers, has_options;
 	struct modifiers modifiers;
 	char storage[SPEC_MAX_LENGTH + 1];
 };
 
 /* Checks syntax alone. Borrows `text`, and points into itself, so it cannot be copied. */
 int spec_parse(const char *text, struct spec *spec, struct error *err);
+
+/* A breakpoint or a probe, whose slashes are its own. */
+bool spec_is_trap(const char *text);
 
 /* Cuts up "event=0x3c,edge" in place. */
 int spec_parse_terms(char *text, struct terms *terms, struct error *err);

@@ -60,7 +60,8 @@ static bool encode_plain(const struct term *term, struct encoding *encoding)
 		encoding->config[0] |= value;
 	else if (word >= 0 && term->value && text_to_u64(term->value, &value))
 		encoding->config[word] |= value;
-	else /* Vendors' lists carry a sampling period, which does not change what is counted. */
+	else
+		/* An alias in sysfs may suggest a period, which does not change what is counted. */
 		return strcmp(term->key, "period") == 0;
 	return true;
 }
@@ -73,7 +74,7 @@ bool terms_encode_plain(const struct terms *terms, struct encoding *encoding)
 	return true;
 }
 
-static int unknown_term(struct pmu *pmu, const struct term *term, struct error *err)
+static int unknown_term(struct pmu *pmu, const struct term *term, bool hints, struct error *err)
 {
 	struct fs_names formats = fs_list(FS_SYS, PMU_FOLDER "/%s/format", pmu->name);
 	const struct fs_names *aliases = pmu_aliases(pmu);
@@ -85,10 +86,12 @@ static int unknown_term(struct pmu *pmu, const struct term *term, struct error *
 		nearest_offer(&nearest, formats.names[i]);
 	fs_names_free(&formats);
 	return error_set(err, ENODEV, "this machine's %s PMU has no %s '%s'%s", pmu->family,
-			 term->value ? "term" : "event", term->key, nearest_hint(&nearest));
+			 term->value ? "term" : "event", term->key,
+			 hints ? nearest_hint(&nearest) : "");
 }
 
-static int encode_term(const struct term *term, struct target *target, struct error *err)
+static int encode_term(const struct term *term, struct target *target, bool hints,
+		       struct error *err)
 {
 	uint64_t value = 1;
 	struct field field;
@@ -97,8 +100,9 @@ static int encode_term(const struct term *term, struct target *target, struct er
 		return error_set(err, EINVAL, "it needs a value for '%s': add %s=NUMBER", term->key,
 				 term->key);
 	if (!read_field(target->pmu, term->key, &field))
-		return encode_plain(term, &target->encoding) ? 0
-							     : unknown_term(target->pmu, term, err);
+		return encode_plain(term, &target->encoding)
+			       ? 0
+			       : unknown_term(target->pmu, term, hints, err);
 	if (!deposit(&field, value, &target->encoding))
 		return error_set(err, EINVAL, "%s=%s does not fit in that term's %d bits",
 				 term->key, term->value ? term->value : "1",
@@ -151,7 +155,7 @@ static int encode_alias(const char *alias, const struct terms *typed, struct tar
 	for (size_t i = 0; i < terms.count; i++) {
 		int rc = has_key(typed, 0, terms.items[i].key)
 				 ? 0
-				 : encode_term(&terms.items[i], target, err);
+				 : encode_term(&terms.items[i], target, false, err);
 
 		if (rc)
 			return rc;
@@ -159,7 +163,7 @@ static int encode_alias(const char *alias, const struct terms *typed, struct tar
 	return read_attributes(alias, target, err);
 }
 
-int terms_encode(const struct terms *terms, struct target *target, struct error *err)
+int terms_encode(const struct terms *terms, struct target *target, bool hints, struct error *err)
 {
 	const char *named = NULL;
 	int rc = 0;
@@ -175,7 +179,7 @@ int terms_encode(const struct terms *terms, struct target *target, struct error 
 			named = alias;
 			rc = encode_alias(alias, terms, target, err);
 		} else if (!has_key(terms, i + 1, term->key)) {
-			rc = encode_term(term, target, err);
+			rc = encode_term(term, target, hints, err);
 		}
 	}
 	return rc;

@@ -67,6 +67,11 @@ bool tracefs_find(const char *name, uint64_t *id)
 	return true;
 }
 
+bool tracefs_counts_time(const char *name)
+{
+	return text_starts_with(name, "sched:sched_stat_");
+}
+
 void tracefs_list(event_visitor *visit, void *context)
 {
 	const char *folder, *line;
@@ -78,6 +83,8 @@ void tracefs_list(event_visitor *visit, void *context)
 	while ((line = strsep(&rest, "\n")))
 		if (*line)
 			visit(context, line, "tracepoint",
-			      "Times the kernel passed this tracepoint");
+			      tracefs_counts_time(line)
+				      ? "Nanoseconds that the kernel reported at this tracepoint"
+				      : "Times the kernel passed this tracepoint");
 	free(text);
 }

@@ -10,6 +10,8 @@ struct plan_access tracefs_access(void);
 /* Whether it has the form of "sched:sched_switch". */
 bool tracefs_is_name(const char *name);
 bool tracefs_find(const char *name, uint64_t *id);
+/* These add a delay or a run time at each pass, in place of 1. */
+bool tracefs_counts_time(const char *name);
 void tracefs_list(event_visitor *visit, void *context);
 
 #endif

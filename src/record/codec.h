@@ -23,7 +23,7 @@ int codec_get_setup(struct wire_span span, struct setup **out, struct record_run
 		    struct error *err);
 
 /* Fails for a snapshot that no reader would accept. */
-int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapshot,
+int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapshot, bool cmdlines,
 		       struct error *err);
 int codec_get_snapshot(struct wire_span span, size_t counter_count, struct snapshot **out,
 		       struct error *err);

@@ -8,6 +8,7 @@
 
 #define RECORD_VERSION 1
 #define RECORD_MAGIC "\x89PMTOP\r\n"
+#define RECORD_SUFFIX ".pmtop"
 #define RECORD_MARK "\x89REC"
 
 #define RECORD_MAX_SIZE ((uint32_t)256 << 20)
@@ -22,6 +23,8 @@ enum record_type {
 	RECORD_TYPE_SETUP = 1,
 	RECORD_TYPE_SNAPSHOT = 2,
 	RECORD_TYPE_END = 3,
+	RECORD_TYPE_PART =
+		4, /* first in a flight recorder's file: the name that it gave that file */
 };
 
 /* It has a checksum of its own, so that a length is trusted before the contents are read. */

@@ -11,6 +11,17 @@ struct record_reader;
 
 /* Borrows the descriptor. */
 struct record_reader *record_reader_new(int fd);
+/* For a descriptor from which these first bytes have been read already. */
+struct record_reader *record_reader_after(int fd, const void *bytes, size_t size);
+
+/* Reads the folder's files that end in .pmtop as one, in the order of their names. Borrows it. */
+int record_reader_of_folder(int directory, struct record_reader **out, struct error *err);
+
+/* Another reader of the same files, from their start. It must be freed first. */
+struct record_reader *record_reader_twin(const struct record_reader *reader);
+
+/* Whether it is a file that begins as a recording does. */
+bool record_is_recording(const char *path);
 void record_reader_free(struct record_reader *reader);
 
 enum record_event {
@@ -47,5 +58,11 @@ uint64_t record_reader_count(const struct record_reader *reader);
 
 /* Makes that snapshot the next, or the last one if there are fewer. */
 void record_reader_seek(struct record_reader *reader, uint64_t index);
+
+/* When the first and the last snapshot ended. False if there is none. */
+bool record_reader_span(struct record_reader *reader, int64_t *first_ns, int64_t *last_ns);
+
+/* The number of the first snapshot that ended after that time, or of the last. */
+uint64_t record_reader_find_time(struct record_reader *reader, int64_t time_ns);
 
 #endif

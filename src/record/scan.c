@@ -8,6 +8,7 @@
 
 /* No deflate stream grows more than this. */
 #define MAX_INFLATION 1032
+#define PEEK_BYTES 1024
 
 static int view(struct source *source, uint64_t offset, size_t size, struct wire_span *bytes,
 		struct error *err)
@@ -113,6 +114,26 @@ void scan_pass(struct scan_cursor *cursor, const struct record_head *head)
 		cursor->setup_offset = cursor->offset;
 	cursor->snapshot_count += head->type == RECORD_TYPE_SNAPSHOT;
 	cursor->offset += sizeof(*head) + head->stored_size;
+}
+
+int64_t scan_peek_time(struct source *source, uint64_t offset, const struct record_head *head)
+{
+	uint8_t first[16];
+	z_stream stream = { .next_out = first, .avail_out = sizeof(first) };
+	struct wire_span stored;
+	struct wire_item item;
+
+	if (view(source, offset + sizeof(*head),
+		 head->stored_size < PEEK_BYTES ? head->stored_size : PEEK_BYTES, &stored, NULL) ||
+	    inflateInit(&stream) != Z_OK)
+		return 0;
+	stream.next_in = (Bytef *)stored.data;
+	stream.avail_in = (uInt)stored.size;
+	inflate(&stream, Z_SYNC_FLUSH);
+	inflateEnd(&stream);
+	stored = (struct wire_span){ first, sizeof(first) - stream.avail_out };
+	return wire_next(&stored, &item) && item.field == 1 ? (int64_t)wire_to_signed(item.number)
+							    : 0;
 }
 
 int scan_unpack(struct source *source, uint64_t offset, const struct record_head *head,

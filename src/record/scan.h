@@ -25,6 +25,9 @@ int scan_find(struct source *source, struct scan_cursor *cursor, struct record_h
 	      struct error *err);
 void scan_pass(struct scan_cursor *cursor, const struct record_head *head);
 
+/* When the snapshot that was just found at `offset` ended, from its first bytes alone; or 0. */
+int64_t scan_peek_time(struct source *source, uint64_t offset, const struct record_head *head);
+
 /* Checks and inflates the record that was just found at `offset`. -EBADMSG if it is damaged. */
 int scan_unpack(struct source *source, uint64_t offset, const struct record_head *head,
 		struct wire_buffer *contents, struct error *err);

@@ -16,10 +16,15 @@ enum setup_field {
 };
 
 static const struct member processor_members[] = {
-	{ MEMBER(1, CHARS, processor, arch) },	      { MEMBER(2, CHARS, processor, vendor) },
-	{ MEMBER(3, UNSIGNED, processor, family) },   { MEMBER(4, UNSIGNED, processor, model) },
-	{ MEMBER(5, UNSIGNED, processor, stepping) }, { MEMBER(6, UNSIGNED, processor, pvr) },
-	{ MEMBER(7, CHARS, processor, name) },	      { 0 },
+	{ MEMBER(1, CHARS, processor, arch) },
+	{ MEMBER(2, CHARS, processor, vendor) },
+	{ MEMBER(3, UNSIGNED, processor, family) },
+	{ MEMBER(4, UNSIGNED, processor, model) },
+	{ MEMBER(5, UNSIGNED, processor, stepping) },
+	{ MEMBER(6, UNSIGNED, processor, pvr) },
+	{ MEMBER(7, CHARS, processor, name) },
+	{ MEMBER(8, UNSIGNED, processor, midr) },
+	{ 0 },
 };
 
 static const struct member place_members[] = {
@@ -60,6 +65,7 @@ static const struct member metric_members[] = {
 	{ MEMBER(7, TEXT, profile_metric, parent) },
 	{ MEMBER(8, TEXT, profile_metric, threshold) },
 	{ MEMBER(9, TEXT, profile_metric, advice) },
+	{ MEMBER(10, BOOL, profile_metric, root) },
 	{ 0 },
 };
 
@@ -78,7 +84,15 @@ static const struct member verdict_members[] = {
 	{ 0 },
 };
 
+static const struct member constant_members[] = {
+	{ MEMBER(1, NAME, profile_constant, name) },
+	{ MEMBER(2, DOUBLE, profile_constant, number) },
+	{ 0 },
+};
+
 static const struct member profile_members[] = {
+	{ MEMBER_LIST(7, STRUCT, profile, constants, constant_count, LIST_HEAP),
+	  .members = constant_members },
 	{ MEMBER(1, NAME, profile, name) },
 	{ MEMBER(2, NAME, profile, about) },
 	{ MEMBER(3, TEXT, profile, foreign) },

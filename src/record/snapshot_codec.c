@@ -190,7 +190,7 @@ static void put_row(struct wire_buffer *buffer, const struct snapshot_row *row,
 	wire_end(buffer, row_begun);
 }
 
-int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapshot,
+int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapshot, bool cmdlines,
 		       struct error *err)
 {
 	struct qualities qualities = { 0 };
@@ -206,8 +206,12 @@ int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapsh
 			continue;
 		begun = wire_begin(buffer, SNAPSHOT_TABLE);
 		message_put(buffer, table_members, &(struct table_head){ kind });
-		for (size_t i = 0; i < table->row_count; i++)
-			put_row(buffer, &table->rows[i], snapshot->counter_count, &qualities);
+		for (size_t i = 0; i < table->row_count; i++) {
+			struct snapshot_row row = table->rows[i];
+
+			row.key.cmdline = cmdlines ? row.key.cmdline : NULL;
+			put_row(buffer, &row, snapshot->counter_count, &qualities);
+		}
 		wire_end(buffer, begun);
 		row_count += table->row_count;
 	}

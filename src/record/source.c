@@ -38,6 +38,20 @@ static void slide(struct source *source, uint64_t offset)
 	source->offset = offset;
 }
 
+static ssize_t read_file(const struct source *source, void *out, size_t size, uint64_t offset)
+{
+	const struct source_part *parts = source->parts;
+	size_t low = 0, high = source->part_count;
+
+	if (!parts)
+		return pread(source->fd, out, size, (off_t)(source->origin + offset));
+	while (high - low > 1)
+		*(parts[(low + high) / 2].offset <= offset ? &low : &high) = (low + high) / 2;
+	if (high < source->part_count && size > parts[high].offset - offset)
+		size = parts[high].offset - offset;
+	return pread(parts[low].fd, out, size, (off_t)(offset - parts[low].offset));
+}
+
 /* In steps, so that memory follows the bytes that exist and not a length that claims them. */
 static ssize_t read_more(struct source *source, size_t missing)
 {
@@ -46,8 +60,7 @@ static ssize_t read_more(struct source *source, size_t missing)
 	ssize_t got;
 
 	if (source->seekable)
-		got = pread(source->fd, end, size,
-			    (off_t)(source->origin + source->offset + source->window.size));
+		got = read_file(source, end, size, source->offset + source->window.size);
 	else if (poll(&(struct pollfd){ .fd = source->fd, .events = POLLIN }, 1, 0) <= 0)
 		return -EAGAIN;
 	else

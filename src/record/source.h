@@ -3,6 +3,12 @@
 
 #include "base/wire.h"
 
+/* One of several files that are read as one. Only the last may grow. */
+struct source_part {
+	int fd;
+	uint64_t offset; /* in the whole */
+};
+
 /* A window on the bytes of a file or a pipe. In a pipe it only moves forward. */
 struct source {
 	int fd;
@@ -10,6 +16,8 @@ struct source {
 	uint64_t origin; /* where the recording begins in a file */
 	uint64_t offset; /* of the window, in the recording */
 	struct wire_buffer window;
+	const struct source_part *parts; /* borrowed; in place of `fd` */
+	size_t part_count;
 };
 
 /* Borrows the descriptor. */

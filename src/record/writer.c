@@ -1,28 +1,39 @@
 #include "record/writer.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/spool.h"
 #include "base/text.h"
 #include "record/codec.h"
-#include "record/layout.h"
+#include "record/pack.h"
 
 struct record_writer {
 	struct file_place place;
 	int fd;
-	bool created, begun, failed;
+	struct spool *spool;
+	struct record_folder *folder; /* in place of those three */
+	bool own_fd, created, begun, failed;
+	bool setup_is_new, hide_cmdlines;
 	uint32_t setup_crc;
 	struct record_run run;
-	struct wire_buffer contents, record;
+	struct wire_buffer contents, setup, record;
 };
+
+static struct record_writer *new_writer(const char *name)
+{
+	struct record_writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->place = (struct file_place){ .path = name, .directory = AT_FDCWD };
+	return writer;
+}
 
 static int open_file(struct record_writer *writer, const char *path, struct error *err)
 {
@@ -34,6 +45,7 @@ static int open_file(struct record_writer *writer, const char *path, struct erro
 	/* A pipe or a character device holds nothing that could be lost. */
 	writer->created = !S_ISFIFO(place->type) && !S_ISCHR(place->type);
 	writer->fd = file_place_open(place, writer->created ? O_CREAT | O_EXCL : 0, 0600, err);
+	writer->own_fd = writer->fd >= 0;
 	if (writer->fd == -EEXIST)
 		return error_set(err, EEXIST, "%s exists, and a recording never replaces a file",
 				 path);
@@ -42,21 +54,44 @@ static int open_file(struct record_writer *writer, const char *path, struct erro
 
 int record_writer_open(const char *path, struct record_writer **out, struct error *err)
 {
-	struct record_writer *writer = xcalloc(1, sizeof(*writer));
-	bool standard = text_equal(path, "-");
+	struct record_writer *writer = new_writer("standard output");
 	int result;
 
-	writer->place = (struct file_place){ .path = "standard output", .directory = AT_FDCWD };
-	writer->fd = standard ? STDOUT_FILENO : -1;
-	result = standard ? 0 : open_file(writer, path, err);
+	writer->fd = STDOUT_FILENO;
+	result = text_equal(path, "-") ? 0 : open_file(writer, path, err);
 	if (!result && isatty(writer->fd))
 		result = error_set(err, EINVAL, "%s is a terminal: record to a file or a pipe",
 				   writer->place.path);
-	if (result)
+	if (result) {
 		record_writer_close(writer, NULL);
-	else
-		*out = writer;
-	return result;
+		return result;
+	}
+	/* By this a reader tells a growing recording from a cut one. */
+	flock(writer->fd, LOCK_EX | LOCK_NB);
+	writer->spool = spool_open(writer->fd);
+	*out = writer;
+	return 0;
+}
+
+struct record_writer *record_writer_of_descriptor(int fd)
+{
+	struct record_writer *writer = new_writer("memory");
+
+	writer->spool = spool_open(writer->fd = fd);
+	return writer;
+}
+
+int record_writer_open_folder(const char *path, const struct record_keep *keep,
+			      struct record_writer **out, struct error *err)
+{
+	struct record_folder *folder;
+	int result = record_folder_open(path, keep, &folder, err);
+
+	if (result)
+		return result;
+	*out = new_writer(path);
+	(*out)->folder = folder;
+	return 0;
 }
 
 void record_writer_set_run(struct record_writer *writer, const struct record_run *run)
@@ -64,54 +99,53 @@ void record_writer_set_run(struct record_writer *writer, const struct record_run
 	writer->run = *run;
 }
 
+void record_writer_hide_cmdlines(struct record_writer *writer)
+{
+	writer->hide_cmdlines = true;
+}
+
 static int fail(struct record_writer *writer, int code, struct error *err)
 {
 	writer->failed = true;
-	return error_set(err, code, "cannot record to %s: %s", writer->place.path, strerror(code));
+	return error_set(err, code, "cannot record to %s: %s", writer->place.path,
+			 code == ETIMEDOUT ? "its reader has stalled" : strerror(code));
+}
+
+static struct wire_span span_of(const struct wire_buffer *buffer)
+{
+	return (struct wire_span){ buffer->data, buffer->size };
+}
+
+static int pack(struct record_writer *writer, enum record_type type, struct wire_buffer *out,
+		struct error *err)
+{
+	return pack_record(out, type, span_of(&writer->contents), &writer->setup_crc, err);
 }
 
 /* In one write, so that a killed run all but never leaves half a record. */
-static int write_record(struct record_writer *writer, enum record_type type, struct error *err)
+static int write_packed(struct record_writer *writer, const struct wire_buffer *packed,
+			struct error *err)
 {
-	struct record_head head = { RECORD_MARK, htole32(type) };
-	uLongf stored_size = compressBound(writer->contents.size);
-	uint8_t *record = wire_reserve(&writer->record, sizeof(head) + stored_size);
-	uint32_t crc;
-	int result;
+	int result = spool_write(writer->spool, packed->data, packed->size);
 
-	if (stored_size > record_size_limit(type))
-		return error_set(err, EFBIG, "cannot record %zu bytes at once: the limit is %u",
-				 writer->contents.size, record_size_limit(type));
-	if (compress2(record + sizeof(head), &stored_size, writer->contents.data,
-		      writer->contents.size, Z_BEST_SPEED) != Z_OK)
-		return fail(writer, ENOMEM, err);
-	crc = (uint32_t)crc32_z(0, record + sizeof(head), stored_size);
-	head.stored_size = htole32((uint32_t)stored_size);
-	head.size = htole32((uint32_t)writer->contents.size);
-	head.setup_crc = htole32(writer->setup_crc);
-	head.stored_crc = htole32(crc);
-	head.head_crc = htole32(
-		(uint32_t)crc32_z(0, (const Bytef *)&head, offsetof(struct record_head, head_crc)));
-	memcpy(record, &head, sizeof(head));
-	if (type == RECORD_TYPE_SETUP)
-		writer->setup_crc = crc;
-	result = file_write_all(writer->fd, record, sizeof(head) + stored_size);
 	return result ? fail(writer, -result, err) : 0;
 }
 
 int record_write_setup(struct record_writer *writer, const struct setup *setup, struct error *err)
 {
-	if (!writer->begun) {
-		struct record_preamble preamble = { RECORD_MAGIC, htole32(RECORD_VERSION) };
-		int result = file_write_all(writer->fd, &preamble, sizeof(preamble));
+	int result;
 
-		if (result)
-			return fail(writer, -result, err);
-		writer->begun = true;
-	}
-	writer->contents.size = 0;
+	writer->contents.size = writer->setup.size = 0;
+	writer->setup_is_new = true;
+	if (!writer->begun && !writer->folder)
+		pack_preamble(&writer->setup);
 	codec_put_setup(&writer->contents, setup, &writer->run);
-	return write_record(writer, RECORD_TYPE_SETUP, err);
+	result = pack(writer, RECORD_TYPE_SETUP, &writer->setup, err);
+	if (result || writer->folder)
+		return result;
+	result = write_packed(writer, &writer->setup, err);
+	writer->begun |= !result;
+	return result;
 }
 
 int record_write_snapshot(struct record_writer *writer, const struct snapshot *snapshot,
@@ -119,33 +153,46 @@ int record_write_snapshot(struct record_writer *writer, const struct snapshot *s
 {
 	int result;
 
-	writer->contents.size = 0;
-	result = codec_put_snapshot(&writer->contents, snapshot, err);
-	if (!result)
-		return write_record(writer, RECORD_TYPE_SNAPSHOT, err);
-	error_prefix(err, "cannot record to %s", writer->place.path);
+	writer->contents.size = writer->record.size = 0;
+	result = codec_put_snapshot(&writer->contents, snapshot, !writer->hide_cmdlines, err);
+	if (result) {
+		error_prefix(err, "cannot record to %s", writer->place.path);
+		return result;
+	}
+	result = pack(writer, RECORD_TYPE_SNAPSHOT, &writer->record, err);
+	if (result || !writer->folder)
+		return result ? result : write_packed(writer, &writer->record, err);
+	result = record_folder_append(writer->folder, span_of(&writer->setup), writer->setup_is_new,
+				      span_of(&writer->record), err);
+	writer->setup_is_new &= result != 0;
 	return result;
 }
 
 int record_writer_close(struct record_writer *writer, struct error *err)
 {
-	int result = 0;
+	int result = 0, drained;
 
 	if (!writer)
 		return 0;
-	writer->contents.size = 0;
+	writer->contents.size = writer->record.size = 0;
 	if (writer->begun && !writer->failed)
-		result = write_record(writer, RECORD_TYPE_END, err);
+		result = pack(writer, RECORD_TYPE_END, &writer->record, err)
+				 ?: write_packed(writer, &writer->record, err);
+	drained = spool_close(writer->spool);
+	if (drained && !writer->failed)
+		result = fail(writer, -drained, err);
 	/* A reader that took every interval and left has lost nothing. */
 	if (result == -EPIPE)
 		result = 0;
-	if (writer->fd >= 0 && writer->fd != STDOUT_FILENO && close(writer->fd) < 0 && !result)
+	if (writer->own_fd && close(writer->fd) < 0 && !result)
 		result = fail(writer, errno, err);
 	/* A run that never began must not stand in the way of the next try. */
-	if (writer->fd >= 0 && writer->created && !writer->begun)
+	if (writer->own_fd && writer->created && !writer->begun)
 		unlinkat(writer->place.directory, writer->place.name, 0);
+	record_folder_close(writer->folder);
 	file_place_close(&writer->place);
 	free(writer->contents.data);
+	free(writer->setup.data);
 	free(writer->record.data);
 	free(writer);
 	return result;

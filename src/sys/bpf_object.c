@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/embedded.h"
+#include "sys/bpf_log.h"
 #include "sys/task.h"
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -24,7 +25,7 @@ void bpf_set_open(struct bpf_program_set *set, const char *name, const void *set
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pmtop");
 
 	free(path);
-	libbpf_set_print(secure_getenv("PMTOP_BPF_LOG") ? print_log : NULL);
+	libbpf_set_print(bpf_log_is_enabled() ? print_log : NULL);
 	*set = (struct bpf_program_set){ bpf_object__open_mem(file->data, file->size, &options) };
 	set->result = set->object ? bpf_map__set_initial_value(
 					    bpf_object__find_map_by_name(set->object, ".rodata"),
@@ -136,8 +137,7 @@ int bpf_set_explain(const struct bpf_program_set *set, struct error *err)
 			"namespace, a seccomp profile, lockdown or a security module");
 	if (!kernel_is_at_least(5, 10))
 		return error_set(err, code, "BPF needs Linux 5.10");
-	return error_set(err, code, "BPF failed (%s): PMTOP_BPF_LOG=1 shows libbpf's log",
-			 strerror(code));
+	return error_set(err, code, "BPF failed (%s): -v shows libbpf's log", strerror(code));
 }
 
 void bpf_set_close(struct bpf_program_set *set)

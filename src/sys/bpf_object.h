@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 
-/* One of the BPF objects built into pmtop. With PMTOP_BPF_LOG set, libbpf logs to standard error.
- */
+/* One of the BPF objects built into pmtop. */
 struct bpf_program_set {
 	struct bpf_object *object;
 	struct bpf_link **links;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +67,9 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 	ssize_t length = tid ? fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/stat", pid, tid)
 			     : fs_read(FS_PROC, text, sizeof(text), "%d/stat", pid);
 
+	/* A saved copy of /proc seldom has the folders of threads. */
+	if (length == -ENOENT && tid == pid)
+		length = fs_read(FS_PROC, text, sizeof(text), "%d/stat", pid);
 	if (length < 0)
 		return (int)length;
 	/* The name may hold anything, parentheses included. */
@@ -132,6 +136,25 @@ int task_read_io(int pid, int tid, struct task_usage *usage)
 	usage->figures[TASK_READ_BYTES] = text_number_after(text, "\nread_bytes:");
 	usage->figures[TASK_WRITE_BYTES] = text_number_after(text, "\nwrite_bytes:");
 	return length < 0 ? (int)length : 0;
+}
+
+int task_signal(int pid, uint64_t born_ns, int number)
+{
+	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	char *path = fs_path(FS_PROC, "%d", pid);
+	/* A folder of /proc is a pidfd too, and means the process whatever pid namespace it is of.
+	 */
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = -ESRCH;
+	struct task_stat stat;
+
+	free(path);
+	if (fd < 0)
+		return errno == ENOENT ? -ESRCH : -errno;
+	/* Without BTF, a start time can be from the next tick. */
+	if (!task_read_stat(pid, pid, &stat) && born_ns / tick_ns - stat.start_ticks <= 1)
+		result = syscall(SYS_pidfd_send_signal, fd, number, NULL, 0) ? -errno : 0;
+	close(fd);
+	return result;
 }
 
 int task_read_rss(int pid, uint64_t *bytes)

@@ -74,6 +74,9 @@ int task_read_process_ns(int pid, uint64_t *cpu_ns);
 
 /* Sets the storage figures of a thread, or with `tid` 0 of a process and its reaped children. */
 int task_read_io(int pid, int tid, struct task_usage *usage);
+/* By pidfd, and only if the pid still is that of the process born then, in ns since boot. */
+int task_signal(int pid, uint64_t born_ns, int number);
+
 int task_read_rss(int pid, uint64_t *bytes);
 
 /* Of a child that has ended, with the children it waited for. It is left to be reaped. */

@@ -43,8 +43,8 @@ void canvas_release(struct canvas *canvas)
 
 static uint32_t to_ascii(uint32_t code)
 {
-	static const wchar_t drawn[] = L"─━│╭╮╰╯■·▁▂▃▄▅▆▇█▓▒░▚▞▸›▼▲…●×←→↑↓†┃";
-	static const char plain[] = "-=|++++#._.,:-=*#=+:%o>>v^~*x<>^v!#";
+	static const wchar_t drawn[] = L"─━│╭╮╰╯■·▁▂▃▄▅▆▇█▓▒░▚▞▸›▼▲…●×←→↑↓†┃└";
+	static const char plain[] = "-=|++++#._.,:-=*#=+:%o>>v^~*x<>^v!#`";
 	const wchar_t *found = wcschr(drawn, (wchar_t)code);
 
 	return found ? (uint32_t)plain[found - drawn] : '?';

@@ -17,6 +17,8 @@
 
 /* So many columns of numbers are worth more than the first picture and the verdict. */
 #define ESSENTIAL_VALUES 4
+#define ESSENTIAL_PRIORITY 9
+#define SOURCE_WIDTH 34
 
 static bool is_bytes(const char *unit)
 {
@@ -53,32 +55,62 @@ static void add(struct slots *slots, enum slot_kind kind, int column, int width)
 	*ARRAY_PUSH(slots->items, slots->count) = (struct slot){ kind, column, 1, width };
 }
 
+static bool has_long_names(const struct pane *pane)
+{
+	return (pane_is(pane, ROW_SAMPLED) && !pane_is(pane, ROW_HAS_LINE)) ||
+	       pane_is(pane, ROW_OF_TASKS | ROW_MACHINE_WIDE) ||
+	       (pane_is(pane, ROW_GROUPS) && (pane->material->cmdlines || pane->tree));
+}
+
+static bool is_of_devices(const struct pane *pane)
+{
+	return pane->kind == row_kind_with(ROW_OF_GPUS, 0);
+}
+
+static void add_keys(struct slots *slots, const struct pane *pane)
+{
+	const struct view_pane *look = pane->query->look;
+
+	for (size_t i = 0; i < look->key_count && !pane->group_by; i++) {
+		const struct row_field *field =
+			row_kind_find_detail(pane->kind, look->keys[i].text);
+
+		if (!field || field->type == ROW_FIELD_TEXT)
+			continue;
+		add(slots, SLOT_KEY, -1,
+		    field->size == sizeof(((struct row_key *)0)->state) ? 2
+		    : field->type == ROW_FIELD_WORD			? 9
+									: ID_WIDTH);
+		slots->items[slots->count - 1].field = field;
+		slots->items[slots->count - 1].priority = look->keys[i].priority;
+	}
+}
+
 static void add_identity(struct slots *slots, const struct pane *pane)
 {
-	bool of_gpu =
-		pane->kind == PANE_GPU || pane->kind == PANE_ENGINE || pane->kind == PANE_GPU_TASK;
+	bool of_tasks = pane_is(pane, ROW_GROUPS);
 	int width = pane_is_list(pane) ? 16 : 10;
 
-	if ((pane->kind == PANE_TASK && pane->place.pid <= 0) || of_gpu)
-		add(slots, SLOT_ID, -1, of_gpu ? 4 : ID_WIDTH);
-	if (pane->threads || pane->kind == PANE_GPU_TASK)
+	if ((of_tasks && pane->place.pid <= 0 &&
+	     (!pane->group_by || pane->group_by == GROUP_BY_PARENT)) ||
+	    pane_is(pane, ROW_OF_GPUS))
+		add(slots, SLOT_ID, -1, of_tasks ? ID_WIDTH : 4);
+	if (pane->threads || pane_is(pane, ROW_OF_GPUS | ROW_HAS_PID))
 		add(slots, SLOT_SUB_ID, -1, ID_WIDTH);
-	if (pane->kind == PANE_CPU && !pane->rollup)
-		width = 9;
-	else if (pane->kind == PANE_CPU)
-		width = 12;
-	else if (pane->kind == PANE_TASK && pane->material->cmdlines)
-		width = 36;
-	else if (pane->kind == PANE_CGROUP || pane->kind == PANE_FUNCTION ||
-		 pane->kind == PANE_UNCORE)
+	add_keys(slots, pane);
+	if (pane_is(pane, ROW_OF_CPUS))
+		width = pane->rollup ? 12 : 9;
+	else if (of_tasks && has_long_names(pane))
+		width = pane->material->cmdlines ? 36 : 28;
+	else if (has_long_names(pane) || pane_is(pane, ROW_PARTS_ADD_UP))
 		width = 24;
-	else if (pane->kind == PANE_GPU)
+	else if (is_of_devices(pane) || pane_is(pane, ROW_HAS_LINE))
 		width = 18;
 	add(slots, SLOT_NAME, -1, width);
-	if (pane->kind == PANE_FUNCTION) {
+	if (pane_is(pane, ROW_SAMPLED) && !pane->place.symbol)
 		add(slots, SLOT_OBJECT, -1, 12);
+	if (pane_is(pane, ROW_SAMPLED) || pane->group_by)
 		add(slots, SLOT_SAMPLES, -1, VALUE_WIDTH);
-	}
 }
 
 static enum column_style style_of(const struct pane *pane, int column)
@@ -202,6 +234,10 @@ static enum worth worth_of(const struct slots *slots, const struct pane *pane,
 		return stacks + others > 1 ? WORTH_FURTHER_PICTURE : WORTH_PICTURE;
 	case SLOT_ID:
 		return pane->threads ? WORTH_SECOND_ID : WORTH_ID;
+	case SLOT_KEY:
+		return slot->priority >= ESSENTIAL_PRIORITY && !pane->material->cmdlines
+			       ? WORTH_VALUE
+			       : WORTH_FURTHER_VALUE;
 	case SLOT_VERDICT:
 	case SLOT_OBJECT:
 		return WORTH_VERDICT;
@@ -221,8 +257,8 @@ static struct slot *least_wanted(struct slots *slots, const struct pane *pane)
 		struct slot *slot = &slots->items[i];
 		int64_t rank = (int64_t)worth_of(slots, pane, slot) << 33;
 
-		if (slot->column >= 0)
-			rank += pane->query->columns[slot->column].look->priority;
+		rank += slot->column >= 0 ? pane->query->columns[slot->column].look->priority
+					  : slot->priority;
 		if (!least || rank <= lowest) {
 			least = slot;
 			lowest = rank;
@@ -257,9 +293,7 @@ static void shrink(struct slots *slots, const struct pane *pane, int width)
 
 static bool is_long_name(const struct pane *pane, const struct slot *slot)
 {
-	return slot->kind == SLOT_NAME &&
-	       (pane->kind == PANE_FUNCTION || pane->kind == PANE_CGROUP ||
-		(pane->kind == PANE_TASK && pane->material->cmdlines));
+	return slot->kind == SLOT_SOURCE || (slot->kind == SLOT_NAME && has_long_names(pane));
 }
 
 static int widest(const struct pane *pane, const struct slot *slot, int table_width)
@@ -271,8 +305,8 @@ static int widest(const struct pane *pane, const struct slot *slot, int table_wi
 
 	if (is_long_name(pane, slot))
 		return table_width * 2 / 5;
-	if (slot->kind == SLOT_NAME && (pane->kind == PANE_CPU || pane->kind == PANE_GPU))
-		return pane->kind == PANE_GPU ? 36 : 0;
+	if (slot->kind == SLOT_NAME && (pane_is(pane, ROW_OF_CPUS) || is_of_devices(pane)))
+		return is_of_devices(pane) ? 36 : 0;
 	return widths[slot->kind];
 }
 
@@ -354,7 +388,10 @@ void columns_fit(struct slots *slots, const struct pane *pane, const struct canv
 	slots->hidden_columns = 0;
 	add_identity(slots, pane);
 	add_columns(slots, pane, canvas);
-	add_verdict(slots, pane, canvas);
+	if (pane_is(pane, ROW_HAS_LINE))
+		add(slots, SLOT_SOURCE, -1, SOURCE_WIDTH);
+	else
+		add_verdict(slots, pane, canvas);
 	shrink(slots, pane, MAX(width, 0));
 	grow(slots, pane, width);
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "model/row.h"
 #include "model/value.h"
 #include "tui/canvas.h"
 
@@ -12,9 +13,11 @@ struct pane;
 enum slot_kind {
 	SLOT_ID,     /* pid or GPU */
 	SLOT_SUB_ID, /* tid, or a GPU task's pid */
+	SLOT_KEY,    /* a detail that the view lists, such as the user */
 	SLOT_NAME,
-	SLOT_OBJECT,
-	SLOT_SAMPLES,
+	SLOT_OBJECT, /* for a line, its function */
+	SLOT_SOURCE,
+	SLOT_SAMPLES, /* for a group, its tasks */
 	SLOT_VALUE,
 	SLOT_BAR,
 	SLOT_SPARK,
@@ -28,6 +31,8 @@ struct slot {
 	int column;	  /* of the pane, or -1 */
 	int column_count; /* of a stack */
 	int width;
+	const struct row_field *field; /* of a key */
+	int priority;		       /* likewise */
 };
 
 struct slots {

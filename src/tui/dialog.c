@@ -345,6 +345,9 @@ void dialog_paint(struct dialog *dialog, struct canvas *canvas, struct rect area
 		paint_page(dialog, canvas, area);
 	} else if (dialog->kind == DIALOG_LIST) {
 		paint_list(dialog, canvas, area);
+	} else if (dialog->kind == DIALOG_QUESTION) {
+		canvas_fill(canvas, last, PAPER_ALERT);
+		pen_printf(&pen, PAPER_ALERT | TEXT_BOLD, " %s", dialog->title);
 	} else if (dialog->kind != DIALOG_CLOSED) {
 		canvas_fill(canvas, last, 0);
 		pen_printf(&pen, INK_ACCENT | TEXT_BOLD, " %s: ", dialog->title);

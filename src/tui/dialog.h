@@ -19,6 +19,7 @@ struct dialog {
 		DIALOG_LIST,
 		DIALOG_FILTER, /* from here on: a line of text in the key bar's place */
 		DIALOG_PROMPT,
+		DIALOG_QUESTION, /* any key answers it */
 	} kind;
 	const char *title;
 	bool two_columns;	/* a page of short lines, where there is room */

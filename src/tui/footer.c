@@ -4,6 +4,8 @@
 #include "base/alloc.h"
 #include "tui/chrome.h"
 #include "tui/notes.h"
+#include "tui/seeking.h"
+#include "tui/topdown.h"
 
 /* Below these the panes keep their lines. */
 #define KEY_BAR_MIN_LINES 6
@@ -19,7 +21,12 @@ enum occasion {
 	REPLAY,
 	SEEKABLE,
 	DRILLED,
-	FUNCTIONS
+	FUNCTIONS,
+	FLAME,
+	TABLE,
+	TASKS,
+	REWOUND,
+	TOPDOWN
 };
 
 /* In the order shown. A narrow screen keeps those of the lowest rank. */
@@ -29,9 +36,16 @@ static const struct key_label {
 	enum occasion occasion;
 } key_labels[] = {
 	{ "?", "Help", '?', 0 },
-	{ "Enter", "Open", INPUT_ENTER, 1 },
+	{ "Enter", "Open", INPUT_ENTER, 1, TABLE },
+	{ "Enter", "Zoom", INPUT_ENTER, 1, FLAME },
+	{ "}", "Now", '}', 1, REWOUND },
+	{ "T", "Top-down", 'T', 2, TOPDOWN },
 	{ "Esc", "Back", INPUT_ESCAPE, 1, DRILLED },
-	{ "x", "Explain", 'x', 1 },
+	{ "x", "Explain", 'x', 1, TABLE },
+	{ "F", "Flame", 'F', 3, TABLE },
+	{ "o", "Off CPU", 'o', 2, FLAME },
+	{ "C", "Callers", 'C', 3, FLAME },
+	{ "l", "Lines", 'l', 3, FLAME },
 	{ "L", "Lead", 'L', 2, FUNCTIONS },
 	{ "Z", "Pause", 'Z', 2, REPLAY },
 	{ ", .", "Step", '.', 2, REPLAY },
@@ -40,7 +54,12 @@ static const struct key_label {
 	{ "v", "View", 'v', 2 },
 	{ "e", "Add", 'e', 4 },
 	{ "/", "Filter", '/', 4 },
-	{ "< >", "Sort", '>', 5 },
+	{ "< >", "Sort", '>', 5, TABLE },
+	{ "< >", "Width", '>', 5, FLAME },
+	{ "t", "Tree", 't', 7, TASKS },
+	{ "k", "Signal", 'k', 9, TASKS },
+	{ ",", "Rewind", ',', 9, LIVE },
+	{ "S", "Save", 'S', 3, REWOUND },
 	{ "H", "Threads", 'H', 6 },
 	{ "Tab", "Pane", '\t', 7 },
 	{ "b", "Baseline", 'b', 8 },
@@ -57,14 +76,21 @@ static const struct key_label {
 static bool applies(const struct tui *tui, const struct key_label *key)
 {
 	const struct pane *pane = tui_current(tui);
-	bool replay = tui->material.setup->replay;
+	bool replay = seeking_is_replaying(tui), flame = pane && pane_is(pane, ROW_HAS_STACK);
+
+	if (key->occasion == FLAME || key->occasion == TABLE)
+		return flame == (key->occasion == FLAME);
+	if (key->occasion == TASKS)
+		return pane && pane_is(pane, ROW_GROUPS) && !replay;
+	if (key->occasion == REWOUND || key->occasion == TOPDOWN)
+		return key->occasion == REWOUND ? tui->source.past : topdown_applies(pane);
 
 	if (key->occasion == DRILLED)
 		return tui->pane_count > tui->view_pane_count;
 	if (key->occasion == SEEKABLE)
-		return tui->source.can_seek;
+		return replay && tui->source.can_seek;
 	if (key->occasion == FUNCTIONS)
-		return pane && pane->kind == PANE_FUNCTION && !replay;
+		return pane && pane_is(pane, ROW_SAMPLED) && !flame && !replay;
 	return key->occasion == ALWAYS || (key->occasion == REPLAY) == replay;
 }
 
@@ -122,7 +148,8 @@ static void find_marks(const struct pane *pane, bool seen[VALUE_STATE_COUNT])
 	int first = pane->mapped ? MAX(pane->selected, 0) : pane->scroll;
 	int count = pane->mapped ? 1 : pane->body.height;
 
-	for (int c = 0; c < pane->column_count && pane->area.height; c++) {
+	for (int c = 0;
+	     c < pane->column_count && pane->area.height && !pane_is(pane, ROW_HAS_STACK); c++) {
 		if (pane->slots.count && !slots_show_value(&pane->slots, c))
 			continue;
 		for (int i = -1; i < count; i++) {
@@ -154,7 +181,11 @@ static void paint_status(struct pen pen, const struct pane *pane)
 	const struct query_column *column = &pane->query->columns[pane->cursor];
 	char heading[HEADING_SIZE];
 
-	if (!pane->column_count)
+	if (pane_is(pane, ROW_HAS_STACK))
+		pen_text(&pen, INK_DIM,
+			 "Callers are above. D: callees, z: start afresh, Z: freeze, w: kind of "
+			 "wait");
+	if (!pane->column_count || pane_is(pane, ROW_HAS_STACK))
 		return;
 	if (row && row->verdict && row->verdict->about && pane->cursor == MAX(pane->sort, 0)) {
 		pen_printf(&pen, INK_WARN, "%s: ", row->verdict->label);

@@ -1,13 +1,16 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
 #include "base/alloc.h"
 #include "tui/chrome.h"
+#include "tui/seeking.h"
 
 #define TIME_SIZE 32
+#define ROOMY_HEIGHT 20
 
 struct fact {
 	const char *label, *text;
@@ -35,7 +38,7 @@ static void paint_badges(struct pen *pen, const struct tui *tui)
 	const struct material *material = &tui->material;
 	char time[TIME_SIZE], text[2 * TIME_SIZE];
 
-	if (tui->paused && !material->setup->replay)
+	if (tui->paused && !seeking_is_replaying(tui))
 		paint_badge(pen, " PAUSED ");
 	if (material->baseline) {
 		snprintf(text, sizeof(text), " CHANGE FROM %s ",
@@ -133,35 +136,43 @@ static void paint_summary(struct pen pen, const struct tui *tui)
 	}
 }
 
-static void paint_replay(struct pen pen, struct tui *tui)
+static void paint_used(struct pen *pen, const char *label, uint64_t size, uint64_t free_size,
+		       unsigned ink)
 {
-	const struct tui_source *source = &tui->source;
-	char time[TIME_SIZE], place[64];
-	int width, done;
+	struct value used = value_exact((double)(size - free_size)),
+		     all = value_exact((double)size);
+	char texts[2][VALUE_TEXT_SIZE];
 
-	pen_text(&pen, PAPER_ALERT | TEXT_BOLD, " REPLAY ");
-	pen_printf(&pen, TEXT_BOLD, " %-7s ",
-		   tui->paused	   ? "paused"
-		   : source->ended ? "ended"
-				   : "playing");
-	pen_printf(&pen, INK_PLAIN, "%5g× ", tui->speed);
-	pen_text(&pen, INK_PLAIN, format_time(tui->material.snapshot, " %F %T  ", time));
-	if (source->count)
-		snprintf(place, sizeof(place), " %*" PRIu64 "/%" PRIu64 " ",
-			 snprintf(NULL, 0, "%" PRIu64, source->count), source->index + 1,
-			 source->count);
-	else
-		snprintf(place, sizeof(place), " interval %" PRIu64 " ", source->index + 1);
-	pen_right(&pen, TEXT_BOLD, place);
-	width = pen_room(&pen);
-	if (!source->count || width < 4)
+	pen_text(pen, INK_DIM, label);
+	pen_printf(pen, free_size < size / 10 ? ink : INK_PLAIN, "%s/%s",
+		   value_format(&used, "B", texts[0]), value_format(&all, "B", texts[1]));
+}
+
+static void paint_load(struct pen pen, const struct machine_load *load, size_t cpu_count)
+{
+	const struct {
+		const char *name;
+		double pct;
+	} pressures[] = { { "  Pressure cpu", load->cpu_pressure_pct },
+			  { " io", load->io_pressure_pct },
+			  { " mem", load->memory_pressure_pct } };
+
+	if (!load->memory_bytes || pen_room(&pen) < 48)
 		return;
-	tui->timeline = (struct rect){ pen.x, pen.y, width, 1 };
-	done = (int)((width - 1) * MIN(source->index, source->count - 1) /
-		     MAX(source->count - 1, 1));
-	pen_repeat(&pen, INK_WARN, L'━', done);
-	pen_repeat(&pen, INK_WARN, L'●', 1);
-	pen_repeat(&pen, INK_RULE, L'─', width);
+	paint_used(&pen, " Mem ", load->memory_bytes, load->memory_available_bytes, INK_BAD);
+	paint_used(&pen, "  Swap ", load->swap_bytes, load->swap_free_bytes, INK_WARN);
+	pen_text(&pen, INK_DIM, "  Load ");
+	pen_printf(&pen, load->load[0] > (double)cpu_count ? INK_WARN : INK_PLAIN, "%.2f",
+		   load->load[0]);
+	if (pen_room(&pen) >= (load->has_pressure ? 44 : 16))
+		pen_printf(&pen, INK_PLAIN, " %.2f %.2f", load->load[1], load->load[2]);
+	for (size_t i = 0; load->has_pressure && i < sizeof(pressures) / sizeof(*pressures) &&
+			   pen_room(&pen) >= (int)strlen(pressures[i].name) + 4;
+	     i++) {
+		pen_text(&pen, INK_DIM, pressures[i].name);
+		pen_printf(&pen, pressures[i].pct >= 20 ? INK_WARN : INK_PLAIN, " %.0f%%",
+			   pressures[i].pct);
+	}
 }
 
 static struct pen take_top_line(struct canvas *canvas, struct rect *rect, unsigned paper)
@@ -175,9 +186,17 @@ static struct pen take_top_line(struct canvas *canvas, struct rect *rect, unsign
 
 void chrome_paint_header(struct tui *tui, struct canvas *canvas, struct rect *rect)
 {
-	tui->timeline = (struct rect){ 0 };
+	const struct snapshot *snapshot = tui->material.snapshot;
+	bool roomy = rect->height >= ROOMY_HEIGHT;
+
+	tui->timeline = tui->chart = (struct rect){ 0 };
 	if (rect->height > 4)
 		paint_summary(take_top_line(canvas, rect, PAPER_BAR), tui);
-	if (tui->material.setup->replay && rect->height > 2)
-		paint_replay(take_top_line(canvas, rect, 0), tui);
+	if (seeking_is_replaying(tui) && rect->height > 2)
+		seeking_paint_position(take_top_line(canvas, rect, 0), tui);
+	if (seeking_is_replaying(tui) && roomy && tui->source.timeline)
+		seeking_paint_chart(take_top_line(canvas, rect, 0), tui);
+	if (roomy && snapshot && snapshot->load.memory_bytes)
+		paint_load(take_top_line(canvas, rect, 0), &snapshot->load,
+			   tui->material.setup->machine->cpu_count);
 }

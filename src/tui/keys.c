@@ -2,65 +2,19 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "tui/findings.h"
 #include "tui/pages.h"
 #include "tui/path.h"
+#include "tui/seeking.h"
+#include "tui/stacks.h"
 #include "tui/state.h"
+#include "tui/task_keys.h"
+#include "tui/topdown.h"
 
 #define WHEEL_LINES 3
-#define SPEED_LIMIT 1024.0
+#define TOPDOWN_VIEW "topdown"
 
 static const struct tui_request nothing;
-
-static struct tui_request seek_to(struct tui *tui, int64_t index)
-{
-	if (!tui->source.can_seek && index != (int64_t)tui->source.index + 1) {
-		tui_say(tui, "A pipe can only pause and step forward.");
-		return nothing;
-	}
-	if (tui->source.count)
-		index = MIN(index, (int64_t)tui->source.count - 1);
-	return (struct tui_request){ TUI_SEEK, .number = (uint64_t)MAX(index, 0) };
-}
-
-static struct tui_request press_in_replay(struct tui *tui, int key)
-{
-	int64_t index = (int64_t)tui->source.index, count = (int64_t)tui->source.count;
-
-	switch (key) {
-	case ',':
-	case '.':
-		tui->paused |= tui->source.can_seek || key == '.';
-		return seek_to(tui, key == '.' ? index + 1 : index - 1);
-	case '[':
-	case ']':
-		return seek_to(tui, index + (key == ']' ? 1 : -1) * MAX(count / 10, 1));
-	case '{':
-	case '}':
-		return seek_to(tui, key == '}' ? count - 1 : 0);
-	case 'g':
-		dialog_open(&tui->dialog, DIALOG_PROMPT, "Go to interval", TUI_SEEK);
-		break;
-	case '+':
-	case '=':
-		tui->speed = MIN(tui->speed * 2, SPEED_LIMIT);
-		break;
-	case '-':
-		tui->speed = MAX(tui->speed / 2, 1.0 / 8);
-		break;
-	case 'd':
-		tui_say(tui, "A recording has its own interval; + and - change the speed.");
-		break;
-	}
-	return nothing;
-}
-
-static void sort_by(struct pane *pane, int column)
-{
-	pane->sort = column;
-	if (column >= 0)
-		pane->cursor = column;
-	pane_arrange(pane);
-}
 
 static void step_sort(struct pane *pane, int step)
 {
@@ -69,7 +23,7 @@ static void step_sort(struct pane *pane, int step)
 	if (pane->mapped)
 		pane->cursor = pane_next_column(pane, pane->cursor, step);
 	else
-		sort_by(pane, next == pane->sort && step < 0 ? -1 : next);
+		pane_sort_by(pane, next == pane->sort && step < 0 ? -1 : next);
 }
 
 /* How far up or down one line of the screen is, in rows. */
@@ -112,18 +66,18 @@ static bool move(struct pane *pane, int key)
 	}
 }
 
-static void leave_path(struct tui *tui)
-{
-	while (path_ascend(tui))
-		;
-}
-
 /* Panes without rows are passed over. */
 static void step_focus(struct tui *tui, int step)
 {
 	int count = tui->view_pane_count;
 
-	leave_path(tui);
+	struct pane *flame = path_find_flame(tui);
+
+	if (flame && !tui->material.off_cpu) {
+		flame->has_keys = !flame->has_keys;
+		return;
+	}
+	path_focus(tui, NULL);
 	for (int i = 0; i < count; i++) {
 		tui->focus = (tui->focus + count + step) % count;
 		if (tui->panes[tui->focus]->line_count || pane_is_list(tui->panes[tui->focus]))
@@ -135,7 +89,7 @@ static void toggle_threads(struct tui *tui)
 {
 	tui->material.threads = !tui->material.threads;
 	for (int i = 0; i < tui->pane_count; i++)
-		if (tui->panes[i]->kind == PANE_TASK && tui->panes[i]->place.pid <= 0)
+		if (pane_is(tui->panes[i], ROW_GROUPS) && tui->panes[i]->place.pid <= 0)
 			pane_rederive(tui->panes[i]);
 }
 
@@ -149,7 +103,7 @@ static bool has_core_kinds(const struct machine *machine)
 
 static void change_cpu_pane(struct tui *tui, int key)
 {
-	struct pane *pane = tui_find_pane(tui, PANE_CPU);
+	struct pane *pane = tui_find_pane(tui, row_kind_with(ROW_OF_CPUS, 0));
 	enum rollup last = has_core_kinds(tui->material.setup->machine) ? ROLLUP_KIND : ROLLUP_NODE;
 
 	if (!pane) {
@@ -167,28 +121,104 @@ static void lead_sampling(struct tui *tui)
 {
 	struct pane *pane = tui_current(tui);
 
-	if (tui->material.setup->replay) {
+	if (seeking_is_replaying(tui)) {
 		tui_say(tui, "A recording keeps the leader that it was sampled with.");
 		return;
 	}
-	if (!pane->column_count || pane->kind == PANE_GPU_TASK ||
-	    (pane->kind != PANE_FUNCTION && !path_descend_to_functions(tui))) {
+	if (!pane->column_count || pane_is(pane, ROW_OF_GPUS | ROW_HAS_PID) ||
+	    (!pane_is(pane, ROW_SAMPLED) && !path_descend_to_functions(tui))) {
 		tui_say(tui, "Select a CPU, a cgroup or a living task to sample.");
 		return;
 	}
 	tui_current(tui)->leader = pane->cursor;
-	sort_by(tui_current(tui), pane->cursor);
+	pane_sort_by(tui_current(tui), pane->cursor);
+	tui_clear_samples(tui);
+}
+
+/* Returns whether a flame graph now has the keys. */
+static bool go_to_flame(struct tui *tui)
+{
+	if (pane_is(tui_current(tui), ROW_HAS_STACK))
+		return true;
+	if (tui_current(tui)->place.symbol)
+		path_ascend(tui);
+	if (!path_find_flame(tui) && !pane_is(tui_current(tui), ROW_HAS_STACK) &&
+	    !path_descend_to_functions(tui)) {
+		if (!tui->message[0])
+			tui_say(tui, "Select a CPU, a cgroup or a living task to see its stacks.");
+		return false;
+	}
+	if (path_find_flame(tui))
+		path_find_flame(tui)->has_keys = true;
+	return true;
+}
+
+static void press_for_samples(struct tui *tui, int key)
+{
+	struct material *material = &tui->material;
+	struct pane *flame = path_find_flame(tui);
+
+	if (key == 'F' && flame && flame->has_keys && !material->off_cpu) {
+		flame->has_keys = false;
+	} else if (key == 'o' && seeking_is_replaying(tui)) {
+		tui_say(tui,
+			"A recording holds the samples that it holds; --off-cpu records waits.");
+	} else if (key == 'w' && !material->off_cpu && !material->setup->replay) {
+		tui_say(tui, "w chooses a kind of wait, after o.");
+	} else if (key == 'z' && !pane_is(tui_current(tui), ROW_SAMPLED)) {
+		tui_say(tui, "z clears the samples of functions, stacks and lines.");
+	} else if (key == 'z') {
+		tui_clear_samples(tui);
+	} else if (go_to_flame(tui) && key != 'F') {
+		material->off_cpu ^= key == 'o';
+		material->wait = key == 'o' ? WAIT_NONE : (material->wait + 1) % (WAIT_SLEEP + 1);
+		tui_clear_samples(tui);
+		if (key == 'w')
+			pane_rederive(tui_current(tui));
+	}
+}
+
+static void offer_sort(struct tui *tui, const struct pane *pane)
+{
+	dialog_open(&tui->dialog, DIALOG_LIST, "Sort by", TUI_NOTHING);
+	for (int i = 0; i < pane->column_count; i++) {
+		if (i == pane->sort)
+			tui->dialog.selected = (int)tui->dialog.entry_count;
+		if (!pane->columns[i].left_out)
+			tui_offer(tui, TUI_SORT, pane->query->columns[i].look->name,
+				  pane->query->columns[i].label, pane->query->columns[i].about);
+	}
 }
 
 static void press_in_pane(struct tui *tui, struct pane *pane, int key)
 {
+	bool clears_filter = pane->filter[0] && (key == INPUT_ESCAPE || key == INPUT_BACKSPACE);
+
+	if (pane_is(pane, ROW_HAS_STACK) && !clears_filter &&
+	    stacks_press(pane, (struct input){ key }))
+		return;
 	switch (key) {
+	case 'F':
+	case 'o':
+	case 'w':
+	case 'z':
+		press_for_samples(tui, key);
+		break;
+	case 'l':
+		if (!path_descend_to_lines(tui))
+			tui_say(tui, "Select a function to see its lines.");
+		break;
+	case INPUT_F6:
+		offer_sort(tui, pane);
+		break;
 	case INPUT_ENTER:
 		if (!path_descend(tui))
 			page_explain(tui);
 		break;
 	case 'f':
-		if (!path_descend_to_functions(tui) && !tui->message[0])
+		if (path_find_flame(tui) && !tui->material.off_cpu)
+			path_find_flame(tui)->has_keys = false;
+		else if (!path_descend_to_functions(tui) && !tui->message[0])
 			tui_say(tui,
 				"Select a CPU, a cgroup or a living task to see its functions.");
 		break;
@@ -210,7 +240,7 @@ static void press_in_pane(struct tui *tui, struct pane *pane, int key)
 		step_sort(pane, key == '>' ? 1 : -1);
 		break;
 	case 's':
-		sort_by(pane, pane->column_count ? pane->cursor : -1);
+		pane_sort_by(pane, pane->column_count ? pane->cursor : -1);
 		break;
 	case 'R':
 		pane->reverse = !pane->reverse;
@@ -227,7 +257,13 @@ static void press_in_pane(struct tui *tui, struct pane *pane, int key)
 		lead_sampling(tui);
 		break;
 	default:
-		move(pane, key);
+		if (key == INPUT_UP && pane->selected <= (pane_has_total(pane) ? LINE_TOTAL : 0) &&
+		    findings_count(tui)) {
+			tui->keys_at = KEYS_AT_FINDINGS;
+			tui->finding_line = findings_count(tui) - 1;
+		} else if (!move(pane, key) && key >= ' ') {
+			tui_say(tui, "That key does nothing here; ? lists the keys.");
+		}
 	}
 }
 
@@ -264,13 +300,47 @@ static void press_toggle(struct tui *tui, int key)
 	}
 }
 
+/* False for a key that is not the findings'; it then goes to the pane. */
+static bool press_in_findings(struct tui *tui, int key)
+{
+	tui->finding_line = MAX(tui->finding_line + (key == INPUT_DOWN) - (key == INPUT_UP), 0);
+	if (key == INPUT_ENTER)
+		findings_open(tui, tui->finding_line);
+	if ((key != INPUT_UP && key != INPUT_DOWN) || tui->finding_line >= findings_count(tui))
+		tui->keys_at = KEYS_AT_PANE;
+	return key == INPUT_UP || key == INPUT_DOWN || key == INPUT_ENTER || key == INPUT_ESCAPE;
+}
+
 static struct tui_request press_key(struct tui *tui, int key)
 {
+	struct tui_request request = nothing;
+
+	key = key == INPUT_F3 || key == INPUT_F4 ? '/'
+	      : key == INPUT_F5			 ? 't'
+	      : key == INPUT_F9			 ? 'k'
+						 : key;
+	if (tui->keys_at == KEYS_AT_TOPDOWN && !topdown_applies(tui_current(tui)))
+		tui->keys_at = KEYS_AT_PANE;
+	if (tui->keys_at == KEYS_AT_FINDINGS
+		    ? press_in_findings(tui, key)
+		    : tui->keys_at == KEYS_AT_TOPDOWN && topdown_press(tui, key, &request))
+		return request;
 	if (key >= '1' && key <= '9')
 		return (struct tui_request){ TUI_VIEW_NUMBER, .number = (uint64_t)(key - '1') };
-	if (tui->material.setup->replay && key && key < 0x80 && strchr(",.[]{}g+=-d", key))
-		return press_in_replay(tui, key);
+	if (seeking_press(tui, key, &request) || task_keys_press(tui, key, &request))
+		return request;
 	switch (key) {
+	case '!':
+		findings_open(tui, 0);
+		break;
+	case 'T':
+		tui->keys_at = KEYS_AT_TOPDOWN;
+		if (text_equal(tui->view_name, TOPDOWN_VIEW) && !topdown_applies(tui_current(tui)))
+			tui_say(tui, "This profile has no top-down tree; --import-perf makes one "
+				     "from perf's tables.");
+		else if (!topdown_applies(tui_current(tui)))
+			return (struct tui_request){ TUI_VIEW, TOPDOWN_VIEW };
+		break;
 	case 'q':
 		return (struct tui_request){ TUI_QUIT };
 	case 'v':
@@ -322,7 +392,7 @@ static void click_in_pane(struct tui *tui, struct pane *pane, struct input input
 
 	if (input.y == pane->heading_y && !pane->mapped) {
 		pane->reverse = column == pane->sort && !pane->reverse;
-		sort_by(pane, column);
+		pane_sort_by(pane, column);
 		return;
 	}
 	if (in_body && pane->mapped) {
@@ -344,14 +414,19 @@ static void click_in_pane(struct tui *tui, struct pane *pane, struct input input
 
 static struct tui_request press_mouse(struct tui *tui, struct input input)
 {
-	struct rect timeline = tui->timeline;
+	struct rect timeline =
+		rect_holds(tui->chart, input.x, input.y) ? tui->chart : tui->timeline;
+	int64_t first = (int64_t)tui->source.first;
 
 	for (int i = 0; input.key == INPUT_CLICK && i < tui->button_count; i++)
 		if (rect_holds(tui->buttons[i].rect, input.x, input.y))
 			return press_key(tui, tui->buttons[i].key);
 	if (input.key == INPUT_CLICK && rect_holds(timeline, input.x, input.y))
-		return seek_to(tui, (input.x - timeline.x) * ((int64_t)tui->source.count - 1) /
-					    MAX(timeline.width - 1, 1));
+		return seeking_go_to(tui, first + (input.x - timeline.x) *
+							  ((int64_t)tui->source.count - first - 1) /
+							  MAX(timeline.width - 1, 1));
+	if (input.key == INPUT_CLICK && rect_holds(tui->findings, input.x, input.y))
+		findings_open(tui, input.y - tui->findings.y);
 	for (int i = 0; i < tui->pane_count; i++) {
 		struct pane *pane = tui->panes[i];
 		bool had_focus = pane == tui_current(tui);
@@ -359,14 +434,17 @@ static struct tui_request press_mouse(struct tui *tui, struct input input)
 
 		if (!rect_holds(pane->area, input.x, input.y))
 			continue;
+		if (pane_is(pane, ROW_HAS_STACK)) {
+			pane->has_keys |= pane->above_next;
+			stacks_press(pane, input);
+			break;
+		}
 		if (input.key != INPUT_CLICK) {
 			pane_select(pane, MAX(pane->selected + lines * stride_of(pane), 0));
 			break;
 		}
-		if (!had_focus && i < tui->view_pane_count) {
-			leave_path(tui);
-			tui->focus = i;
-		}
+		if (!had_focus && i < tui->view_pane_count)
+			path_focus(tui, pane);
 		click_in_pane(tui, pane, input, had_focus);
 		break;
 	}
@@ -378,7 +456,6 @@ static struct tui_request press_in_dialog(struct tui *tui, struct input input)
 	bool filtering = tui->dialog.kind == DIALOG_FILTER;
 	struct tui_request request = dialog_press(&tui->dialog, input);
 	struct pane *pane = tui_current(tui);
-	uint64_t number;
 
 	if (filtering && pane && input.key != INPUT_ENTER) {
 		memcpy(pane->filter, tui->dialog.typed, sizeof(pane->filter));
@@ -387,12 +464,10 @@ static struct tui_request press_in_dialog(struct tui *tui, struct input input)
 	/* NAME=FORMULA is a metric; in cpu/event=0x3c/ the slash comes first. */
 	if (request.action == TUI_ADD_EVENT && request.text[strcspn(request.text, "=/:")] == '=')
 		request.action = TUI_ADD_METRIC;
-	if (request.action != TUI_SEEK)
-		return request;
-	if (text_to_u64(request.text, &number) && number <= INT64_MAX)
-		return seek_to(tui, (int64_t)number - 1);
-	tui_complain(tui, "Give the number of an interval.");
-	return nothing;
+	if (request.action == TUI_SORT)
+		return pane_sort_by_name(pane, request.text), nothing;
+	return request.action == TUI_SEEK ? seeking_go_to_text(tui, request)
+					  : task_keys_take_choice(tui, request);
 }
 
 struct tui_request tui_press(struct tui *tui, struct input input)
@@ -400,6 +475,8 @@ struct tui_request tui_press(struct tui *tui, struct input input)
 	tui->message[0] = '\0';
 	if (input.key == INPUT_F10)
 		return (struct tui_request){ TUI_QUIT };
+	if (tui->dialog.kind == DIALOG_QUESTION)
+		return task_keys_confirm(tui, input.key);
 	if (tui->dialog.kind != DIALOG_CLOSED)
 		return press_in_dialog(tui, input);
 	if (input.key >= INPUT_CLICK)

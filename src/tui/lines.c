@@ -6,8 +6,60 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 
+#define CLOCK_TICK_NS 10000000
 #define LINGER_NS INT64_C(3000000000)
+
+/* What the kernel keeps of a name. */
+#define COMM_BYTES 15
+
+bool pane_is_list(const struct pane *pane)
+{
+	return !pane_is(pane, ROW_OWN_SPAN);
+}
+
+bool pane_has_total(const struct pane *pane)
+{
+	if (!pane->frame)
+		return false;
+	if (pane_is(pane, ROW_CORE))
+		return pane->frame->panes[0].row_count > 0;
+	return pane_is(pane, ROW_PARTS_ADD_UP) && pane->frame->panes[0].row_count > 1;
+}
+
+struct line pane_line(const struct pane *pane, int index)
+{
+	if (index == LINE_TOTAL && pane_has_total(pane))
+		return (struct line){ &pane->frame->panes[0].total };
+	return index >= 0 && index < pane->line_count ? pane->lines[index] : (struct line){ 0 };
+}
+
+bool pane_row_is_nobody(const struct pane *pane, const struct frame_row *row)
+{
+	return pane_is(pane, ROW_GROUPS) &&
+	       (row->key.group ? row->key.group[0] == '[' : row->key.pid <= 0);
+}
+
+char *pane_row_name(const struct pane *pane, const struct frame_row *row, char *out, size_t size)
+{
+	const struct row_key *key = &row->key;
+
+	if (pane->frame && row == &pane->frame->panes[0].total)
+		snprintf(out, size, "all");
+	else if (pane_is(pane, ROW_OF_CPUS) && !key->place)
+		snprintf(out, size, "CPU %d", key->cpu);
+	else if (key->pmu && key->package >= 0)
+		snprintf(out, size, "%s, package %d", row_key_name(pane->kind, key), key->package);
+	else if (key->device && !key->engine && !pane_is(pane, ROW_HAS_PID))
+		snprintf(out, size, "%s %s", key->driver ? key->driver : "", key->device);
+	else if (key->file && pane_is(pane, ROW_HAS_LINE))
+		snprintf(out, size, "%s:%d", basename(key->file), key->line);
+	else
+		snprintf(out, size, pane_is(pane, ROW_HAS_LINE) ? "[no line] %s" : "%s",
+			 row_key_name(pane->kind, key));
+	return out;
+}
 
 static void *copy_array(struct arena *arena, const void *items, size_t count, size_t size)
 {
@@ -107,7 +159,7 @@ static struct kept_row **place_for(struct pane *pane, const struct frame_row *ro
 
 void lines_keep_exited(struct pane *pane)
 {
-	if (pane->kind != PANE_TASK || !pane->frame)
+	if (!pane_is(pane, ROW_GROUPS) || pane->group_by || !pane->frame)
 		return;
 	expire_lingering(pane);
 	for (int i = 0; i < pane->line_count; i++) {
@@ -137,10 +189,15 @@ static bool passes_filter(const struct pane *pane, const struct frame_row *row)
 	char name[TUI_TEXT_SIZE], ids[ROW_ID_SIZE] = "";
 	const char *texts[] = { name, ids, key->object, key->symbol, key->cmdline };
 
-	if (!pane->filter[0])
+	if (!pane->filter[0] || pane_is(pane, ROW_HAS_STACK))
 		return true;
 	pane_row_name(pane, row, name, sizeof(name));
-	if (key->pid > 0 && pane->kind != PANE_FUNCTION && pane->kind != PANE_CGROUP)
+	/* Until its command line is known, a name that was cut may be the start of the one typed.
+	 */
+	if (!key->cmdline && key->comm && strlen(key->comm) == COMM_BYTES &&
+	    !strncasecmp(key->comm, pane->filter, COMM_BYTES))
+		return true;
+	if (key->pid > 0 && pane_is(pane, ROW_HAS_PID))
 		snprintf(ids, sizeof(ids), "%d %d", key->pid, key->tid > 0 ? key->tid : key->pid);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		if (texts[i] && strcasestr(texts[i], pane->filter))
@@ -157,8 +214,6 @@ static void insert_line(struct pane *pane, int index, struct line line)
 
 static void insert_lingering(struct pane *pane, const struct frame_row *row)
 {
-	int index = pane->line_count;
-
 	for (int i = pane->line_count - 1; i >= 0; i--) {
 		const struct frame_row *other = pane->lines[i].row;
 
@@ -166,15 +221,78 @@ static void insert_lingering(struct pane *pane, const struct frame_row *row)
 		    row_key_same(pane->kind, &other->key, &row->key))
 			return;
 	}
-	for (int low = 0; low < index;) {
-		int middle = (low + index) / 2;
+	/* Its values are not part of this interval's total, so it stays below those that are. */
+	insert_line(pane, pane->line_count, (struct line){ row, LINE_LINGERING });
+}
 
-		if (ranks_before(pane, row, pane->lines[middle].row))
-			index = middle;
-		else
-			low = middle + 1;
+/* The line of the process's parent, or for a thread that of its leader; or -1. */
+static int find_parent(const struct pane *pane, struct hash_index *leaders,
+		       const struct row_key *key)
+{
+	int pid = key->tid > 0 && key->tid != key->pid ? key->pid : key->ppid;
+	struct hash_probe probe = hash_index_probe(leaders, hash_word(0, (uint64_t)pid));
+
+	while (pid > 0 && hash_probe_next(&probe)) {
+		const struct row_key *parent = &pane->lines[probe.item].row->key;
+
+		if (parent->pid == pid && parent->process_born <= key->process_born + CLOCK_TICK_NS)
+			return (int)probe.item;
 	}
-	insert_line(pane, index, (struct line){ row, LINE_LINGERING });
+	return -1;
+}
+
+/* Children follow their parent, in the pane's order. */
+static void arrange_tree(struct pane *pane)
+{
+	struct link {
+		int parent, child, next;
+		bool placed;
+	} *links = xcalloc(pane->line_count, sizeof(*links));
+	struct line *ordered = xcalloc(pane->line_count, sizeof(*ordered));
+	struct hash_index leaders = { 0 };
+	int count = 0;
+
+	for (int i = 0; i < pane->line_count; i++) {
+		const struct row_key *key = &pane->lines[i].row->key;
+		struct hash_probe probe =
+			hash_index_probe(&leaders, hash_word(0, (uint64_t)key->pid));
+
+		while (hash_probe_next(&probe))
+			continue;
+		if (key->tid <= 0 || key->tid == key->pid)
+			hash_probe_insert(&probe, (size_t)i);
+		links[i] = (struct link){ -1, -1, -1 };
+	}
+	for (int i = pane->line_count - 1; i >= 0; i--) {
+		int parent = links[i].parent =
+			find_parent(pane, &leaders, &pane->lines[i].row->key);
+
+		if (parent >= 0) {
+			links[i].next = links[parent].child;
+			links[parent].child = i;
+		}
+	}
+	for (int root = 0; root < pane->line_count; root++) {
+		for (int at = links[root].parent < 0 ? root : -1, depth = 0; at >= 0;) {
+			links[at].placed = true;
+			ordered[count++] = (struct line){ pane->lines[at].row, .depth = depth++ };
+			for (int child = links[at].child;
+			     child < 0 && at >= 0 && (depth--, links[at].next < 0);)
+				at = links[at].parent;
+			at = at < 0 ? -1
+			     : links[at].child >= 0 && !links[links[at].child].placed
+				     ? links[at].child
+				     : links[at].next;
+		}
+	}
+	/* A reused pid can make a circle, which no root leads to. */
+	for (int i = 0; i < pane->line_count; i++)
+		if (!links[i].placed)
+			ordered[count++] = pane->lines[i];
+	memcpy(pane->lines, ordered, (size_t)count * sizeof(*ordered));
+	hash_index_free(&leaders);
+	free(ordered);
+	free(links);
 }
 
 /* Where the selection rests: Enter there leads to something that still runs. */
@@ -193,7 +311,7 @@ static int first_living(const struct pane *pane)
 static void find_selection(struct pane *pane)
 {
 	const struct frame_row *chosen = pane->chosen ? &pane->chosen->row : NULL;
-	bool by_pid = chosen && pane->kind == PANE_TASK && chosen->key.pid > 0 &&
+	bool by_pid = chosen && pane_is(pane, ROW_GROUPS) && chosen->key.pid > 0 &&
 		      (chosen->key.tid > 0) != pane->threads;
 
 	if (!chosen) {
@@ -227,6 +345,8 @@ void lines_build(struct pane *pane)
 	for (size_t i = 0; i < table->row_count; i++)
 		if (passes_filter(pane, &table->rows[i]))
 			pane->lines[pane->line_count++] = (struct line){ &table->rows[i] };
+	if (pane->tree)
+		arrange_tree(pane);
 	for (int i = pane->lingering_count - 1; i >= 0; i--)
 		if (passes_filter(pane, &pane->lingering[i]->row))
 			insert_lingering(pane, &pane->lingering[i]->row);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "tui/path.h"
+#include "tui/stacks.h"
 
 /* More would push the reason off a line. */
 #define BRIEF_LABELS 3
@@ -16,14 +18,17 @@ static bool is_optional(const struct tui *tui, const struct pane *pane)
 
 bool notes_pane_is_shown(const struct tui *tui, const struct pane *pane)
 {
-	const struct pane *gpus = tui_find_pane(tui, PANE_GPU);
+	const struct pane *gpus = tui_find_pane(tui, row_kind_with(ROW_OF_GPUS, 0)),
+			  *flame = path_find_flame(tui);
 
 	if (pane == tui_current(tui))
 		return true;
+	if (flame && (flame->has_keys || stacks_are_sampled(flame)))
+		return pane == flame;
 	if (tui->pane_count > tui->view_pane_count)
-		return pane->kind == PANE_CPU;
+		return pane_is(pane, ROW_OF_CPUS);
 	/* Without a GPU, the one line of the GPUs' pane says it all. */
-	if ((pane->kind == PANE_ENGINE || pane->kind == PANE_GPU_TASK) && gpus && gpus->frame &&
+	if (pane_is(pane, ROW_OF_GPUS) && pane != gpus && gpus && gpus->frame &&
 	    !gpus->frame->panes[0].row_count && !is_optional(tui, gpus))
 		return false;
 	return pane->line_count || !is_optional(tui, pane);
@@ -37,6 +42,16 @@ static const char *first_note_about(const struct snapshot *snapshot, enum pane_k
 	return NULL;
 }
 
+static bool has_exited(const struct snapshot *snapshot, int pid)
+{
+	const struct snapshot_table *tasks = &snapshot->tables[row_kind_with(ROW_GROUPS, 0)];
+
+	for (size_t i = 0; i < tasks->row_count; i++)
+		if (tasks->rows[i].key.pid == pid && tasks->rows[i].key.process_exited)
+			return true;
+	return false;
+}
+
 const char *notes_excuse(const struct tui *tui, const struct pane *pane)
 {
 	const struct material *material = &tui->material;
@@ -44,17 +59,28 @@ const char *notes_excuse(const struct tui *tui, const struct pane *pane)
 
 	if (!material->snapshot)
 		return tui->source.ended ? "The recording has no more intervals." : "Measuring…";
-	if (pane->filter[0])
-		return pane->kind == PANE_TASK && !tui->idle_tasks
+	if (pane->filter[0] && !pane_is(pane, ROW_HAS_STACK))
+		return pane_is(pane, ROW_GROUPS) && !tui->idle_tasks
 			       ? "No task that ran matches. Esc clears the filter; i adds idle "
 				 "tasks."
 			       : "Nothing matches. Esc clears the filter.";
-	note = first_note_about(material->snapshot, pane->kind);
+	note = first_note_about(material->snapshot, pane_is(pane, ROW_SAMPLED)
+							    ? row_kinds[pane->kind].table
+							    : pane->kind);
+	if (pane_is(pane, ROW_SAMPLED) && pane->place.pid > 0 &&
+	    tui->pane_count > tui->view_pane_count &&
+	    has_exited(material->snapshot, pane->place.pid))
+		return "The task has exited, so there is nothing more to sample.";
 	if (note)
 		return note;
-	if (pane->kind == PANE_FUNCTION && tui->paused && !material->setup->replay)
+	if (pane_is(pane, ROW_HAS_STACK) && pane->line_count)
+		return "No stack has any of this. < and > choose another width; Esc goes back.";
+	if (pane_is(pane, ROW_SAMPLED) && !material->off_cpu && pane->leader < 0 &&
+	    !material->setup->replay && !tui->paused)
+		return "No samples in this interval. If it is waiting, o shows where.";
+	if (pane_is(pane, ROW_SAMPLED) && tui->paused && !material->setup->replay)
 		return "Paused: Z resumes, and shows the samples.";
-	if (pane->kind == PANE_FUNCTION)
+	if (pane_is(pane, ROW_SAMPLED))
 		return pane->leader < 0 ? "No samples in this interval."
 					: "No samples in this interval. L on another column leads "
 					  "with that.";
@@ -76,9 +102,9 @@ static bool belongs_below(const struct tui *tui, const struct snapshot_note *not
 
 	for (int i = 0; i < tui->pane_count; i++) {
 		const struct pane *pane = tui->panes[i];
-		bool of_tasks = note->kind == PANE_TASK && pane->kind == PANE_CGROUP;
-
-		if (!notes_pane_is_shown(tui, pane) || ((int)pane->kind != note->kind && !of_tasks))
+		if (!notes_pane_is_shown(tui, pane) ||
+		    ((int)pane->kind != note->kind &&
+		     (int)row_kinds[pane->kind].table != note->kind))
 			continue;
 		if (!pane->line_count && notes_excuse(tui, pane) == note->text)
 			return false;
@@ -100,23 +126,9 @@ static bool lists_label(const char *labels, const char *label)
 /* A pane without a device says so itself, and its columns need no note. */
 static int columns_to_note(const struct tui *tui, const struct pane *pane)
 {
-	bool is_empty = !pane->line_count && !pane_is_list(pane);
+	bool is_empty = (!pane->line_count && !pane_is_list(pane)) || pane_is(pane, ROW_HAS_STACK);
 
 	return notes_pane_is_shown(tui, pane) && !is_empty ? pane->column_count : 0;
-}
-
-/* A reason can be "what, as why: remedy". Where a warning has said why, "what" is enough. */
-static int reason_length(struct notes *notes, const char *reason)
-{
-	const char *joint = strstr(reason, ", as "), *why;
-
-	if (!notes->brief || !joint)
-		return (int)strlen(reason);
-	why = arena_printf(&notes->arena, "%.*s", (int)strcspn(joint + 5, ":"), joint + 5);
-	for (size_t i = 0; i < notes->count; i++)
-		if (notes->items[i].ink == INK_WARN && strstr(notes->items[i].text, why))
-			return (int)(joint - reason);
-	return (int)strlen(reason);
 }
 
 static bool same_note(const struct pane_column *a, const struct pane_column *b)
@@ -170,15 +182,20 @@ static void add_reasons(struct notes *notes, const struct tui *tui, bool left_ou
 			const struct pane_column *column = &tui->panes[i]->columns[c];
 			const char *labels;
 
+			/* A task's waits and memory are not missing from its functions. */
+			if (notes->brief && left_out &&
+			    tui->panes[i]->kind != tui->panes[i]->columns_kind &&
+			    pane_is(tui->panes[i], ROW_SAMPLED) &&
+			    tui->panes[i]->query->columns[c].formula)
+				continue;
 			if (!column->reason || column->left_out != left_out ||
 			    (notes->brief && is_for_another_processor(tui->panes[i], c)))
 				continue;
 			labels = list_labels(notes, tui, column);
 			if (labels)
 				add(notes,
-				    arena_printf(&notes->arena, "%s%s: %.*s", left_out ? "No " : "",
-						 labels, reason_length(notes, column->reason),
-						 column->reason),
+				    arena_printf(&notes->arena, "%s%s: %s", left_out ? "No " : "",
+						 labels, column->reason),
 				    left_out ? INK_DIM : INK_WARN);
 		}
 	}

@@ -16,14 +16,18 @@ static const struct help_line help[] = {
 	{ NULL, "Find out" },
 	{ "↑ ↓ ← →", "select a row, a column" },
 	{ "Tab", "next pane" },
-	{ "Enter", "open: CPU, task, function" },
+	{ "Enter", "open: task, function, line" },
 	{ "Esc", "go back" },
-	{ "f", "functions of this row" },
+	{ "!", "evidence for the finding" },
+	{ "f F", "functions, flame graph" },
+	{ "o", "off the CPU, or on it" },
+	{ "T", "top-down tree" },
 	{ "L", "sample on this column" },
 	{ "x", "explain this value" },
 	{ "n", "notes in full" },
 	{ "b", "show changes from now" },
 	{ "Z", "pause" },
+	{ "k F9", "send a signal" },
 	{ "q F10", "quit" },
 	{ NULL, "Measure" },
 	{ "v 1-9", "choose a view" },
@@ -31,23 +35,30 @@ static const struct help_line help[] = {
 	{ "e", "add an event or a metric" },
 	{ "W", "save as a view" },
 	{ "d", "set the interval" },
+	{ NULL, "Flame graph" },
+	{ "Enter", "zoom" },
+	{ "C D l", "callers, callees, lines" },
+	{ "< > w", "width, kind of wait" },
+	{ "z", "clear the samples" },
 	{ NULL, "Arrange" },
 	{ "< > s", "sort: left, right, this one" },
+	{ "F6 M", "sort: from a list, by memory" },
 	{ "R", "reverse the order" },
-	{ "/", "filter" },
+	{ "/ F3 F4", "filter" },
+	{ "t F5", "tree of processes" },
+	{ "G u", "group by, one user" },
 	{ "H", "threads" },
 	{ "i", "idle tasks" },
 	{ "c", "command lines" },
 	{ "r", "roll up: core, package, node" },
 	{ "m", "heat map of the CPUs" },
-};
-
-static const struct help_line replay_help[] = {
-	{ NULL, "Replay" },
+	{ NULL, "Replay and rewind" },
 	{ ", .", "one interval back, forward" },
 	{ "[ ]", "a tenth back, forward" },
-	{ "{ } g", "first, last, by number" },
+	{ "{ } g", "first, last, number or time" },
+	{ "j J", "next, last peak or verdict" },
 	{ "- +", "slower, faster" },
+	{ "S", "save the last minutes" },
 };
 
 static const struct help_line marks_help[] = {
@@ -88,8 +99,6 @@ void page_help(struct tui *tui)
 	dialog_open(page, DIALOG_PAGE, "Help", TUI_NOTHING);
 	page->two_columns = true;
 	add_help(page, help, ARRAY_SIZE(help));
-	if (tui->material.setup->replay)
-		add_help(page, replay_help, ARRAY_SIZE(replay_help));
 	add_help(page, marks_help, ARRAY_SIZE(marks_help));
 }
 
@@ -174,19 +183,25 @@ static void add_identity(struct dialog *page, const struct pane *pane, struct li
 	};
 	const struct row_key *key = &line.row->key;
 
-	if (pane->kind == PANE_FUNCTION)
+	if (pane_is(pane, ROW_SAMPLED))
 		dialog_add_text(page, "Samples", INK_PLAIN, "%" PRIu64, key->samples);
 	if (pane->selected == LINE_TOTAL)
 		return;
-	if (pane->kind == PANE_FUNCTION)
+	if (pane_is(pane, ROW_SAMPLED))
 		dialog_add_text(page, "Function", INK_PLAIN, "%s in %s", key->symbol, key->object);
-	if (pane->kind == PANE_TASK && key->pid == ROW_PID_IDLE)
+	if (pane_is(pane, ROW_GROUPS) && key->pid == ROW_PID_IDLE)
 		dialog_add_text(page, "Row", INK_PLAIN, "What CPUs count while they have no task.");
-	if (pane->kind == PANE_TASK && key->pid == ROW_PID_UNATTRIBUTED)
+	if (pane_is(pane, ROW_GROUPS) && key->pid == ROW_PID_UNATTRIBUTED)
 		dialog_add_text(page, "Row", INK_PLAIN, "Counts that belong to no known task.");
+	if (key->file)
+		dialog_add_text(page, "Line", INK_PLAIN, "%s:%d", key->file, key->line);
+	if (key->user && key->ppid >= 0 && !key->group)
+		dialog_add_text(page, "Task", INK_PLAIN, "of %s, state %s, child of %s %d",
+				key->user, key->state, key->parent_comm ? key->parent_comm : "pid",
+				key->ppid);
 	if (key->cmdline && *key->cmdline)
 		dialog_add_text(page, "Command", INK_PLAIN, "%s", key->cmdline);
-	if (key->cgroup && pane->kind != PANE_FUNCTION)
+	if (key->cgroup && !pane_is(pane, ROW_SAMPLED))
 		dialog_add_text(page, "Cgroup", INK_PLAIN, "%s", key->cgroup);
 	if (key->includes)
 		dialog_add_text(page, "Includes", INK_PLAIN, "%s", includes[key->includes]);

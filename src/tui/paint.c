@@ -10,7 +10,9 @@
 #include "tui/heat.h"
 #include "tui/notes.h"
 #include "tui/path.h"
+#include "tui/stacks.h"
 #include "tui/table.h"
+#include "tui/topdown.h"
 
 /* From this size on, panes have a box and not only a title. */
 #define BOX_MIN_WIDTH 100
@@ -52,10 +54,10 @@ static void measure(const struct tui *tui, struct canvas *canvas, const struct l
 	struct pane *pane = share->pane;
 	int lines = 1 + pane_has_total(pane) + pane->line_count;
 
-	share->labelled = pane->kind == PANE_GPU && pane->line_count &&
-			  view_find_pane(tui->material.setup->view, PANE_GPU)->optional;
+	share->labelled = pane->kind == row_kind_with(ROW_OF_GPUS, 0) && pane->line_count &&
+			  pane->query->look->optional;
 	limit -= layout->border_lines;
-	set_mapped(pane, pane->kind == PANE_CPU && pane->line_count && pane->column_count &&
+	set_mapped(pane, pane_is(pane, ROW_OF_CPUS) && pane->line_count && pane->column_count &&
 				 pane->map_choice != MAP_NEVER &&
 				 (pane->map_choice == MAP_ALWAYS ||
 				  (lines > limit && pane->line_count > 4)));
@@ -142,15 +144,27 @@ static void paint_warnings(struct pen *pen, const struct pane *pane)
 	const struct frame *frame = pane->frame;
 
 	if (pane->filter[0])
-		add_remark(pen, INK_WARN, " filter '%s' ", pane->filter);
-	if (pane->kind == PANE_FUNCTION && frame && frame->lost_samples)
+		add_remark(pen, INK_WARN,
+			   pane_is(pane, ROW_HAS_STACK) ? " search '%s' " : " filter '%s' ",
+			   pane->filter);
+	if (pane->place.user[0])
+		add_remark(pen, INK_WARN, " user %s ", pane->place.user);
+	if (pane_is(pane, ROW_SAMPLED) && frame && frame->lost_samples)
 		add_remark(pen, INK_WARN, " %" PRIu64 " lost ", frame->lost_samples);
-	if (pane->kind == PANE_FUNCTION && frame && frame->throttled_samples)
+	if (pane_is(pane, ROW_SAMPLED) && frame && frame->throttled_samples)
 		add_remark(pen, INK_WARN, " %" PRIu64 " throttled ", frame->throttled_samples);
 }
 
 static void paint_remarks(struct pen *pen, const struct pane *pane)
 {
+	char text[TUI_TEXT_SIZE];
+
+	if (pane->sampled)
+		add_remark(pen, INK_DIM, " over %.0f s ", pane->frame->interval_s);
+	if (pane_is(pane, ROW_HAS_STACK)) {
+		add_remark(pen, INK_DIM, " %s ", stacks_describe(pane, text, sizeof(text)));
+		return;
+	}
 	if (pane->leader >= 0)
 		add_remark(pen, INK_DIM, " led by %s ", pane->query->columns[pane->leader].label);
 	if (pane->mapped && pen_room(pen) > 36)
@@ -224,13 +238,15 @@ static void paint_share(const struct tui *tui, struct canvas *canvas, struct rec
 	pane->area = (struct rect){ inside.x, rect.y, inside.width, rect.height };
 	if (share->labelled) {
 		paint_labelled(canvas, inside, pane, focused);
+	} else if (pane_is(pane, ROW_HAS_STACK)) {
+		stacks_paint(canvas, inside, pane, focused);
 	} else if (pane->mapped) {
 		heat_paint(canvas, inside, pane, focused);
 	} else if (pane->line_count || is_open_ended(share)) {
 		table_paint(canvas, inside, pane, focused);
 		inside = pane->body;
 	}
-	if (!pane->line_count)
+	if (!pane->line_count || (pane_is(pane, ROW_HAS_STACK) && !pane->flame.view.root))
 		paint_excuse(tui, canvas, inside, pane);
 	if (bordered)
 		paint_border(tui, canvas, rect, pane, layout->boxed);
@@ -245,9 +261,10 @@ static int free_height(const struct tui *tui, const struct canvas *canvas)
 /* Charts follow the path; at its start they show the machine. */
 static const struct pane *charted_pane(const struct tui *tui)
 {
-	const struct pane *pane = tui_current(tui), *cpus = tui_find_pane(tui, PANE_CPU);
+	const struct pane *pane = tui_current(tui),
+			  *cpus = tui_find_pane(tui, row_kind_with(ROW_OF_CPUS, 0));
 
-	if (cpus && tui->pane_count == tui->view_pane_count && pane->kind != PANE_UNCORE &&
+	if (cpus && tui->pane_count == tui->view_pane_count && !pane_is(pane, ROW_PARTS_ADD_UP) &&
 	    (cpus->line_count || !cpus->frame))
 		return cpus;
 	return row_kind_is(pane->kind, ROW_CORE) || pane_has_total(pane) ? pane : NULL;
@@ -258,7 +275,8 @@ static void paint_charts(const struct tui *tui, struct canvas *canvas, struct re
 	const struct pane *pane = charted_pane(tui);
 	struct rect charts = *rect;
 
-	if (!pane || free_height(tui, canvas) < CHARTS_MIN_HEIGHT)
+	if (!pane || pane_is(tui_current(tui), ROW_HAS_STACK) ||
+	    free_height(tui, canvas) < CHARTS_MIN_HEIGHT)
 		return;
 	charts.height = MIN(canvas->height / 6, 12);
 	charts_paint(canvas, charts, pane);
@@ -308,11 +326,13 @@ void tui_paint(struct tui *tui, struct canvas *canvas)
 	chrome_paint_header(tui, canvas, &rect);
 	chrome_paint_footer(tui, canvas, &rect);
 	if (tui_current(tui)) {
-		paint_charts(tui, canvas, &rect);
+		tui->findings = (struct rect){ 0 };
 		if (free_height(tui, canvas) >= FINDINGS_MIN_HEIGHT)
 			findings_paint(tui, canvas, &rect,
 				       has_boxes(canvas) &&
 					       free_height(tui, canvas) >= BOX_MIN_HEIGHT);
+		paint_charts(tui, canvas, &rect);
+		topdown_paint(tui, canvas, &rect);
 		paint_panes(tui, canvas, rect);
 	}
 	chrome_paint_status(tui, canvas);

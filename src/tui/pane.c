@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "tui/lines.h"
+#include "tui/stacks.h"
 
 /* How many of the first lines get a history, and are searched for peaks and reasons. */
 #define WATCHED_LINES 64
@@ -19,6 +21,7 @@ struct pane *pane_new(const struct material *material, enum pane_kind kind,
 	pane->material = material;
 	pane->kind = kind;
 	pane->columns_kind = columns_kind;
+	pane->flame.width = -1;
 	pane_bind(pane, false);
 	return pane;
 }
@@ -33,6 +36,8 @@ void pane_forget(struct pane *pane)
 {
 	drop_frame(&pane->frame);
 	drop_frame(&pane->baseline);
+	pane_clear_samples(pane);
+	stacks_rebuild(pane);
 	lines_forget(pane);
 	history_clear(&pane->history);
 }
@@ -45,13 +50,10 @@ void pane_free(struct pane *pane)
 	free(pane->columns);
 	free(pane->slots.items);
 	free(pane->place.cgroup);
+	free(pane->place.symbol);
+	flame_view_reset(&pane->flame.view);
+	free(pane->flame.pivot);
 	free(pane);
-}
-
-bool pane_is_list(const struct pane *pane)
-{
-	return pane->kind == PANE_TASK || pane->kind == PANE_CGROUP ||
-	       pane->kind == PANE_FUNCTION || pane->kind == PANE_GPU_TASK;
 }
 
 bool pane_can_judge(const struct pane *pane, const struct query_verdict *verdict)
@@ -64,15 +66,6 @@ bool pane_can_judge(const struct pane *pane, const struct query_verdict *verdict
 			    !(events[verdict->operands[i].events[e]].kinds & 1U << pane->kind))
 				return false;
 	return true;
-}
-
-bool pane_has_total(const struct pane *pane)
-{
-	if (!pane->frame)
-		return false;
-	if (row_kind_is(pane->kind, ROW_CORE))
-		return pane->frame->panes[0].row_count > 0;
-	return pane->kind == PANE_UNCORE && pane->frame->panes[0].row_count > 1;
 }
 
 int pane_next_column(const struct pane *pane, int from, int step)
@@ -111,29 +104,46 @@ void pane_bind(struct pane *pane, bool same_view)
 		pane->columns[i].reason = pane->query->columns[i].unsupported;
 		pane->columns[i].left_out = pane->columns[i].reason != NULL;
 	}
-	if (!same_view || pane->column_count < old_count) {
+	if (!same_view ||
+	    MAX(MAX(pane->sort, pane->leader), pane->flame.width) >= pane->column_count) {
+		pane->flame.width = -1;
 		pane->sort = pane->query->sort;
 		if (pane->sort < 0 && pane->kind != pane->columns_kind && pane->column_count)
 			pane->sort = 0;
 		pane->reverse = false;
 		pane->leader = -1;
 		pane->cursor = MAX(pane->sort, 0);
-	} else if (pane->column_count > old_count) {
-		pane->cursor = pane->column_count - 1;
+	} else if (pane->column_count > old_count || pane->cursor >= pane->column_count) {
+		pane->cursor = MAX(pane->column_count - 1, 0);
+		pane->sort = pane->sorts_by_next ? pane->cursor : pane->sort;
 	}
+	pane->sorts_by_next = false;
 	settle_columns(pane);
 }
 
-static void survey_value(struct pane_column *column, const struct value *value)
+/* What limits the counts of a column's events, such as a lack of privilege; or NULL. */
+static const char *find_limit(const struct setup *setup, const struct query_column *column)
+{
+	for (size_t i = 0; i < column->event_count; i++) {
+		const struct plan_event *event = setup_find_event(setup, column->events[i]);
+		const struct plan_counter *counter =
+			event ? &setup->plan->counters[event->counters[0]] : NULL;
+
+		if (counter && counter->state == VALUE_EXACT && counter->reason)
+			return counter->reason;
+	}
+	return NULL;
+}
+
+static void survey_value(struct pane_column *column, const struct value *value, const char *limit)
 {
 	column->denied &= value->state == VALUE_DENIED;
 	if (!value_has_number(value))
 		return;
 	column->peak = MAX(column->peak, value->number);
-	/* An estimate has its mark. Its reason is worth a note only if privilege limits it too. */
-	if (value->reason &&
-	    (value->state != VALUE_ESTIMATED || strstr(value->reason, "user mode")))
-		column->reason = value->reason;
+	/* An estimate has its mark, and needs no note. */
+	if (value->reason && (value->state != VALUE_ESTIMATED || limit))
+		column->reason = value->state != VALUE_ESTIMATED ? value->reason : limit;
 }
 
 static void survey_columns(struct pane *pane)
@@ -143,6 +153,8 @@ static void survey_columns(struct pane *pane)
 	for (int i = 0; i < pane->column_count && table->row_count; i++) {
 		struct pane_column *column = &pane->columns[i];
 
+		const char *limit = find_limit(pane->material->setup, &pane->query->columns[i]);
+
 		*column = (struct pane_column){ frame_column_is_unsupported(table, i), true };
 		if (column->left_out && !table->rows[0].values[i].absent)
 			column->reason = table->rows[0].values[i].reason;
@@ -150,26 +162,39 @@ static void survey_columns(struct pane *pane)
 			if (row == WATCHED_LINES && pane_is_list(pane))
 				break;
 			if (!row_key_is_idle(table->kind, &table->rows[row].key))
-				survey_value(column, &table->rows[row].values[i]);
+				survey_value(column, &table->rows[row].values[i], limit);
 		}
 	}
 	settle_columns(pane);
 }
 
-static struct frame *derive(const struct pane *pane, const struct snapshot *snapshot)
+static struct pane_request request_of(const struct pane *pane)
 {
-	struct pane_request request = {
+	const struct place *place = &pane->place;
+
+	return (struct pane_request){
 		.columns = pane->query,
 		.kind = pane->kind,
 		.focus = {
 			.threads = pane->threads,
 			.rollup = pane->rollup,
-			.cpus = pane->place.by_cpus ? &pane->place.cpus : NULL,
-			.cgroup = pane->place.cgroup,
-			.pid = pane->place.pid,
-			.tid = pane->place.tid,
+			.group_by = pane->group_by,
+			.cpus = place->by_cpus ? &place->cpus : NULL,
+			.cgroup = place->cgroup,
+			.pid = place->pid,
+			.tid = place->tid,
+			.ppid = place->ppid,
+			.comm = place->comm[0] ? place->comm : NULL,
+			.user = place->user[0] ? place->user : NULL,
+			.symbol = place->symbol,
+			.waits = pane->material->wait && pane_is(pane, ROW_SAMPLED) ? 1U << pane->material->wait : 0,
 		},
 	};
+}
+
+static struct frame *derive(const struct pane *pane, const struct snapshot *snapshot)
+{
+	struct pane_request request = request_of(pane);
 
 	return snapshot ? frame_derive(pane->material->setup, snapshot, &request, 1) : NULL;
 }
@@ -200,23 +225,97 @@ static void sort_rows(struct pane *pane)
 		frame_pane_sort(&pane->frame->panes[0], pane->sort, pane->reverse);
 }
 
+/* The busiest rows get a history whatever the filter, so that clearing it shows no gap. */
+static void remember_rows(struct pane *pane)
+{
+	const struct frame_pane *table = &pane->frame->panes[0];
+
+	history_advance(&pane->history);
+	if (pane_has_total(pane))
+		history_record(&pane->history, TOTAL_HISTORY_ID, table->total.values,
+			       pane->column_count);
+	for (size_t i = 0; i < table->row_count && i < WATCHED_LINES; i++)
+		history_record(&pane->history, pane_history_id(pane, &table->rows[i]),
+			       table->rows[i].values, pane->column_count);
+}
+
+static void add_up_samples(struct pane *pane)
+{
+	struct pane_request request = request_of(pane);
+
+	if (!pane->samples)
+		pane->samples = total_new(pane->material->setup, &request, 1);
+	/* An interval from before the sampling began would lower every rate. */
+	if (!pane->material->snapshot->tables[row_kinds[pane->kind].table].row_count &&
+	    !pane->frame->panes[0].row_count && !pane->sampled)
+		return;
+	pane->sampled = true;
+	total_add(pane->samples, pane->material->snapshot);
+	drop_frame(&pane->frame);
+	pane->frame = total_frame(pane->samples);
+}
+
 static void rebuild(struct pane *pane)
 {
+	bool summed = pane_is(pane, ROW_SAMPLED);
+
 	drop_frame(&pane->frame);
 	pane->frame = derive(pane, pane->material->snapshot);
 	if (!pane->frame)
 		return;
+	if (summed) {
+		remember_rows(pane);
+		add_up_samples(pane);
+	}
 	survey_columns(pane);
 	/* A frame comes in the view's order. */
 	if (pane->sort != pane->query->sort || pane->reverse || pane->mapped)
 		sort_rows(pane);
 	lines_build(pane);
-
-	history_advance(&pane->history);
-	remember_lines(pane, LINE_TOTAL, 1 + WATCHED_LINES);
+	if (pane_is(pane, ROW_HAS_STACK))
+		stacks_rebuild(pane);
+	if (summed)
+		return;
+	remember_rows(pane);
 	remember_lines(pane, pane->selected, 1);
 	if (!pane->mapped)
 		remember_lines(pane, pane->scroll, pane->body.height);
+}
+
+void pane_clear_samples(struct pane *pane)
+{
+	total_free(pane->samples);
+	pane->samples = NULL;
+	pane->sampled = false;
+}
+
+void pane_sort_by(struct pane *pane, int column)
+{
+	pane->sort = column;
+	if (column >= 0)
+		pane->cursor = column;
+	pane_arrange(pane);
+}
+
+bool pane_sort_by_name(struct pane *pane, const char *name)
+{
+	for (int i = 0; i < pane->column_count; i++) {
+		if (text_equal(pane->query->columns[i].look->name, name)) {
+			pane->reverse = false;
+			pane_sort_by(pane, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+void pane_reveal(struct pane *pane, const struct frame_row *row)
+{
+	pane->filter[0] = '\0';
+	lines_build(pane);
+	for (int i = LINE_TOTAL; i < pane->line_count; i++)
+		if (pane_line(pane, i).row == row)
+			pane_select(pane, i);
 }
 
 void pane_advance(struct pane *pane)
@@ -228,7 +327,8 @@ void pane_advance(struct pane *pane)
 void pane_rederive(struct pane *pane)
 {
 	pane_forget(pane);
-	pane->threads = pane->kind == PANE_TASK && (pane->material->threads || pane->place.pid > 0);
+	pane->threads = pane_is(pane, ROW_GROUPS) && !pane->group_by &&
+			(pane->material->threads || pane->place.pid > 0);
 	rebuild(pane);
 	pane_rebase(pane);
 }
@@ -274,35 +374,4 @@ const struct frame_row *pane_baseline_row(const struct pane *pane, const struct 
 			high = middle;
 	}
 	return NULL;
-}
-
-struct line pane_line(const struct pane *pane, int index)
-{
-	if (index == LINE_TOTAL && pane_has_total(pane))
-		return (struct line){ &pane->frame->panes[0].total };
-	return index >= 0 && index < pane->line_count ? pane->lines[index] : (struct line){ 0 };
-}
-
-bool pane_row_is_nobody(const struct pane *pane, const struct frame_row *row)
-{
-	return pane->kind == PANE_TASK && row->key.pid <= 0;
-}
-
-char *pane_row_name(const struct pane *pane, const struct frame_row *row, char *out, size_t size)
-{
-	const struct row_key *key = &row->key;
-
-	if (pane->frame && row == &pane->frame->panes[0].total)
-		snprintf(out, size, "all");
-	else if (pane->kind == PANE_CPU && key->place)
-		snprintf(out, size, "%s", key->place);
-	else if (pane->kind == PANE_CPU)
-		snprintf(out, size, "CPU %d", key->cpu);
-	else if (pane->kind == PANE_UNCORE && key->package >= 0)
-		snprintf(out, size, "%s, package %d", row_key_name(pane->kind, key), key->package);
-	else if (pane->kind == PANE_GPU && key->device)
-		snprintf(out, size, "%s %s", key->driver ? key->driver : "", key->device);
-	else
-		snprintf(out, size, "%s", row_key_name(pane->kind, key));
-	return out;
 }

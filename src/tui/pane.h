@@ -3,7 +3,9 @@
 
 #include "base/cpuset.h"
 #include "model/frame.h"
+#include "model/total.h"
 #include "tui/columns.h"
+#include "tui/flame_view.h"
 #include "tui/history.h"
 #include "tui/tui.h"
 
@@ -19,6 +21,7 @@ struct line {
 		LINE_LINGERING, /* an exited task, with the values of its last interval */
 		LINE_HELD,	/* selected, but not in this interval: it has no values */
 	} kind;
+	int depth; /* in the tree of processes */
 };
 
 /* A row that outlives its frame. */
@@ -30,7 +33,9 @@ struct kept_row {
 
 /* What drilling down has narrowed a pane to. */
 struct place {
-	int pid, tid;
+	int pid, tid, ppid;
+	char comm[TUI_TEXT_SIZE], user[TUI_TEXT_SIZE];
+	char *symbol;
 	bool by_cpus;
 	struct cpuset cpus;
 	char *cgroup;
@@ -48,7 +53,18 @@ struct pane_column {
 struct material {
 	const struct setup *setup;
 	struct snapshot *snapshot, *baseline;
-	bool threads, cmdlines;
+	bool threads, cmdlines, off_cpu;
+	enum row_wait wait;	/* off the CPU: only this kind */
+	enum group_by group_by; /* for a new pane of the view */
+	const char *(*source_line)(const char *file, int line, const char *object);
+};
+
+struct pane_flame {
+	struct flame *graph;
+	struct flame_view view;
+	int width;   /* a column, or -1 for samples */
+	char *pivot; /* the function whose callers or callees are shown, or NULL */
+	bool callers;
 };
 
 /* One table: which rows it holds, in which order, and which of them is selected. */
@@ -61,7 +77,10 @@ struct pane {
 	int column_count;
 	struct place place;
 	enum rollup rollup;
-	bool threads;
+	enum group_by group_by;
+	bool threads, tree;
+	bool above_next, has_keys; /* a flame graph that was opened with the functions after it */
+	bool sorts_by_next;	   /* the column that is about to be added */
 
 	int sort; /* a column, or -1 for ids */
 	bool reverse;
@@ -75,7 +94,10 @@ struct pane {
 	} map_choice;
 	bool mapped; /* drawn as a heat map, in the order of ids */
 
-	struct frame *frame; /* NULL before the first snapshot */
+	struct frame *frame;   /* NULL before the first snapshot */
+	struct total *samples; /* a sampled pane's frame is their sum since it was opened */
+	bool sampled;	       /* that sum has begun */
+	struct pane_flame flame;
 	struct line *lines;
 	int line_count;
 	int selected;		 /* a line, or LINE_TOTAL */
@@ -93,6 +115,11 @@ struct pane {
 	struct slots slots;
 };
 
+static inline bool pane_is(const struct pane *pane, unsigned traits)
+{
+	return row_kind_is(pane->kind, traits);
+}
+
 struct pane *pane_new(const struct material *material, enum pane_kind kind,
 		      enum pane_kind columns_kind);
 void pane_free(struct pane *pane);
@@ -108,6 +135,16 @@ void pane_advance(struct pane *pane);
 
 /* After a change of threads or roll-up, and for a new pane. */
 void pane_rederive(struct pane *pane);
+
+/* Empties a sampled pane, and keeps its history. */
+void pane_clear_samples(struct pane *pane);
+
+/* -1 is the order of ids. */
+void pane_sort_by(struct pane *pane, int column);
+bool pane_sort_by_name(struct pane *pane, const char *name);
+
+/* Selects a row of its frame, even if the filter hid it. */
+void pane_reveal(struct pane *pane, const struct frame_row *row);
 
 /* After a change of order or filter. */
 void pane_arrange(struct pane *pane);

@@ -17,18 +17,17 @@ static void paint_paper(struct pen *pen, unsigned paper)
 
 static const char *identity_heading(const struct pane *pane, enum slot_kind slot)
 {
-	static const char *const names[PANE_KIND_COUNT] = {
-		[PANE_CPU] = "",	  [PANE_TASK] = "COMMAND",
-		[PANE_CGROUP] = "CGROUP", [PANE_FUNCTION] = "FUNCTION",
-		[PANE_UNCORE] = "UNIT",	  [PANE_GPU] = "DEVICE",
-		[PANE_ENGINE] = "ENGINE", [PANE_GPU_TASK] = "COMMAND",
-	};
-
+	if (slot == SLOT_NAME && pane->group_by)
+		return pane->group_by == GROUP_BY_USER	   ? "USER"
+		       : pane->group_by == GROUP_BY_PARENT ? "PARENT"
+							   : "COMMAND";
+	if (slot == SLOT_NAME && pane_is(pane, ROW_SAMPLED))
+		return pane_is(pane, ROW_HAS_LINE) ? "LINE" : "FUNCTION";
 	if (slot == SLOT_NAME)
-		return names[pane->kind];
+		return pane_is(pane, ROW_OF_CPUS) ? "" : row_kinds[pane->kind].name_field->heading;
 	if (slot == SLOT_ID)
-		return pane->kind == PANE_TASK ? "PID" : "GPU";
-	return pane->kind == PANE_TASK ? "TID" : "PID";
+		return pane_is(pane, ROW_GROUPS) ? "PID" : "GPU";
+	return pane_is(pane, ROW_GROUPS) ? "TID" : "PID";
 }
 
 static void paint_part_key(struct pen *pen, const struct pane *pane, int column)
@@ -104,12 +103,19 @@ static void paint_slot_heading(struct pen *pen, const struct pane *pane, const s
 	case SLOT_NAME:
 		paint_identity_heading(pen, pane, slot);
 		break;
+	case SLOT_KEY:
+		(slot->field->type == ROW_FIELD_WORD ? pen_text : pen_right)(pen, TEXT_BOLD,
+									     slot->field->heading);
+		break;
 	case SLOT_OBJECT:
+		pen_text(pen, TEXT_BOLD, pane_is(pane, ROW_HAS_LINE) ? "FUNCTION" : "OBJECT");
+		break;
+	case SLOT_SOURCE:
 	case SLOT_VERDICT:
-		pen_text(pen, TEXT_BOLD, slot->kind == SLOT_OBJECT ? "OBJECT" : " VERDICT");
+		pen_text(pen, TEXT_BOLD, slot->kind == SLOT_SOURCE ? " SOURCE" : " VERDICT");
 		break;
 	case SLOT_SAMPLES:
-		pen_right(pen, TEXT_BOLD, "SAMPLES");
+		pen_right(pen, TEXT_BOLD, pane->group_by ? "TASKS" : "SAMPLES");
 		break;
 	case SLOT_VALUE:
 		pen->end++;
@@ -195,8 +201,10 @@ static void paint_value(struct pen *pen, const struct pane *pane, const struct f
 /* A short form is used where the long one would push the name out. */
 static const char *tag_of(const struct pane *pane, struct line line, bool brief)
 {
-	if (line.kind == LINE_HELD && pane->kind == PANE_TASK && !line.row->key.exited)
+	if (line.kind == LINE_HELD && pane_is(pane, ROW_GROUPS) && !line.row->key.exited)
 		return brief ? "" : " (idle)";
+	if (line.row->key.group)
+		return "";
 	if (line.row->key.exited)
 		return brief ? "†" : " (exited)";
 	if (line.row->key.includes == INCLUDES_CHILDREN)
@@ -217,13 +225,19 @@ static void paint_name(struct pen *pen, const struct pane *pane, struct line lin
 		snprintf(name, sizeof(name), "%s", cmdline);
 	else
 		pane_row_name(pane, line.row, name, sizeof(name));
+	if (line.depth) {
+		pen_take(pen, MIN(2 * (line.depth - 1), pen_room(pen) / 2));
+		pen_text(pen, INK_DIM, "└ ");
+	}
+	if (line.row->verdict)
+		style = INK_WARN;
 	if (*tag && canvas_measure(pen->canvas, name) + (int)strlen(tag) > pen_room(pen))
 		tag = tag_of(pane, line, true);
 	tag_width = canvas_measure(pen->canvas, tag);
 	pen->end -= tag_width;
 	if (name[0] == '[' && !cmdline)
 		style = INK_DIM;
-	if (pane->kind == PANE_CGROUP)
+	if (pane_is(pane, ROW_OF_TASKS | ROW_MACHINE_WIDE))
 		pen_tail(pen, style, name);
 	else
 		pen_text(pen, style, name);
@@ -237,22 +251,54 @@ static void paint_id(struct pen *pen, const struct pane *pane, const struct row_
 	int id = slot == SLOT_ID ? key->gpu : key->pid;
 	char text[ROW_ID_SIZE];
 
-	if (pane->kind == PANE_TASK)
-		id = key->pid <= 0 ? -1 : slot == SLOT_ID ? key->pid : key->tid;
+	if (pane_is(pane, ROW_GROUPS))
+		id = key->group	       ? key->ppid
+		     : key->pid <= 0   ? -1
+		     : slot == SLOT_ID ? key->pid
+				       : key->tid;
 	snprintf(text, sizeof(text), "%d", id);
 	if (id >= 0)
 		pen_right(pen, INK_DIM, text);
 }
 
+static void paint_key(struct pen *pen, const struct row_field *field, const struct row_key *key)
+{
+	struct row_field_value cell = row_field_get(field, key);
+	struct value seconds = value_exact(cell.number);
+	char text[ROW_ID_SIZE];
+
+	if (!cell.known)
+		return;
+	snprintf(text, sizeof(text), "%.0f", cell.number);
+	if (cell.text)
+		pen_text(pen, INK_DIM, cell.text);
+	else
+		pen_right(pen, INK_DIM,
+			  field->type == ROW_FIELD_SECONDS ? value_format(&seconds, "s", text)
+							   : text);
+}
+
 static void paint_measured(struct pen *pen, const struct pane *pane, const struct slot *slot,
 			   const struct frame_row *row, unsigned emphasis)
 {
-	struct value samples = value_exact((double)row->key.samples);
+	struct value samples =
+		value_exact((double)(pane->group_by ? row->key.tasks : row->key.samples));
 	char text[VALUE_TEXT_SIZE];
 
 	switch (slot->kind) {
 	case SLOT_SAMPLES:
-		pen_right(pen, emphasis, value_format(&samples, "", text));
+		if (!pane->group_by || row->key.tasks)
+			pen_right(pen, emphasis, value_format(&samples, "", text));
+		break;
+	case SLOT_KEY:
+		paint_key(pen, slot->field, &row->key);
+		break;
+	case SLOT_SOURCE:
+		if (row->key.file && pane->material->source_line)
+			pen_printf(pen, INK_PLAIN, " %s",
+				   pane->material->source_line(row->key.file, row->key.line,
+							       row->key.object)
+					   ?: "");
 		break;
 	case SLOT_VALUE:
 		pen->end++;
@@ -277,7 +323,8 @@ static void paint_slot(struct pen *pen, const struct pane *pane, const struct sl
 {
 	struct line line = pane_line(pane, index);
 	unsigned emphasis = index == LINE_TOTAL ? TEXT_BOLD : 0;
-	const char *object = line.row->key.object;
+	const char *object =
+		pane_is(pane, ROW_HAS_LINE) ? line.row->key.symbol : line.row->key.object;
 
 	if (slot->kind == SLOT_NAME) {
 		paint_name(pen, pane, line, emphasis);

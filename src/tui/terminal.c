@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <langinfo.h>
 #include <poll.h>
 #include <signal.h>
@@ -10,19 +11,28 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/spool.h"
 #include "tui/palette.h"
 
 #define ESCAPE_DELAY_MS 25
+#define MAX_BACKLOG_BYTES 262144
 
 /* A process has one terminal, and signal handlers must reach it. */
 static struct {
 	SCREEN *screen;
-	FILE *keys;
+	FILE *keys, *out;
+	int capture_fd;
+	struct spool *spool;
+	struct termios modes; /* as they were found */
 	int wake_fd, epoll_fd;
 	struct canvas next, shown;
+	bool stale;	/* what the terminal shows is not known */
 	bool has_ahead; /* what followed a lone ESC is still to be read */
 	int ahead_result;
 	wint_t ahead;
@@ -35,6 +45,30 @@ static void restore(void)
 {
 	if (terminal.screen && !isendwin())
 		endwin();
+}
+
+/* ncurses would wait for a terminal that has stalled. So it writes to memory, for the spool. */
+static void send_output_of(int (*draw)(void))
+{
+	char bytes[16384];
+	ssize_t size;
+
+	dup3(terminal.capture_fd, fileno(terminal.out), O_CLOEXEC);
+	draw();
+	dup3(STDOUT_FILENO, fileno(terminal.out), O_CLOEXEC);
+	for (off_t done = 0, end = lseek(terminal.capture_fd, 0, SEEK_CUR); done < end;
+	     done += size) {
+		size = pread(terminal.capture_fd, bytes,
+			     (size_t)MIN(end - done, (off_t)sizeof(bytes)), done);
+		if (size <= 0 || spool_write(terminal.spool, bytes, (size_t)size))
+			break;
+	}
+	lseek(terminal.capture_fd, 0, SEEK_SET);
+}
+
+static int refresh_screen(void)
+{
+	return refresh();
 }
 
 static void on_fatal_signal(int number)
@@ -87,7 +121,12 @@ static int open_descriptors(struct error *err)
 
 	terminal.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	terminal.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (terminal.wake_fd < 0 || terminal.epoll_fd < 0)
+	terminal.capture_fd = memfd_create("pmtop screen", MFD_CLOEXEC);
+	terminal.out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+	terminal.spool = spool_open(STDOUT_FILENO);
+	tcgetattr(STDOUT_FILENO, &terminal.modes);
+	if (terminal.wake_fd < 0 || terminal.epoll_fd < 0 || terminal.capture_fd < 0 ||
+	    !terminal.out)
 		return error_from_errno(err, "cannot wait for keys");
 	/* Standard input may be a recording. */
 	terminal.keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
@@ -105,9 +144,9 @@ static int start_curses(struct error *err)
 	const char *name = getenv("TERM") ? getenv("TERM") : "";
 
 	err->text[0] = '\0';
-	terminal.screen = newterm(NULL, stdout, terminal.keys);
+	terminal.screen = newterm(NULL, terminal.out, terminal.keys);
 	if (!terminal.screen) {
-		terminal.screen = newterm("xterm", stdout, terminal.keys);
+		terminal.screen = newterm("xterm", terminal.out, terminal.keys);
 		error_format(err, "TERM '%s' is unknown here: drawing for xterm", name);
 	}
 	if (!terminal.screen)
@@ -153,7 +192,15 @@ void terminal_close(void)
 {
 	SCREEN *screen = terminal.screen;
 
-	restore();
+	if (screen && !isendwin()) {
+		/* Undoes Ctrl-S. */
+		tcflow(STDOUT_FILENO, TCOOFF);
+		tcflow(STDOUT_FILENO, TCOON);
+		send_output_of(endwin);
+		spool_drain(terminal.spool);
+		tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+	}
+	spool_close(terminal.spool);
 	terminal.screen = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(terminal_signals); i++)
 		if (signal(terminal_signals[i], SIG_DFL) == SIG_IGN)
@@ -162,6 +209,9 @@ void terminal_close(void)
 		delscreen(screen);
 	if (terminal.keys && terminal.keys != stdin)
 		fclose(terminal.keys);
+	if (terminal.out)
+		fclose(terminal.out);
+	close(terminal.capture_fd);
 	close(terminal.wake_fd);
 	close(terminal.epoll_fd);
 	canvas_release(&terminal.next);
@@ -175,6 +225,7 @@ int terminal_fd(void)
 
 static void repaint(void)
 {
+	terminal.stale = false;
 	erase();
 	clearok(curscr, TRUE);
 	canvas_reset(&terminal.shown, COLS, LINES);
@@ -186,6 +237,8 @@ static void obey_signals(void)
 	eventfd_t count;
 
 	eventfd_read(terminal.wake_fd, &count);
+	if (terminal.suspend || terminal.resumed)
+		spool_drain(terminal.spool);
 	if (terminal.suspend) {
 		terminal.suspend = false;
 		restore();
@@ -202,7 +255,10 @@ static void obey_signals(void)
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	repaint();
-	refresh();
+	if (isendwin())
+		refresh();
+	else
+		send_output_of(refresh_screen);
 }
 
 /* Events that arrive together are one KEY_MOUSE, and getmouse() gives the newest first. */
@@ -237,15 +293,18 @@ static int translate(bool special, int code)
 		{ true, KEY_HOME, INPUT_HOME },	    { true, KEY_END, INPUT_END },
 		{ true, KEY_ENTER, INPUT_ENTER },   { true, KEY_BACKSPACE, INPUT_BACKSPACE },
 		{ true, KEY_BTAB, INPUT_BACK_TAB }, { true, KEY_F(1), INPUT_F1 },
-		{ true, KEY_F(10), INPUT_F10 },	    { false, '\r', INPUT_ENTER },
-		{ false, '\n', INPUT_ENTER },	    { false, '\033', INPUT_ESCAPE },
-		{ false, '\b', INPUT_BACKSPACE },   { false, '\177', INPUT_BACKSPACE },
+		{ true, KEY_F(3), INPUT_F3 },	    { true, KEY_F(4), INPUT_F4 },
+		{ true, KEY_F(5), INPUT_F5 },	    { true, KEY_F(6), INPUT_F6 },
+		{ true, KEY_F(9), INPUT_F9 },	    { true, KEY_F(10), INPUT_F10 },
+		{ false, '\r', INPUT_ENTER },	    { false, '\n', INPUT_ENTER },
+		{ false, '\033', INPUT_ESCAPE },    { false, '\b', INPUT_BACKSPACE },
+		{ false, '\177', INPUT_BACKSPACE },
 	};
 
 	if (special && code == KEY_MOUSE)
 		collect_mouse();
 	if (!special && code == INPUT_CONTROL('L'))
-		repaint();
+		terminal.stale = true;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (keys[i].special == special && keys[i].code == code)
 			return keys[i].key;
@@ -315,7 +374,7 @@ int terminal_read(struct input *input)
 
 struct canvas *terminal_canvas(void)
 {
-	if (terminal.shown.width != COLS || terminal.shown.height != LINES)
+	if (terminal.stale || terminal.shown.width != COLS || terminal.shown.height != LINES)
 		repaint();
 	canvas_reset(&terminal.next, COLS, LINES);
 	return &terminal.next;
@@ -348,8 +407,14 @@ void terminal_show(void)
 {
 	int width = terminal.next.width;
 
+	/* A terminal that has stalled gets the next picture after it goes on. */
+	if (spool_backlog(terminal.spool) > MAX_BACKLOG_BYTES) {
+		untouchwin(stdscr);
+		return;
+	}
+
 	for (int y = 0; y < terminal.next.height; y++)
 		show_line(y, &terminal.next.cells[y * width], &terminal.shown.cells[y * width],
 			  width);
-	refresh();
+	send_output_of(refresh_screen);
 }

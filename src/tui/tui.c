@@ -9,11 +9,16 @@
 #include "base/text.h"
 #include "tui/state.h"
 
-struct tui *tui_new(bool threads)
+struct tui *tui_new(const struct tui_options *options)
 {
 	struct tui *tui = xcalloc(1, sizeof(*tui));
 
-	tui->material.threads = threads;
+	tui->material = (struct material){ .threads = options->threads,
+					   .cmdlines = options->cmdlines,
+					   .off_cpu = options->off_cpu,
+					   .group_by = options->group_by,
+					   .source_line = options->source_line };
+	tui->starts_off_cpu = options->off_cpu;
 	tui->speed = 1;
 	return tui;
 }
@@ -47,6 +52,10 @@ void tui_free(struct tui *tui)
 
 struct pane *tui_current(const struct tui *tui)
 {
+	if (tui->pane_count > tui->view_pane_count + 1 &&
+	    tui->panes[tui->pane_count - 2]->has_keys &&
+	    !tui->panes[tui->pane_count - 1]->place.symbol)
+		return tui->panes[tui->pane_count - 2];
 	if (tui->pane_count > tui->view_pane_count)
 		return tui->panes[tui->pane_count - 1];
 	return tui->pane_count ? tui->panes[tui->focus] : NULL;
@@ -72,12 +81,12 @@ static bool has_same_panes(const struct tui *tui, const struct query *query)
 
 static int first_focus(const struct tui *tui)
 {
-	static const enum pane_kind preferred[] = { PANE_CGROUP, PANE_TASK, PANE_FUNCTION,
-						    PANE_GPU_TASK };
+	static const unsigned preferred[] = { ROW_HAS_STACK, ROW_OF_TASKS | ROW_MACHINE_WIDE,
+					      ROW_GROUPS, ROW_SAMPLED, ROW_HAS_PID };
 
 	for (size_t i = 0; i < ARRAY_SIZE(preferred); i++)
 		for (int pane = 0; pane < tui->view_pane_count; pane++)
-			if (tui->panes[pane]->kind == preferred[i])
+			if (pane_is(tui->panes[pane], preferred[i]))
 				return pane;
 	return 0;
 }
@@ -95,6 +104,8 @@ static void replace_panes(struct tui *tui, const struct query *query)
 		enum pane_kind kind = query->panes[i].kind;
 
 		tui->panes[i] = old[kind] ? old[kind] : pane_new(&tui->material, kind, kind);
+		if (!old[kind] && row_kind_is(kind, ROW_GROUPS))
+			tui->panes[i]->group_by = tui->material.group_by;
 		old[kind] = NULL;
 	}
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++)
@@ -111,8 +122,12 @@ void tui_use(struct tui *tui, const struct setup *setup)
 
 	forget_snapshots(tui);
 	tui->material.setup = setup;
-	if (!same_view)
+	if (!same_view) {
+		/* --off-cpu gave its columns to the first view only. */
+		tui->starts_off_cpu &= !tui->view_name;
+		tui->material.off_cpu = tui->starts_off_cpu;
 		replace_panes(tui, setup->query);
+	}
 	for (int i = 0; i < tui->pane_count; i++) {
 		pane_bind(tui->panes[i], same_view);
 		pane_rederive(tui->panes[i]);
@@ -124,16 +139,20 @@ void tui_use(struct tui *tui, const struct setup *setup)
 void tui_show(struct tui *tui, struct snapshot *snapshot, const struct tui_source *source)
 {
 	struct material *material = &tui->material;
-	bool replay = material->setup->replay;
-	bool jumped = replay && source->index != tui->source.index + 1;
+	bool replay = material->setup->replay || source->past;
+	bool jumped = (replay || tui->source.past) && source->index != tui->shown_index + 1;
+	bool passed = tui->source.passing;
 
 	tui->source = *source;
 	if (tui->paused && material->snapshot && !replay) {
 		snapshot_free(snapshot);
 		return;
 	}
+	tui->shown_index = source->index;
 	replace_snapshot(&material->snapshot, snapshot, material->baseline);
 	for (int i = 0; i < tui->pane_count; i++) {
+		if (passed)
+			pane_clear_samples(tui->panes[i]);
 		if (jumped)
 			pane_rederive(tui->panes[i]);
 		else
@@ -144,6 +163,20 @@ void tui_show(struct tui *tui, struct snapshot *snapshot, const struct tui_sourc
 void tui_set_source(struct tui *tui, const struct tui_source *source)
 {
 	tui->source = *source;
+}
+
+void tui_clear_samples(struct tui *tui)
+{
+	struct snapshot *snapshot = tui->material.snapshot;
+
+	for (int i = 0; i < tui->pane_count; i++) {
+		if (!pane_is(tui->panes[i], ROW_SAMPLED))
+			continue;
+		/* The interval on the screen has the old kind of samples too. */
+		tui->material.snapshot = tui->material.setup->replay ? snapshot : NULL;
+		pane_rederive(tui->panes[i]);
+	}
+	tui->material.snapshot = snapshot;
 }
 
 void tui_set_baseline(struct tui *tui, struct snapshot *snapshot)
@@ -191,13 +224,20 @@ struct tui_needs tui_needs(const struct tui *tui)
 	for (int i = 0; i < tui->pane_count; i++) {
 		const struct pane *pane = tui->panes[i];
 
-		if (pane->kind == PANE_FUNCTION && drilled && i < tui->view_pane_count)
+		if (pane_is(pane, ROW_SAMPLED) && drilled && i < tui->view_pane_count)
 			continue;
-		if (pane->kind == PANE_FUNCTION)
+		if (pane_is(pane, ROW_SAMPLED))
 			need_functions(pane, &needs);
 		needs.kinds |= 1U << pane->kind;
 		needs.threads |= pane->threads;
+		needs.idle_tasks |=
+			pane->tree ||
+			query_column_is_memory(tui->material.setup->query, pane->query,
+					       pane_is(pane, ROW_OF_TASKS) ? pane->sort : -1);
+		/* A task is found by any part of its command line. */
+		needs.cmdlines |= pane->filter[0] && pane_is(pane, ROW_GROUPS);
 	}
+	needs.off_cpu = tui->material.off_cpu && needs.sampled;
 	return needs;
 }
 

@@ -7,6 +7,7 @@
 #include "base/cpuset.h"
 #include "model/setup.h"
 #include "model/snapshot.h"
+#include "model/timeline.h"
 #include "tui/canvas.h"
 #include "tui/input.h"
 
@@ -30,17 +31,26 @@ struct tui_request {
 		TUI_ADD_EVENT,	 /* text, as for -e */
 		TUI_SAVE_VIEW,	 /* text */
 		TUI_INTERVAL,	 /* text, as for -d */
-		TUI_SEEK,	 /* number, from 0 */
+		TUI_SEEK,	 /* number, from 0; past the end of a live source, the present */
+		TUI_SEEK_TIME,	 /* text, as for --from */
+		TUI_SAVE_PAST,	 /* text */
+		TUI_OPEN_NODE,	 /* text: the metric whose children become columns */
+		TUI_CLOSE_NODE,	 /* text: the metric whose descendants go */
+		TUI_SIGNAL,	 /* number, to `pid` if that still is the process `born` then */
+		TUI_USER,	 /* these two are the screen's own */
+		TUI_SORT,
 	} action;
 	char text[TUI_TEXT_SIZE];
 	uint64_t number;
+	int pid;
+	uint64_t born;
 };
 
 /* What the screen needs of its source now. Pointers last until the next key or setup. */
 struct tui_needs {
 	double speed;	/* of a replay; 0 while paused */
 	unsigned kinds; /* bit (1 << kind) for each kind of pane */
-	bool threads, idle_tasks, cmdlines;
+	bool threads, idle_tasks, cmdlines, off_cpu;
 	const struct query_pane *sampled; /* the columns of the functions shown, or NULL */
 	int leader;			  /* the query's event that `L` chose, or -1 */
 	int pid, tid;			  /* these four narrow the sampling */
@@ -51,11 +61,23 @@ struct tui_needs {
 /* Where the source stands. */
 struct tui_source {
 	uint64_t interval_ns;  /* live */
-	uint64_t index, count; /* replay: of the last snapshot, from 0; 0 while unknown */
+	uint64_t index, count; /* of the last snapshot, from 0; 0 while unknown */
 	bool can_seek, ended;
+	bool past;	/* a live source has been wound back */
+	bool passing;	/* the snapshot only fills the charts, on the way to the one sought */
+	uint64_t first; /* the oldest that it has */
+	const struct timeline *timeline; /* may be NULL */
 };
 
-struct tui *tui_new(bool threads);
+/* How the screen starts. */
+struct tui_options {
+	bool threads, cmdlines, off_cpu;
+	enum group_by group_by;
+	/* The text of a line of source, or NULL. The function may be NULL too. */
+	const char *(*source_line)(const char *file, int line, const char *object);
+};
+
+struct tui *tui_new(const struct tui_options *options);
 void tui_free(struct tui *tui);
 
 /* Borrows the setup. The one before it may be gone already. */

@@ -17,7 +17,7 @@ LAYERS = {
     "pmu": ["model", "sys"],
     "symbols": ["sys"],
     "collect": ["model", "sys", "pmu", "symbols"],
-    "record": ["model"],
+    "record": ["model", "sys"],
     "output": ["model"],
     "tui": ["model"],
     "app": ["config", "collect", "record", "output", "tui"],

@@ -68,7 +68,7 @@ def test_a_process_that_is_gone_by_the_intervals_end_still_counts_for_its_cgroup
 
 @pytest.mark.parametrize("name", ["/no-such-cgroup", "../../..", "cgroup.procs"])
 def test_an_unknown_cgroup_is_refused(name):
-    assert f"there is no v2 cgroup '{name}'" in run("-G", name, status=2).stderr
+    assert f"there is no cgroup '{name}'" in run("-G", name, status=2).stderr
 
 
 def test_g_keeps_a_cgroup_that_is_made_and_removed_within_an_interval(tree):

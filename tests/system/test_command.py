@@ -18,20 +18,21 @@ def perf_stat(event, *command):
     return int(done.stderr.split(",")[0])
 
 
-@pytest.mark.parametrize("options, source", [([], "descriptors"), (["-H"], "bpf")])
-def test_page_faults_agree_with_perf_stat_and_the_status_comes_back(options, source):
-    harness.need_bpf() if source == "bpf" else harness.need_perf()
+@pytest.mark.parametrize("source", ["descriptors", "bpf"])
+def test_page_faults_agree_with_perf_stat_and_the_status_comes_back(source):
+    harness.need_bpf() if source == "bpf" else harness.need_perf(unprivileged=True)
     command = [workload("touch_pages"), "50000", "7"]
-    last = records("-e", "page-faults", *options, "--", *command, status=7)[-1]
+    last = records("-e", "page-faults", "--", *command, status=7, unprivileged=source != "bpf")[-1]
     assert (last["kind"], last["task_source"]) == ("total", source)
     assert total(last, "page-faults") == pytest.approx(perf_stat("page-faults", *command), 0.001)
     assert total(last, "page-faults") >= 50000
 
 
-def test_children_are_in_the_commands_row_which_says_so():
-    harness.need_perf()
+def test_without_bpf_children_are_in_the_commands_row_which_says_so():
+    harness.need_perf(unprivileged=True)
     script = f"{workload('touch_pages')} 10000 & {workload('touch_pages')} 20000; wait"
-    [row] = rows(records("-e", "page-faults", "--", "sh", "-c", script)[-1], "task")
+    last = records("-e", "page-faults", "--", "sh", "-c", script, unprivileged=True)[-1]
+    [row] = rows(last, "task")
     assert (row["comm"], row["includes"], row["exited"]) == ("sh", "children", True)
     assert 30000 <= row["values"]["page-faults"] < 30600
 
@@ -101,10 +102,10 @@ def test_a_whole_machine_run_shows_cpus_and_other_tasks():
 
 
 def test_a_task_that_never_runs_on_the_counted_cpu_is_not_counted():
-    harness.need_perf()
+    harness.need_perf(unprivileged=True)
     counted, pinned = harness.need_cpus(2)[:2]
     last = records("-C", counted, "-e", "page-faults", "--", workload("touch_pages"), 5000,
-                   prefix=["taskset", "-c", pinned])[-1]
+                   prefix=["taskset", "-c", pinned], unprivileged=True)[-1]
     [row] = rows(last, "task")
     assert row["values"] == {"page-faults": None}
     assert state(row, "page-faults") == "not_counted"

@@ -134,21 +134,24 @@ def test_new_threads_and_children_are_followed(unprivileged):
 
 @both_users
 @pytest.mark.parametrize("descriptors", [None, 40], ids=["ample", "few-descriptors"])
-def test_attaching_to_a_process(spawn, unprivileged, descriptors):
+@pytest.mark.parametrize("children", [[], ["--children"]], ids=["alone", "children"])
+def test_attaching_to_a_process(spawn, unprivileged, descriptors, children):
     harness.need_perf(unprivileged)
     target = start_waiting(spawn, "wait", "main", "thread", "child", "wait",
                            prefix=harness.unprivileged_prefix() if unprivileged else [])
     spawn(workload("user_loop"), 100000)
     limit = ["prlimit", f"--nofile={descriptors}"] if descriptors else []
     pmtop, found = start_pmtop(spawn, "-p", target.pid, "-e", "cpu-clock", "-d", "0.1", "--total",
-                               unprivileged=unprivileged, prefix=limit)
+                               *children, unprivileged=unprivileged, prefix=limit)
     next(found)
     release(target)
     target.stdout.readline()
     pmtop.send_signal(signal.SIGINT)
     spent = sums(rows(list(found)[-1], "function"), "cpu-clock")
-    for name in ("main_spin", "thread_spin", "child_spin"):
-        assert share(spent, name) == pytest.approx(1 / 3, abs=0.08)
+    names = ["main_spin", "thread_spin", *(["child_spin"] if children else [])]
+    assert ("child_spin" in spent) == bool(children)
+    for name in names:
+        assert share(spent, name) == pytest.approx(1 / len(names), abs=0.08)
 
 
 def test_a_thread_alone(spawn):
@@ -197,7 +200,7 @@ def test_a_task_switch_charges_no_bystander(spawn):
                   and row["object"] == str(workload("places")))
     assert bystander["samples"] > 10
     assert bystander["values"]["page-faults"] <= 1
-    assert faults[UNATTRIBUTED] > 1000
+    assert faults[UNATTRIBUTED] < 0.1 * sum(faults.values()) and sum(faults.values()) > 1000
 
 
 @pytest.mark.parametrize("leader", ["cpu-clock", "page-faults"])
@@ -214,7 +217,7 @@ def test_lost_samples_are_counted_and_charged_to_no_function(spawn):
     target = start_waiting(spawn, "wait", "shell", f"{workload('phases')} 4", "wait",
                            "shell", f"{workload('phases')} 1", "wait")
     pmtop, found = start_pmtop(spawn, "-p", target.pid, "-e", "page-faults", "-c", 1, "-d", 0.1,
-                               "--total")
+                               "--total", "--children")
     next(found)
     for signal_number in (signal.SIGSTOP, signal.SIGCONT):
         pmtop.send_signal(signal_number)

@@ -48,8 +48,8 @@ def test_time_that_steps_back_is_held(machine):
     machine.client(10, 3, 1, render(900, memory=2))
     watch.until(lambda r: memory(r) == {10: 2})
     assert set(busy_ms(watch.seen)) == {0}
-    machine.client(10, 3, 1, render(1100, memory=3))
-    assert busy_ms([watch.until(lambda r: memory(r) == {10: 3})]) == [approx(100, rel=1e-3)]
+    machine.client(10, 3, 1, render(1020, memory=3))
+    assert busy_ms([watch.until(lambda r: memory(r) == {10: 3})]) == [approx(20, rel=1e-3)]
 
 
 def test_duplicate_clients_count_once(machine):

@@ -322,7 +322,7 @@ def test_the_overview_lets_an_idle_card_suspend(machine, view, changes, rests):
         **AMD_FILES, "gpu_busy_percent": 0, "power/control": "auto",
         "power/runtime_suspended_time": 9000, "power/autosuspend_delay_ms": 15000, **changes})
     watch = machine.watch(view=view, panes="gpu" if view == "overview" else "gpu,engine")
-    assert gpu_state(watch.seen[0], "gpu_watts") == "exact"
+    assert gpu_state(watch.seen[0], "gpu_watts") == "estimated"
     with opens_in(device, device / "hwmon/hwmon3") as opened:
         if rests:
             assert gpu_state(watch.next(), "gpu_watts") == "not_counted"

@@ -36,15 +36,18 @@ def test_devices(machine):
         {(0, "sm"): 60, (0, "dec"): 80, (1, "sm"): 61})
     assert row(record, "gpu", gpu=0)["values"]["gpu_busy_pct"] == approx(80)
     total = record["panes"]["gpu"]["total"]["values"]
-    assert (total["gpu_watts"], total["gpu_celsius"]) == approx((241, 55))
+    assert total["gpu_watts"] == approx(sum(column(record, "gpu", "gpu", "gpu_watts").values()))
+    assert total["gpu_celsius"] == 55
     assert calls(machine) == ["init", "shutdown"]
 
 
 def test_energy_comes_from_the_counter_where_there_is_one(machine):
-    record = once(machine, "", "-M", "w=gpu.joules/seconds", "-d", "0.3", panes="gpu")
-    watts = column(record, "gpu", "gpu", "w")
-    assert watts == {0: approx(200, rel=0.2), 1: approx(120.5, rel=1e-3)}
-    assert [state(r, "w") for r in harness.rows(record, "gpu")] == ["exact", "estimated"]
+    record = once(machine, "", "-M", "w=gpu.joules/seconds", "-M", "gpu_watts", "-d", "0.3",
+                  panes="gpu")
+    for name in "w", "gpu_watts":
+        watts = column(record, "gpu", "gpu", name)
+        assert watts == {0: approx(200, rel=0.2), 1: approx(120.5, rel=1e-3)}
+        assert [state(r, name) for r in harness.rows(record, "gpu")] == ["exact", "estimated"]
 
 
 def test_processes(machine):
@@ -85,7 +88,7 @@ def test_unsupported_replies_cost_only_themselves(machine):
     assert reason(found, "gpu_watts") == "NVML: Not Supported"
     assert found["values"]["gpu_celsius"] == 55
     assert state(row(record, "gpu_task", gpu=1), "engine_busy_pct") == "unsupported"
-    assert row(record, "gpu", gpu=0)["values"]["gpu_watts"] == 120.5
+    assert row(record, "gpu", gpu=0)["values"]["gpu_mhz"] == 1500
 
 
 def test_an_older_memory_call(machine):
@@ -101,7 +104,7 @@ def test_a_lost_gpu_is_offline_until_it_returns(machine):
     assert {state(lost, metric) for metric in lost["values"]} == {"offline"}
     assert state(row(record, "engine", gpu=1), "engine_busy_pct") == "offline"
     assert harness.rows(record, "gpu_task", gpu=1) == []
-    assert row(record, "gpu", gpu=0)["values"]["gpu_watts"] == 120.5
+    assert row(record, "gpu", gpu=0)["values"]["gpu_mhz"] == 1500
     machine.tell_nvml("")
     watch.until(lambda r: row(r, "gpu", gpu=1)["values"]["gpu_watts"] == 120.5)
 

@@ -87,13 +87,14 @@ def test_idle_tasks(screen, spawn):
     expect(terminal, f"{sleeper.pid} sleep 1000 0.0")
 
 
-def test_a_task_that_bpf_cannot_name_is_not_listed_as_idle(terminal):
+def test_a_task_in_a_nested_pid_namespace_has_one_row_among_the_idle(terminal):
     harness.need_bpf()
     harness.need_namespaces()
     window = terminal(harness.command("-d", "0.1", "--pane", "task", prefix=beside_nested_task()))
     expect(window, "[unattributed]")
     window.keys("i")
-    assert " busy " not in expect(window, "[unattributed]", "unshare", "Quit")
+    [line] = [line for line in expect(window, "unshare", "Quit").split("\n") if " busy " in line]
+    assert " R " in line
 
 
 def test_a_new_thread_is_the_same_row_asleep_and_awake(screen, spawn, tmp_path):

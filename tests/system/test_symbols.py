@@ -243,7 +243,7 @@ def test_which_maps_are_believed(jit, folder, install, believed):
     if "chown" in install:
         harness.need_root()
     spent = jit("jit", "-", "shell", f"cd {folder}; {LIST_CODE} >list; {install}", "main")
-    assert (spent["named"] if believed else unnamed(spent, "[anon]")) > MOST
+    assert (spent["named"] if believed else spent["[jit]"]) > MOST
     assert spent["main_spin"] > MOST
 
 

@@ -29,11 +29,13 @@ def source(request):
 
 def test_short_lived_processes_get_their_cpu_time():
     harness.need_bpf()
-    done = run("-j", "-a", "-I", 100, "-e", "cpu-clock", "--", workload("churn"), 300, 1000, 5000)
-    briefs = rows(harness.parse_records(done.stdout)[-1], "task", comm="brief")
-    assert len(briefs) >= 300 and all(row["exited"] for row in briefs)
+    done = run("-j", "-a", "-I", 100, "-e", "cpu-clock", "--", "sh", "-c",
+               f"echo $$ >&2; exec {workload('churn')} 300 1000 5000")
+    parent, used_ns = map(int, done.stderr.split())
+    briefs = rows(harness.parse_records(done.stdout)[-1], "task", comm="brief", ppid=parent)
+    assert len(briefs) == 300 and all(row["exited"] for row in briefs)
     # The kernel's own figure leaves out time that a hypervisor took, so it can only be lower.
-    assert 0.99 < add_up(briefs, "cpu-clock") / int(done.stderr) < 1.5
+    assert 0.99 < add_up(briefs, "cpu-clock") / used_ns < 1.5
 
 
 def test_task_rows_add_up_to_cpu_rows_and_those_to_the_clock(spawn):
@@ -184,7 +186,7 @@ def test_out_of_descriptors_the_busiest_are_counted_and_the_rest_come_from_proc(
     crew = Crew(spawn)
     crew.do("hire 199")
     watch = Watch(spawn, "-p", crew.pid, "-e", "page-faults,minor-faults,cpu-migrations",
-                  prefix=["prlimit", "--nofile=64:64"])
+                  prefix=[*(WITHOUT_BPF if os.geteuid() == 0 else []), "prlimit", "--nofile=64:64"])
     crew.do("touch 200")
     note = notes(watch.catch_up())
     last = watch.finish()
@@ -230,34 +232,37 @@ def test_the_bpf_path_opens_nothing_per_task_on_a_refresh(spawn, tmp_path):
     harness.need_bpf()
     if harness.sanitized():
         pytest.skip("the leak checker does not run under strace")
-    spawn(workload("sleepers"), 300, 0, 1000, stdout=subprocess.PIPE).stdout.readline()
-    run("-H", "-n", 20, "-I", 20, prefix=[harness.need_program("strace"), "-o", tmp_path / "calls"])
-    calls = (tmp_path / "calls").read_text()
-    refreshes = calls[calls.index("ppoll("):]
-    assert "getdents" not in refreshes
-    assert refreshes.count('"/proc/') < 20 * 3
+    sleepers = spawn(workload("sleepers"), 300, 0, 1000, stdout=subprocess.PIPE)
+    sleepers.stdout.readline()
+
+    def refreshes(*options):
+        run("-H", "-n", 20, "-I", 20, *options,
+            prefix=[harness.need_program("strace"), "-o", tmp_path / "calls"])
+        calls = (tmp_path / "calls").read_text()
+        return calls[calls.index("ppoll("):]
+
+    default = refreshes()
+    assert "getdents" not in default and f'"/proc/{sleepers.pid}/task' not in default
+    # Resident memory is the one figure that is read for each process that ran.
+    assert '/statm"' not in refreshes("-M", "cpu_pct,runq_pct,fault_rate")
 
 
-def test_more_tasks_than_the_table_holds_are_unattributed(spawn):
+@pytest.mark.alone
+def test_more_tasks_than_the_table_holds_are_unattributed_and_mark_a_narrowed_scope(tmp_path):
     harness.need_bpf()
     if resource.getrlimit(resource.RLIMIT_NPROC)[0] in range(20000):
         pytest.skip("needs many threads")
     threads = int(Path("/proc/loadavg").read_text().split("/")[1].split()[0])
-    count = 4096 + threads + 256 * os.cpu_count() + 2000
-    *intervals, _ = records("-a", "-d", 600, "-e", "cpu-clock,page-faults", "--",
-                            workload("churn"), count, 0, 0)
-    [record] = intervals
+    count = 65536 + 2 * threads + 320 * os.cpu_count() + 4000
+    narrowed = harness.command("-j", "-o", tmp_path / "narrowed", "-a", "-u", os.getuid(),
+                               "-d", 600, "--group-by", "comm", "-e", "page-faults")
+    record, _ = records("-a", "-d", 600, "--group-by", "comm", "-e", "cpu-clock,page-faults", "--",
+                        *narrowed, "--", workload("churn"), count, 0, 0)
     assert "more tasks ran than the table" in notes(record)
-    assert add_up(rows(record, "task", comm="[unattributed]"), "page-faults") > 0
+    assert add_up(rows(record, "task", group="[unattributed]"), "page-faults") > 0
     for row in rows(record, "cpu"):
         assert row["values"]["cpu-clock"] == pytest.approx(record["interval_s"] * 1e9, rel=0.02)
-
-
-def test_a_full_table_marks_a_narrowed_scope_and_the_total():
-    harness.need_bpf()
-    threads = int(Path("/proc/loadavg").read_text().split("/")[1].split()[0])
-    last = records("-a", "-u", os.getuid(), "-d", 600, "-e", "page-faults", "--", workload("churn"),
-                   4096 + threads + 256 * os.cpu_count() + 2000, 0, 0)[-1]
+    last = harness.parse_records((tmp_path / "narrowed").read_text())[-1]
     assert "more tasks ran than the table" in notes(last)
     assert harness.state(last["panes"]["task"]["total"], "page-faults") == "estimated"
 

@@ -299,7 +299,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 			snapshot_add_row(a, kind, &blank, 0);
 		snapshot_add_note(a, kind - 1, "note %d", kind);
 	}
-	assert_int_equal(codec_put_snapshot(&buffer, a, NULL), 0);
+	assert_int_equal(codec_put_snapshot(&buffer, a, true, NULL), 0);
 	/* What a later version might add. */
 	wire_put_text(&buffer, 1000, "new");
 	wire_put_fixed64(&buffer, 1001, 1);
@@ -523,7 +523,7 @@ static void indices_that_lead_nowhere_are_refused(void **state)
 	assert_int_equal(codec_get_setup(span, &setup_back, &run, NULL), -EBADMSG);
 	specimen_add_task(snapshot, 1, "init");
 	buffer.size = 0;
-	assert_int_equal(codec_put_snapshot(&buffer, snapshot, NULL), 0);
+	assert_int_equal(codec_put_snapshot(&buffer, snapshot, true, NULL), 0);
 	span = (struct wire_span){ buffer.data, buffer.size };
 	assert_int_equal(codec_get_snapshot(span, SPECIMEN_COUNTER_COUNT - 1, &snapshot_back, NULL),
 			 -EBADMSG);

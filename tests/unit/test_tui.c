@@ -42,7 +42,8 @@ static void use_panes(struct bench *bench, const char *kinds, bool replay)
 
 static struct bench start(struct scene scene, const char *kinds)
 {
-	struct bench bench = { scene, .tui = tui_new(false), .canvas.unicode = true };
+	struct bench bench = { scene, .tui = tui_new(&(struct tui_options){ 0 }),
+			       .canvas.unicode = true };
 
 	use_panes(&bench, kinds, false);
 	show_next(&bench);

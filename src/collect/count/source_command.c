@@ -106,7 +106,7 @@ static void add_orphans(struct source_command *source, struct tree *tree)
 	while (cursor && (child = strtol(cursor, &cursor, 10)) > 0) {
 		int own_pid = pid_from_proc((int)child);
 
-		if (child == source->pid)
+		if (child == source->pid || own_pid == source->scope->witness)
 			continue;
 		if (task_read_final_usage(own_pid, &final)) {
 			add_usage(&source->reaped_orphans, &final);

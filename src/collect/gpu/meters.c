@@ -77,7 +77,7 @@ static int encode_event(const struct meter_spec *spec, const char *event, struct
 	snprintf(text, sizeof(text), spec->terms ? "%s,%s" : "%s", event, spec->terms);
 	status = spec_parse_terms(text, &terms, err);
 	if (!status)
-		status = terms_encode(&terms, target, err);
+		status = terms_encode(&terms, target, true, err);
 	target->pmu = NULL;
 	fs_names_free(&pmu.aliases);
 	return status;

@@ -82,6 +82,11 @@ static int add_generic_leader(struct group_plan *group_plan, uint32_t type, uint
 		group_plan_append(&trial, &(struct encoding){ .type = type, .config = { config } },
 				  type == PERF_TYPE_HARDWARE);
 	result = trial_opens(&trial, SAMPLE_INHERIT_NONE);
+	if (result == -EOPNOTSUPP) {
+		/* Apple's PMU does not count in guests, and wants that said. */
+		encoding->flags = ENCODING_EXCLUDE_GUEST;
+		result = trial_opens(&trial, SAMPLE_INHERIT_NONE);
+	}
 	if (result == -EACCES) {
 		encoding->flags = ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV;
 		result = trial_opens(&trial, SAMPLE_INHERIT_NONE);

@@ -1,0 +1,154 @@
+#include "record/past.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "record/codec.h"
+
+/* About what a setup takes, so that changing the view often cannot pass the bound. */
+#define SETUP_BYTES ((size_t)128 << 10)
+
+struct kept {
+	struct setup *setup;
+	uint8_t *data;
+	size_t stored_size, size;
+	int64_t time_ns;
+	uint64_t interval_ns;
+};
+
+struct past {
+	struct kept *kept;
+	size_t count, bytes;
+	uint64_t first, span_ns;
+	struct setup **setups; /* the oldest first */
+	size_t setup_count;
+};
+
+struct past *past_new(void)
+{
+	return xcalloc(1, sizeof(struct past));
+}
+
+void past_free(struct past *past)
+{
+	for (size_t i = 0; i < past->count; i++)
+		free(past->kept[i].data);
+	for (size_t i = 0; i < past->setup_count; i++)
+		setup_free(past->setups[i]);
+	free(past->kept);
+	free(past->setups);
+	free(past);
+}
+
+void past_use(struct past *past, struct setup *setup)
+{
+	*ARRAY_PUSH(past->setups, past->setup_count) = setup;
+}
+
+static void free_unused_setups(struct past *past, const struct setup *shown)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < past->setup_count; i++) {
+		bool used = past->setups[i] == shown || i + 1 == past->setup_count;
+
+		for (size_t j = 0; !used && j < past->count; j++)
+			used = past->kept[j].setup == past->setups[i];
+		if (used)
+			past->setups[left++] = past->setups[i];
+		else
+			setup_free(past->setups[i]);
+	}
+	past->setup_count = left;
+}
+
+static void forget_oldest(struct past *past, const struct setup *shown)
+{
+	size_t room = PAST_MAX_BYTES - MIN(past->setup_count * SETUP_BYTES, PAST_MAX_BYTES / 2),
+	       gone = 0;
+
+	for (; gone + 1 < past->count &&
+	       (past->bytes > room || past->span_ns - past->kept[gone].interval_ns >= PAST_MAX_NS);
+	     gone++) {
+		past->bytes -= past->kept[gone].stored_size + sizeof(struct kept);
+		past->span_ns -= past->kept[gone].interval_ns;
+		free(past->kept[gone].data);
+	}
+	past->count -= gone;
+	past->first += gone;
+	memmove(past->kept, past->kept + gone, past->count * sizeof(*past->kept));
+	free_unused_setups(past, shown);
+}
+
+void past_add(struct past *past, const struct snapshot *snapshot, const struct setup *shown)
+{
+	struct wire_buffer contents = { 0 };
+	bool fits = !codec_put_snapshot(&contents, snapshot, true, NULL);
+	uLongf size = compressBound(contents.size);
+	uint8_t *data = xreallocarray(NULL, size, 1);
+
+	if (fits && compress2(data, &size, contents.data, contents.size, Z_BEST_SPEED) == Z_OK) {
+		*ARRAY_PUSH(past->kept, past->count) =
+			(struct kept){ past->setups[past->setup_count - 1],
+				       xreallocarray(data, size, 1),
+				       size,
+				       contents.size,
+				       snapshot->time_ns,
+				       snapshot->interval_ns };
+		past->bytes += size + sizeof(struct kept);
+		past->span_ns += snapshot->interval_ns;
+		forget_oldest(past, shown);
+	} else {
+		free(data);
+	}
+	free(contents.data);
+}
+
+uint64_t past_first(const struct past *past)
+{
+	return past->first;
+}
+
+uint64_t past_end(const struct past *past)
+{
+	return past->first + past->count;
+}
+
+int64_t past_time_ns(const struct past *past, uint64_t number)
+{
+	return past->kept[number - past->first].time_ns;
+}
+
+struct snapshot *past_get(const struct past *past, uint64_t number, struct setup **setup)
+{
+	const struct kept *kept = &past->kept[number - past->first];
+	uint8_t *contents = xreallocarray(NULL, kept->size, 1);
+	struct snapshot *snapshot = NULL;
+	uLongf size = kept->size;
+
+	if (uncompress(contents, &size, kept->data, kept->stored_size) == Z_OK)
+		codec_get_snapshot((struct wire_span){ contents, size },
+				   kept->setup->plan->counter_count, &snapshot, NULL);
+	free(contents);
+	*setup = kept->setup;
+	return snapshot ? snapshot : snapshot_new(kept->setup->plan->counter_count);
+}
+
+int past_write(const struct past *past, struct record_writer *writer, struct error *err)
+{
+	struct setup *written = NULL, *setup;
+	int result = 0;
+
+	for (uint64_t number = past->first; !result && number < past_end(past); number++) {
+		struct snapshot *snapshot = past_get(past, number, &setup);
+
+		if (setup != written)
+			result = record_write_setup(writer, written = setup, err);
+		result = result ? result : record_write_snapshot(writer, snapshot, err);
+		snapshot_free(snapshot);
+	}
+	return result;
+}
