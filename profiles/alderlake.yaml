@@ -27,23 +27,48 @@ events:
     about: P cores' page walks for instruction fetches
   P.TOPDOWN.SLOTS:
     event: &slots cpu_core/config=0x400/
+    needs: slots
     about: P cores' chances to issue a micro-operation
   P.PERF_METRICS.RETIRING:
     event: cpu_core/config=0x8000/
+    needs: topdown-retiring
     companion: *slots
     about: P cores' slots that retired
   P.PERF_METRICS.BAD_SPECULATION:
     event: cpu_core/config=0x8100/
+    needs: topdown-bad-spec
     companion: *slots
     about: P cores' slots thrown away
   P.PERF_METRICS.FRONTEND_BOUND:
     event: cpu_core/config=0x8200/
+    needs: topdown-fe-bound
     companion: *slots
     about: P cores' slots left empty
   P.PERF_METRICS.BACKEND_BOUND:
     event: cpu_core/config=0x8300/
+    needs: topdown-be-bound
     companion: *slots
     about: P cores' slots that waited
+  P.PERF_METRICS.HEAVY_OPERATIONS:
+    event: cpu_core/config=0x8400/
+    needs: topdown-heavy-ops
+    companion: *slots
+    about: P cores' slots of heavy instructions
+  P.PERF_METRICS.BRANCH_MISPREDICTS:
+    event: cpu_core/config=0x8500/
+    needs: topdown-br-mispredict
+    companion: *slots
+    about: P cores' slots lost to branches
+  P.PERF_METRICS.FETCH_LATENCY:
+    event: cpu_core/config=0x8600/
+    needs: topdown-fetch-lat
+    companion: *slots
+    about: P cores' slots of wholly empty cycles
+  P.PERF_METRICS.MEMORY_BOUND:
+    event: cpu_core/config=0x8700/
+    needs: topdown-mem-bound
+    companion: *slots
+    about: P cores' slots that waited for memory
   P.INT_MISC.UOP_DROPPING:
     event: cpu_core/config=0x10ad/
     about: P cores' empty slots that were not the front end's fault
@@ -80,6 +105,12 @@ events:
   E.TOPDOWN_FE_BOUND.ALL: {event: cpu_atom/config=0x71/, about: E cores' slots left empty}
   E.TOPDOWN_BE_BOUND.ALL: {event: cpu_atom/config=0x74/, about: E cores' slots that waited}
 
+  E.TOPDOWN_BAD_SPECULATION.MISPREDICT:
+    event: cpu_atom/config=0x473/
+    about: E cores' slots lost to branches
+  E.TOPDOWN_FE_BOUND.FRONTEND_LATENCY:
+    event: cpu_atom/config=0x7271/
+    about: E cores' slots that waited for a fetch
   UNC_MC_RDCAS_COUNT_FREERUN:
     event: uncore_imc_free_running/config=0x20ff/
     optional: true
@@ -119,6 +150,25 @@ metrics:
     100 * (P.PERF_METRICS.FRONTEND_BOUND + E.TOPDOWN_FE_BOUND.ALL
     - p_core_slots * P.INT_MISC.UOP_DROPPING / max(1, P.TOPDOWN.SLOTS)) / pipeline_slots
   backend_pct: 100 * (P.PERF_METRICS.BACKEND_BOUND + E.TOPDOWN_BE_BOUND.ALL) / pipeline_slots
+  mispredict_pct: >-
+    100 * (P.PERF_METRICS.BRANCH_MISPREDICTS + E.TOPDOWN_BAD_SPECULATION.MISPREDICT)
+    / pipeline_slots
+  fetch_latency_pct: >-
+    100 * (P.PERF_METRICS.FETCH_LATENCY + E.TOPDOWN_FE_BOUND.FRONTEND_LATENCY - p_core_slots
+    * P.INT_MISC.UOP_DROPPING / max(1, P.TOPDOWN.SLOTS)) / pipeline_slots
+  # E cores do not split these, so each is a share of the P cores' slots alone.
+  heavy_ops_pct:
+    formula: 100 * P.PERF_METRICS.HEAVY_OPERATIONS / p_core_slots
+    about: P cores' slots that retired instructions of several operations, or microcode
+  light_ops_pct:
+    formula: 100 * P.PERF_METRICS.RETIRING / p_core_slots - heavy_ops_pct
+    about: P cores' slots that retired simple instructions
+  memory_bound_pct:
+    formula: 100 * P.PERF_METRICS.MEMORY_BOUND / p_core_slots
+    about: P cores' slots that waited for loads and stores
+  core_bound_pct:
+    formula: 100 * P.PERF_METRICS.BACKEND_BOUND / p_core_slots - memory_bound_pct
+    about: P cores' slots that waited for an execution unit or for an earlier result
 
   # A total would silently leave out the work done on E cores.
   flop_rate: &no_e_flops {unsupported: E cores cannot count FLOPs; p_core_flop_rate has the rest}

@@ -93,6 +93,81 @@ metrics:
     unit: operations
     label: FP_OPS
     about: Floating-point operations
+  PAPI_L1_ICM:
+    unsupported: true
+    unit: misses
+    label: L1_ICM
+    about: Instruction fetches that missed level 1
+  PAPI_L2_ICM:
+    unsupported: true
+    unit: misses
+    label: L2_ICM
+    about: Instruction fetches that missed level 2
+  PAPI_L2_ICH:
+    unsupported: true
+    unit: hits
+    label: L2_ICH
+    about: Instruction fetches that level 2 served
+  PAPI_L2_DCR:
+    unsupported: true
+    unit: loads
+    label: L2_DCR
+    about: Loads sent to level 2
+  PAPI_L2_DCW:
+    unsupported: true
+    unit: stores
+    label: L2_DCW
+    about: Stores sent to level 2
+  PAPI_L2_STM:
+    unsupported: true
+    unit: misses
+    label: L2_STM
+    about: Stores that missed level 2
+  PAPI_LD_INS:
+    unsupported: true
+    unit: loads
+    label: LD_INS
+    about: Load instructions
+  PAPI_SR_INS:
+    unsupported: true
+    unit: stores
+    label: SR_INS
+    about: Store instructions
+  PAPI_LST_INS:
+    unsupported: true
+    unit: accesses
+    label: LST_INS
+    about: Load and store instructions
+  PAPI_BR_CN:
+    unsupported: true
+    unit: branches
+    label: BR_CN
+    about: Conditional branches
+  PAPI_BR_UCN:
+    unsupported: true
+    unit: branches
+    label: BR_UCN
+    about: Unconditional branches
+  PAPI_BR_TKN:
+    unsupported: true
+    unit: branches
+    label: BR_TKN
+    about: Conditional branches that were taken
+  PAPI_BR_NTK:
+    unsupported: true
+    unit: branches
+    label: BR_NTK
+    about: Conditional branches that fell through
+  PAPI_SP_OPS:
+    unsupported: true
+    unit: operations
+    label: SP_OPS
+    about: Floating-point operations in single precision
+  PAPI_DP_OPS:
+    unsupported: true
+    unit: operations
+    label: DP_OPS
+    about: Floating-point operations in double precision
 
 verdicts:
   - label: memory-bound

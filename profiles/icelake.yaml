@@ -6,13 +6,36 @@ match: {vendor: GenuineIntel, family: 6, models: [0x6a, 0x6c]}
 
 events:
   # The four shares are fields of one register, which the kernel reads only in a group led by slots.
-  TOPDOWN.SLOTS: {event: r400, about: Chances to issue a micro-operation}
-  PERF_METRICS.RETIRING: {event: r8000, companion: r400, about: Slots that retired}
-  PERF_METRICS.BAD_SPECULATION: {event: r8100, companion: r400, about: Slots thrown away}
-  PERF_METRICS.FRONTEND_BOUND: {event: r8200, companion: r400, about: Slots left empty}
-  PERF_METRICS.BACKEND_BOUND: {event: r8300, companion: r400, about: Slots that waited}
+  # A guest may lack the register, and each would then read as slots: sysfs tells.
+  TOPDOWN.SLOTS: {event: r400, needs: slots, about: Chances to issue a micro-operation}
+  PERF_METRICS.RETIRING:
+    event: r8000
+    companion: r400
+    needs: topdown-retiring
+    about: Slots that retired
+  PERF_METRICS.BAD_SPECULATION:
+    event: r8100
+    companion: r400
+    needs: topdown-bad-spec
+    about: Slots thrown away
+  PERF_METRICS.FRONTEND_BOUND:
+    event: r8200
+    companion: r400
+    needs: topdown-fe-bound
+    about: Slots left empty
+  PERF_METRICS.BACKEND_BOUND:
+    event: r8300
+    companion: r400
+    needs: topdown-be-bound
+    about: Slots that waited
   INT_MISC.UOP_DROPPING: {event: r100d, about: Empty slots that were not the front end's fault}
   INT_MISC.CLEARS_COUNT: {event: r104010d, about: Flushes of the pipeline}
+  IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE:
+    event: r500019c
+    about: Cycles that the front end left wholly empty
+  # libpfm has other codes for these.
+  MEM_LOAD_MISC_RETIRED.UC: {event: r4d4, about: Loads of memory that cannot be cached}
+  TOPDOWN.BACKEND_BOUND_SLOTS: {event: r2a4, about: Slots that waited}
 
 metrics:
   pipeline_slots:
@@ -28,3 +51,7 @@ metrics:
     100 * (PERF_METRICS.FRONTEND_BOUND / pipeline_slots - INT_MISC.UOP_DROPPING / TOPDOWN.SLOTS)
   backend_pct: >-
     100 * (PERF_METRICS.BACKEND_BOUND / pipeline_slots + 5 * INT_MISC.CLEARS_COUNT / TOPDOWN.SLOTS)
+  fetch_latency_pct: >-
+    100 * (5 * IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE - INT_MISC.UOP_DROPPING)
+    / TOPDOWN.SLOTS
+  heavy_ops_pct: {unsupported: Ice Lake has no event for it; --import-perf gives Intel's estimate}

@@ -4,7 +4,7 @@ version: 1
 name: power9
 about: IBM POWER9, with the CPI stack and all of PAPI's presets
 extends: generic
-match: {pvr: [0x004e, 0x0f000005]}
+match: {pvr: [0x004e]}
 
 events:
   # Cycles and instructions
@@ -33,6 +33,14 @@ events:
   PM_CMPLU_STALL_THRD: {event: r1001c, about: Cycles lost to another thread's completion}
   PM_ICT_NOSLOT_CYC: {event: r100f8, about: Cycles with no instruction in flight}
   PM_CMPLU_STALL_LSU: {event: r2c010, about: Stall cycles of a load or store}
+  PM_CMPLU_STALL_DCACHE_MISS: {event: r2c012, about: Stall cycles of a miss of level 1}
+  PM_CMPLU_STALL_DMISS_L2L3: {event: r1003c, about: Those that level 2 or 3 ended}
+  PM_CMPLU_STALL_DMISS_L3MISS: {event: r4c01a, about: Those that went beyond level 3}
+  PM_CMPLU_STALL_EXEC_UNIT: {event: r2d018, about: Stall cycles of arithmetic}
+  PM_CMPLU_STALL_BRU: {event: r4d018, about: Stall cycles of a branch}
+  PM_ICT_NOSLOT_IC_MISS: {event: r2d01a, about: Empty cycles after a fetch missed}
+  PM_ICT_NOSLOT_BR_MPRED: {event: r4d01e, about: Empty cycles after a misprediction}
+  PM_ICT_NOSLOT_DISP_HELD: {event: r4e01a, about: Empty cycles with dispatch held}
   PM_CMPLU_STALL_DFU: {event: r2d012, about: Stall cycles of a decimal operation}
 
   # Loads and stores
@@ -292,26 +300,111 @@ metrics:
     unit: cycles
     label: CMPL
     about: Cycles per instruction that completed work
+    threshold: cpi_completion > 0.7 * cpi
+    advice: The core is kept busy, so only less work helps
   cpi_stall:
     formula: PM_CMPLU_STALL / PM_RUN_INST_CMPL
     unit: cycles
     label: STALL
     about: Cycles per instruction in which the oldest one waited for data or for its unit
+    threshold: cpi_stall > 0.3 * cpi
+    advice: The level below tells what it waited for
   cpi_thread:
     formula: PM_CMPLU_STALL_THRD / PM_RUN_INST_CMPL
     unit: cycles
     label: THREAD
     about: Cycles per instruction lost to the core's other threads
+    threshold: cpi_thread > 0.2 * cpi
+    advice: Other tasks share the core; pin them to separate cores
   cpi_empty:
     formula: PM_ICT_NOSLOT_CYC / PM_RUN_INST_CMPL
     unit: cycles
     label: EMPTY
     about: Cycles per instruction with nothing dispatched, as after a mispredicted branch
+    threshold: cpi_empty > 0.15 * cpi
+    advice: The level below tells what it waited for
   cpi_other:
     formula: cpi - cpi_completion - cpi_stall - cpi_thread - cpi_empty
     unit: cycles
     label: OTHER
     about: Cycles per instruction that the four other parts leave unexplained
+    threshold: cpi_other > 0.2 * cpi
+    advice: The parts take turns on one counter; try a longer interval
+  cpi_load_store:
+    formula: PM_CMPLU_STALL_LSU / PM_RUN_INST_CMPL
+    unit: cycles
+    label: LSU
+    about: Cycles per instruction in which a load or store waited
+    parent: cpi_stall
+    threshold: cpi_load_store > 0.2 * cpi
+    advice: The level below tells what it waited for
+  cpi_dcache_miss:
+    formula: PM_CMPLU_STALL_DCACHE_MISS / PM_RUN_INST_CMPL
+    unit: cycles
+    label: DMISS
+    about: Cycles per instruction in which a load missed level 1
+    parent: cpi_load_store
+    threshold: cpi_dcache_miss > 0.15 * cpi
+    advice: Shrink the working set, or walk it in order
+  cpi_l2_l3:
+    formula: PM_CMPLU_STALL_DMISS_L2L3 / PM_RUN_INST_CMPL
+    unit: cycles
+    label: L2L3
+    about: Cycles per instruction in which a load waited for level 2 or 3
+    parent: cpi_dcache_miss
+    threshold: cpi_l2_l3 > 0.1 * cpi
+    advice: Work on blocks that fit level 1
+  cpi_l3_miss:
+    formula: PM_CMPLU_STALL_DMISS_L3MISS / PM_RUN_INST_CMPL
+    unit: cycles
+    label: L3MISS
+    about: Cycles per instruction in which a load went beyond level 3
+    parent: cpi_dcache_miss
+    threshold: cpi_l3_miss > 0.1 * cpi
+    advice: Shrink the working set, or walk it in order
+  cpi_arithmetic:
+    formula: PM_CMPLU_STALL_EXEC_UNIT / PM_RUN_INST_CMPL
+    unit: cycles
+    label: ARITH
+    about: Cycles per instruction in which arithmetic was not done
+    parent: cpi_stall
+    threshold: cpi_arithmetic > 0.15 * cpi
+    advice: Break long chains of dependent operations, and avoid divisions
+  cpi_branch_unit:
+    formula: PM_CMPLU_STALL_BRU / PM_RUN_INST_CMPL
+    unit: cycles
+    label: BRU
+    about: Cycles per instruction in which a branch was not resolved
+    parent: cpi_stall
+    threshold: cpi_branch_unit > 0.1 * cpi
+    advice: Compute conditions earlier
+  cpi_icache_miss:
+    formula: PM_ICT_NOSLOT_IC_MISS / PM_RUN_INST_CMPL
+    unit: cycles
+    label: IMISS
+    about: Cycles per instruction lost to fetches that missed
+    parent: cpi_empty
+    threshold: cpi_icache_miss > 0.1 * cpi
+    advice: Bring hot code together, as profile-guided optimisation does
+  cpi_mispredict:
+    formula: PM_ICT_NOSLOT_BR_MPRED / PM_RUN_INST_CMPL
+    unit: cycles
+    label: MISPRD
+    about: Cycles per instruction lost to mispredicted branches
+    parent: cpi_empty
+    threshold: cpi_mispredict > 0.1 * cpi
+    advice: Sort the data, or compute without branching
+  cpi_dispatch_held:
+    formula: PM_ICT_NOSLOT_DISP_HELD / PM_RUN_INST_CMPL
+    unit: cycles
+    label: HELD
+    about: Cycles per instruction in which dispatch was held
+    parent: cpi_empty
+    threshold: cpi_dispatch_held > 0.1 * cpi
+    advice: Look for barriers, and for queues that long waits fill
+  remote_mem_pct: >-
+    100 * (PM_DATA_FROM_RMEM + PM_DATA_FROM_DMEM) / (PM_DATA_FROM_LMEM + PM_DATA_FROM_RMEM
+    + PM_DATA_FROM_DMEM)
   stall_pct: 100 * PM_CMPLU_STALL / PM_RUN_CYC
   empty_pct: 100 * PM_ICT_NOSLOT_CYC / PM_RUN_CYC
 

@@ -1,8 +1,8 @@
 version: 1
 name: sapphirerapids
-about: Intel Sapphire Rapids
+about: Intel Sapphire and Emerald Rapids
 extends: icelake
-match: {vendor: GenuineIntel, family: 6, models: [0x8f]}
+match: {vendor: GenuineIntel, family: 6, models: [0x8f, 0xcf]}
 
 events:
   DTLB_LOAD_MISSES.WALK_COMPLETED: {event: re12, about: Page walks for loads}
@@ -10,6 +10,47 @@ events:
   ITLB_MISSES.WALK_COMPLETED: {event: re11, about: Page walks for instruction fetches}
   INT_MISC.UOP_DROPPING: {event: r10ad, about: Empty slots that were not the front end's fault}
   INT_MISC.CLEARS_COUNT: null
+  CYCLE_ACTIVITY.STALLS_MEM_ANY: null
+  IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE: null
+  PERF_METRICS.HEAVY_OPERATIONS:
+    event: r8400
+    companion: r400
+    needs: topdown-heavy-ops
+    about: Slots of heavy instructions
+  PERF_METRICS.BRANCH_MISPREDICTS:
+    event: r8500
+    companion: r400
+    needs: topdown-br-mispredict
+    about: Slots lost to branches
+  PERF_METRICS.FETCH_LATENCY:
+    event: r8600
+    companion: r400
+    needs: topdown-fetch-lat
+    about: Slots of wholly empty cycles
+  PERF_METRICS.MEMORY_BOUND:
+    event: r8700
+    companion: r400
+    needs: topdown-mem-bound
+    about: Slots that waited for memory
+  # libpfm has other codes for these.
+  TOPDOWN.BAD_SPEC_SLOTS: {event: r4a4, about: Slots thrown away}
+  TOPDOWN.BR_MISPREDICT_SLOTS: {event: r8a4, about: Slots lost to branches}
+  TOPDOWN.MEMORY_BOUND_SLOTS: {event: r10a4, about: Slots that waited for memory}
+  UOPS_RETIRED.MS:
+    event: cpu/config=0x4c2,config1=0x8/
+    about: Operations retired from microcode
+  INT_MISC.UNKNOWN_BRANCH_CYCLES:
+    event: cpu/config=0x40ad,config1=0x7/
+    about: Cycles lost to branches that were new to the predictor
+  MEM_TRANS_RETIRED.STORE_SAMPLE: {event: r2cd, about: Sampled stores}
+  EXE.AMX_BUSY: {event: r2b7, about: Cycles with the matrix unit busy}
+  ARITH.IDIV_ACTIVE: {event: r10008b0, about: Cycles with the integer divider busy}
+  ARITH.INT_DIVIDER_ACTIVE: {event: r10008b0, about: Cycles with the integer divider busy}
 
 metrics:
   backend_pct: 100 * PERF_METRICS.BACKEND_BOUND / pipeline_slots
+  heavy_ops_pct: 100 * PERF_METRICS.HEAVY_OPERATIONS / pipeline_slots
+  mispredict_pct: 100 * PERF_METRICS.BRANCH_MISPREDICTS / pipeline_slots
+  fetch_latency_pct: >-
+    100 * (PERF_METRICS.FETCH_LATENCY / pipeline_slots - INT_MISC.UOP_DROPPING / TOPDOWN.SLOTS)
+  memory_bound_pct: 100 * PERF_METRICS.MEMORY_BOUND / pipeline_slots

@@ -47,6 +47,11 @@ events:
     event: amd_df/config=0x1000038c7/
     optional: true
     about: Transfers of 64 bytes on memory channel 7
+  ls_refills_from_sys.ls_mabresp_rmt_dram: {event: r4043, about: Those that came from remote memory}
+  ls_dispatch.ld_dispatch: {event: r129, about: Loads dispatched}
+  ls_dispatch.store_dispatch: {event: r229, about: Stores dispatched}
+  ls_dispatch.ld_st_dispatch: {event: r429, about: Operations that load and store one address}
+  ex_ret_cond: {event: rd1, about: Conditional branches}
 
 metrics:
   l1d_mpki:
@@ -81,12 +86,27 @@ metrics:
     unit: "%"
     label: L3MIS%
     about: Share of the requests to a package's level 3 caches that missed them
-  mem_read_rate: &both_ways {unsupported: the data fabric counts reads and writes as one; see mem_rate}
+  mem_read_rate: &both_ways {unsupported: the data fabric counts reads and writes as one}
   mem_write_rate: *both_ways
   mem_rate:
+    unsupported: the fabric's channels differ by model; an EPYC with eight has epyc_mem_rate
+  epyc_mem_rate:
+    unit: B/s
+    label: MEM8/s
     formula: >-
       64 * (dram_channel_data_controller_0 + dram_channel_data_controller_1
       + dram_channel_data_controller_2 + dram_channel_data_controller_3
       + dram_channel_data_controller_4 + dram_channel_data_controller_5
       + dram_channel_data_controller_6 + dram_channel_data_controller_7) / seconds
     about: Bytes moved to and from memory, on an EPYC with eight channels and one node a socket
+  remote_mem_pct: 100 * ls_refills_from_sys.ls_mabresp_rmt_dram / ls_refills_from_sys.dram
+  flops_per_byte: PAPI_FP_OPS / (64 * (dram_mpki * instructions / 1000 + l2_pf_miss_l2_l3))
+  PAPI_LD_INS:
+    formula: ls_dispatch.ld_dispatch + ls_dispatch.ld_st_dispatch
+    about: Loads dispatched, speculative ones too
+  PAPI_SR_INS:
+    formula: ls_dispatch.store_dispatch + ls_dispatch.ld_st_dispatch
+    about: Stores dispatched, speculative ones too
+  PAPI_LST_INS: PAPI_LD_INS + PAPI_SR_INS
+  PAPI_BR_CN: ex_ret_cond
+  PAPI_BR_UCN: branches - ex_ret_cond

@@ -5,7 +5,6 @@ extends: zen3
 match: {vendor: AuthenticAMD, family: 0x19, models: [0x10-0x1f, 0x60-0xaf]}
 
 events:
-  ls_any_fills_from_sys.all_dram_io: {event: r4844, about: Level 1 fills from memory or devices}
   l2_itlb_misses: {event: rf85, about: Instruction fetches that missed both levels of TLB}
   fp_ret_sse_avx_ops.all: {event: r1f03, about: Floating-point operations; takes two counters}
 
@@ -26,10 +25,14 @@ events:
   dram_channel_data_controller_5: null
   dram_channel_data_controller_6: null
   dram_channel_data_controller_7: null
+  empty_dispatch_cycles: {event: r1060001a0, about: Cycles that the front end left wholly empty}
+  ex_ret_ucode_ops: {event: r1000000c2, about: Operations retired from microcode}
+  ex_ret_brn_misp: {event: rc3, about: Mispredicted branches}
+  pipeline_restarts: {event: r96, about: Flushes that were not for a branch}
+  ex_no_retire.not_complete: {event: r2d6, about: Cycles in which the oldest operation was not done}
+  ex_no_retire.load_not_complete: {event: ra2d6, about: Those in which it was a load}
 
 metrics:
-  dram_mpki: 1000 * ls_any_fills_from_sys.all_dram_io / instructions
-
   pipeline_slots:
     formula: 6 * ls_not_halted_cyc
     unit: slots
@@ -44,7 +47,14 @@ metrics:
     unit: "%"
     label: SMT%
     about: Pipeline slots that went to the core's other thread
+    threshold: smt_pct > 30
+    advice: Another task shares the core; pin the two to separate cores
 
   mem_read_rate: 64 * umc_cas_cmd.rd / seconds
   mem_write_rate: 64 * umc_cas_cmd.wr / seconds
   mem_rate: {formula: mem_read_rate + mem_write_rate, about: Bytes moved to and from memory}
+  epyc_mem_rate: {unsupported: see mem_rate}
+  fetch_latency_pct: 100 * empty_dispatch_cycles / ls_not_halted_cyc
+  heavy_ops_pct: 100 * ex_ret_ucode_ops / pipeline_slots
+  mispredict_pct: bad_spec_pct * d_ratio(ex_ret_brn_misp, ex_ret_brn_misp + pipeline_restarts)
+  memory_bound_pct: backend_pct * d_ratio(ex_no_retire.load_not_complete, ex_no_retire.not_complete)

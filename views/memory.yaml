@@ -21,5 +21,6 @@ panes:
       - {metric: llc_miss_rate, style: spark, priority: 8}
       - {metric: llc_mpki, warn: 5, crit: 20, priority: 7}
       - {metric: dram_mpki, warn: 5, crit: 20, priority: 5}
+      - {metric: remote_mem_pct, warn: 20, crit: 50, priority: 4}
       - {metric: fault_rate, warn: 50000, crit: 200000, priority: 3}
       - {metric: major_fault_rate, warn: 10, crit: 100, priority: 2}

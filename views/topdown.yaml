@@ -17,6 +17,7 @@ panes:
       - {metric: cpi_completion, style: stack, priority: 8}
       - {metric: cpi_stall, style: stack, priority: 8}
       - {metric: cpi_thread, style: stack, priority: 8}
+      - {metric: cpi_issue, style: stack, priority: 8}
       - {metric: cpi_empty, style: stack, priority: 8}
       - {metric: cpi_other, style: stack, priority: 8}
       - {metric: stall_pct, warn: 50, crit: 75, priority: 2}

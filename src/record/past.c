@@ -9,7 +9,7 @@
 #include "record/codec.h"
 
 /* About what a setup takes, so that changing the view often cannot pass the bound. */
-#define SETUP_BYTES ((size_t)128 << 10)
+#define SETUP_BYTES ((size_t)256 << 10)
 
 struct kept {
 	struct setup *setup;
@@ -67,15 +67,15 @@ static void free_unused_setups(struct past *past, const struct setup *shown)
 
 static void forget_oldest(struct past *past, const struct setup *shown)
 {
-	size_t room = PAST_MAX_BYTES - MIN(past->setup_count * SETUP_BYTES, PAST_MAX_BYTES / 2),
-	       gone = 0;
+	size_t bytes = past->setup_count * SETUP_BYTES, gone = 0;
 
 	for (; gone + 1 < past->count &&
-	       (past->bytes > room || past->span_ns - past->kept[gone].interval_ns >= PAST_MAX_NS);
+	       (past->bytes + bytes > PAST_MAX_BYTES || past->span_ns - past->kept[gone].interval_ns >= PAST_MAX_NS);
 	     gone++) {
 		past->bytes -= past->kept[gone].stored_size + sizeof(struct kept);
 		past->span_ns -= past->kept[gone].interval_ns;
 		free(past->kept[gone].data);
+		bytes -= past->kept[gone].setup != past->kept[gone + 1].setup ? SETUP_BYTES : 0;
 	}
 	past->count -= gone;
 	past->first += gone;

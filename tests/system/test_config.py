@@ -162,16 +162,15 @@ def doubling(first, step, count):
 
 
 @pytest.mark.parametrize("content", [
-    "#" * (1024 * 1024 + 1),
+    "#" * (4 * 1024 * 1024 + 1),
     "metrics: " + "[" * 100000,
     doubling("a0: &a0 [x, x]\n", "a{0}: &a{0} [*a{1}, *a{1}]\n", 60),
     "a: &a " + "x" * 500000 + "\nb: [" + "*a," * 100 + "]\n",
     "a: &a x\nb: [" + "*a," * 5000 + "]\n",
-    doubling("events:\n", "  e{0}: r{1}\n", 5000),
+    doubling("events:\n", "  e{0}: r{1}\n", 17000),
     doubling("metrics:\n", "  m{0}: {1}\n", 5000),
-    doubling("metrics:\n  m0: 1\n", "  m{0}: m{1} + m{1}\n", 30),
     doubling("metrics:\n  m0: 1\n", "  m{0}: m{1}\n", 100),
-], ids="size nesting laughs long_alias aliases events metrics steps levels".split())
+], ids="size nesting laughs long_alias aliases events metrics levels".split())
 def test_a_file_past_a_limit_is_refused(tmp_path, content):
     assert "limit" in refusal("--check", write(tmp_path / "big.yaml", content))
 
@@ -227,3 +226,11 @@ def test_the_overview_is_full_without_a_pmu():
     for kind, least in ("cpu", 8), ("task", 4):
         values = record["panes"][kind]["total"]["values"]
         assert sum(value is not None for value in values.values()) >= least, values
+
+
+def test_a_metric_that_others_use_is_evaluated_once(tmp_path):
+    """Written out, this formula would have 2^29 terms."""
+    path = write(tmp_path / "deep.yaml", "extends: software\n"
+                 + doubling("metrics:\n  m0: seconds / seconds\n", "  m{0}: m{1} + m{1}\n", 30))
+    record, = harness.records("--profile", path, "--pane", "cpu", "-M", "m29", "-n", 1, "-d", 0.01)
+    assert record["panes"]["cpu"]["total"]["values"]["m29"] == 2 ** 29

@@ -43,17 +43,17 @@ def test_sigstop_gives_one_longer_interval_with_the_right_count(spawn):
     assert min(record["interval_s"] for record in intervals) >= 0.05
 
 
-def test_a_stalled_reader_gives_one_longer_interval_and_loses_no_time(spawn):
+def test_a_stalled_reader_does_not_hold_up_counting(spawn):
     harness.need_cpu_perf()
     process = spawn(*harness.command("-j", "-I", 10, "--raw", "--pane", "cpu", "-e", "cpu-clock"),
                     stdout=subprocess.PIPE, pipesize=4096)
-    harness.wait_until(lambda: "pipe" in Path(f"/proc/{process.pid}/wchan").read_text())
-    time.sleep(1)
-    seen = [json.loads(process.stdout.readline()) for _ in range(30)]
-    long = max(seen, key=lambda record: record["interval_s"])
-    assert long["interval_s"] >= 1
-    assert total(long, "cpu-clock", "cpu") == pytest.approx(
-        long["interval_s"] * 1e9 * len(rows(long, "cpu")), rel=0.05)
+    seen = [json.loads(process.stdout.readline())]
+    time.sleep(3)
+    while sum(record["interval_s"] for record in seen) < 3.5:
+        seen.append(json.loads(process.stdout.readline()))
+    assert max(record["interval_s"] for record in seen) < 2
+    assert sum(total(record, "cpu-clock", "cpu") for record in seen) == pytest.approx(
+        sum(record["interval_s"] for record in seen) * 1e9 * len(rows(seen[0], "cpu")), rel=0.05)
 
 
 def held(pid):

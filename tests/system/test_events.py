@@ -130,7 +130,7 @@ def test_events_work_when_libpfm_does_not_know_the_processor(sysfs):
     ("cycles}", "expected a comma"),
     ("cycles,,faults", "missing"),
     ("{}", "missing"),
-    ("sched:*", "wildcards"),
+    ("no_such_system:*", "matches no tracepoint"),
     ("../../etc/passwd", "event '"),
     pytest.param("a" * 600, "longer than", id="long"),
     pytest.param(",".join(f"r{n}" for n in range(1025)), "more than 1024", id="many"),

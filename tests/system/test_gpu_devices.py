@@ -328,7 +328,7 @@ def test_the_overview_lets_an_idle_card_suspend(machine, view, changes, rests):
             assert gpu_state(watch.next(), "gpu_watts") == "not_counted"
             assert opened() == []
         else:
-            assert gpu_state(watch.next(), "gpu_watts") == "exact"
+            assert gpu_state(watch.next(), "gpu_watts") == "estimated"
 
 
 def test_gpu_panes_reach_every_output(machine, screen):

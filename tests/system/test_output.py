@@ -158,13 +158,13 @@ def blocked_writer(spawn, blocking):
     process = spawn(*harness.command("-j", *QUICK, "-n", 3), stdout=write_end)
     os.close(write_end)
 
-    def switches():
-        with open(f"/proc/{process.pid}/status") as status:
-            return re.findall(r"State:\s+S|voluntary_ctxt_switches:\s+\d+", status.read())
+    def has_counted():
+        with open(f"/proc/{process.pid}/wchan") as wchan:
+            return "futex" in wchan.read()
 
     seen = []
-    harness.wait_until(lambda: seen.append(switches()) or seen[-20:] == [switches()] * 20
-                       and "State" in seen[-1][0], "pmtop to stall")
+    harness.wait_until(lambda: seen.append(has_counted()) or seen[-10:] == [True] * 10,
+                       "pmtop to wait for its reader")
     return process, open(read_end, "rb"), filling
 
 

@@ -79,9 +79,10 @@ def test_the_file_is_replaced_and_never_rewritten(spawn, tmp_path):
         harness.wait_until(lambda: path.read_text() != first)
         held.seek(0)
         assert held.read() == first and check(first)
+    assert path.stat().st_mode & 0o777 == 0o644
     process.terminate()
     process.wait(30)
-    assert list(tmp_path.iterdir()) == [path] and path.stat().st_mode & 0o777 == 0o644
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_failed_write_keeps_the_last_file(tmp_path):

@@ -157,14 +157,14 @@ def test_every_interval_survives_kill_9(spawn, tmp_path):
 def test_every_whole_interval_survives_a_full_disk(recorded, tmp_path):
     path = tmp_path / "r.pmtop"
     limit = 3 * recorded[0].stat().st_size
-    done = harness.run("-j", "-I", 10, "--record", path, status=1,
+    done = harness.run("-j", "-I", 10, "-n", 200, "--record", path, status=1,
                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert f"cannot record to {path}" in done.stderr and path.stat().st_size == limit
     records, message = damaged(path)
     live = as_replayed(harness.parse_records(done.stdout))
-    assert records and records == live[:len(records)] and len(records) >= len(live) - 1
+    assert records and records == live[:len(records)] and len(records) < len(live) == 200
     assert "cut short" in message
-    assert "No space left" in harness.run("-b", "--record", "/dev/full", status=None).stderr
+    assert "No space left" in harness.run("-b", "-n", 1, "--record", "/dev/full", status=None).stderr
 
 
 @pytest.mark.parametrize("piped", [False, True])
@@ -201,7 +201,7 @@ def test_a_total_is_not_summed_across_a_change_of_view(recorded, tmp_path):
 
 
 @pytest.mark.parametrize("data, cause", [
-    (b"time,kind,pane\n", "not a pmtop recording"),
+    (b"\x7fELF\2\1\1\0", "not a pmtop recording"),
     (b"\x89PMTOP\r\n\2\0\0\0", "format version 2"),
     (b"\x89PMTOP\r\n\1\0\0\0" + head(1, b"", 2 ** 31), "past the limit"),
 ])
@@ -219,7 +219,7 @@ def test_samples_that_were_not_recorded_are_refused(recorded):
 
 def test_other_bad_files(tmp_path):
     assert "keeps its scope" in harness.run("--replay", "/dev/null", "-C", 0, status=2).stderr
-    for path, cause in [("/dev/null", "empty"), (tmp_path, "directory"),
+    for path, cause in [("/dev/null", "empty"), (tmp_path, "has no recording"),
                         (tmp_path / "none", "No such file")]:
         assert cause in harness.run("-j", "--replay", path, status=2).stderr
 

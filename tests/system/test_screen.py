@@ -67,7 +67,8 @@ def test_first_screen(scene):
     expected = f"""\
  pmtop  db1 · scene · invented · bpf · 1s · self 0.10%
  REPLAY  paused      1×  2026-01-05 10:00:01  ●──────────────────────────  1/12
- ● memory-bound: postgres  ● page faults: cc1
+ CPU% !{"▆" * 11}{"▅" * 11}{"▆" * 23}{"▇" * 18} j J jump
+ ● memory-bound: postgres 100 (LL_MPKI 30.00~). It waits for memory          +1
 ─ CPUs {"─" * 62} 2 more → ─
               CPU%      IPC   LL_MPKI   FAULT/s  ■RET% ■STALL%     VERDICT
  all          31.2     1.02      6.42~    90.7k  ■■■■■■■■■■■■■■■■
@@ -85,20 +86,19 @@ def test_first_screen(scene):
      500 make +children           5.0     1.00      2.00~     700
      600 数据库                   4.0     1.00      2.00~       0
      700 a?[2Jb?c??               3.0     1.00      2.00~       0
-
  No BR_MPKI: this core counts no branches
  memory-bound: It waits for memory                                     ~ scaled
- ? Help  Enter Open  x Explain  Z Pause  , . Step  [ ] Seek  v View  q Quit
+ ? Help  Enter Open  x Explain  F Flame  Z Pause  , . Step  v View  q Quit
 """
     terminal.wait_for(lambda shown: shown == expected)
 
 
 def test_findings_name_what_is_slow_and_why(scene):
     terminal = scene(width=132, height=40)
-    expect(terminal, "Findings", "● memory-bound: postgres 100 LL_MPKI 30.00~ It waits for memory",
-           "● page faults: cc1 300 FAULT/s 90.0k It touches new memory", "CPUs")
+    expect(terminal, "Findings", "● memory-bound: postgres 100 (LL_MPKI 30.00~). It waits for",
+           "● page faults: cc1 300 (FAULT/s 90.0k). It touches new memory", "CPUs")
     terminal.keys("H")
-    expect(terminal, "● memory-bound: scanner 101 +1 more")
+    expect(terminal, "● memory-bound: scanner 101 (…) and 1 more")
     go_to(terminal, 9)
     assert "page faults" not in expect(terminal, "● memory-bound")
 
@@ -112,14 +112,14 @@ def test_findings_follow_the_path(scene):
 def test_a_share_past_its_threshold_is_a_finding(scene, tmp_path):
     view = tmp_path / "strict.yaml"
     view.write_text("version: 1\npanes: [{kind: cpu, columns: [fault_rate, "
-                    "{metric: cpu_pct, warn: 10, crit: 33}]}]\n")
+                    "{metric: cpu_pct, warn: 30, crit: 33}]}]\n")
     terminal = scene()
     go_to(terminal, 4)
     terminal.keys("v")
     terminal.type(f"{view}\r")
     expect(terminal, "● Nothing stands out", "all…26.")
     terminal.keys("}")
-    expect(terminal, "● high CPU%: 38.… over all CPUs")
+    expect(terminal, "● high: over all CPUs (CPU% 38.")
 
 
 def test_sort_and_reverse(scene):
@@ -184,7 +184,7 @@ def test_selected_task_keeps_its_line_while_idle(scene):
 def test_exited_task_lingers_dimmed(scene):
     terminal = scene()
     terminal.keys(".", ".", ".", ".")
-    expect(terminal, " 5/12", "gzip 44.0", "300 cc1 (exited) 30.0", "make")
+    expect(terminal, " 5/12", "gzip 44.0", "make", "300 cc1 (exited) 30.0")
     line = next(line for line in terminal.capture(colours=True).split("\n") if "cc1" in line)
     assert set(re.findall(r"38;5;(\d+)", line)) <= {"244", "32"}
     terminal.keys(".", ".")
@@ -194,7 +194,7 @@ def test_exited_task_lingers_dimmed(scene):
 def test_the_selection_does_not_rest_on_an_exited_task(scene):
     terminal = scene()
     terminal.keys("Right", "Right", "Right", "s", ".", ".", ".")
-    expect(terminal, " 4/12", "300 cc1 (exited)", "▸ 500 make")
+    expect(terminal, " 4/12", "▸ 500 make", "300 cc1 (exited)")
 
 
 def test_path_from_cpu_to_function(scene):
@@ -209,7 +209,7 @@ def test_path_from_cpu_to_function(scene):
     shown = expect(terminal, "› postgres 100 › scanner 101 › Functions",
                    "▸heap_scan postgres 450 45.0…0.40?", "? estimated")
     assert "parse" not in shown
-    terminal.keys("Enter")
+    terminal.keys("x")
     expect(terminal, "cpu_pct of heap_scan", "Samples 450")
     terminal.keys("Escape")
     terminal.wait_gone("cpu_pct of")
@@ -306,7 +306,7 @@ def test_sparkline_shows_history(scene):
 
 
 def test_one_line_for_each_gpu(scene):
-    terminal = scene(panes="cpu,gpu,task", gpus=8, height=30)
+    terminal = scene(panes="cpu,gpu,task", gpus=8, height=31)
     expect(terminal, "CPU 3", *(f"GPU {n} i915…{n + 1}0.0 GPU%" for n in range(8)), "postgres")
 
 
@@ -332,7 +332,7 @@ def test_columns_do_not_jump(scene):
 def test_narrow_screen_drops_the_least_important_but_never_the_sorted(scene):
     terminal = scene(panes="task")
     terminal.resize(52, 24)
-    terminal.wait_for(lambda shown: "FAULT/s" in shown and "LL_MPKI" not in shown)
+    terminal.wait_for(lambda shown: re.search("PID.* IPC +FAULT/s", shown))
     terminal.keys(">", ">")
     terminal.resize(24, 8)
     expect(terminal, "LL_MPKI▼", "postgres 30.00~")
@@ -386,7 +386,7 @@ def test_pickers_switch_view_and_profile(scene, tmp_path):
     terminal.keys("v", *"only speed")
     expect(terminal, "Views", "▸brief Only the speed")
     terminal.keys("Enter")
-    assert "CPU%" not in expect(terminal, "view brief", " 4/12", "▸ 200 gzip 2.50")
+    expect(terminal, "view brief", " 4/12", "PID COMMAND IPC▼", "▸ 200 gzip 2.50")
     terminal.keys("v", *"bad", "Enter")
     expect(terminal, "view brief", "gzip 2.50", "bad.yaml:3:")
     terminal.keys("1")

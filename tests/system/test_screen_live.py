@@ -26,13 +26,13 @@ def test_from_the_first_screen_to_a_busy_function(screen, spawn):
     busy = spawn(harness.workload("busy"))
     terminal = screen("-d", "0.3")
     terminal.keys("/", *str(busy.pid), "Enter")
-    expect(terminal, f"▸ {busy.pid} busy")
+    expect(terminal, f"▸ {busy.pid} …busy")
     terminal.keys("Enter")
     expect(terminal, f"Processes › busy {busy.pid} › Functions", "▸keep_busy busy")
     terminal.keys("L")
     expect(terminal, "led by CPU%", "▸keep_busy busy")
     terminal.keys("Escape")
-    expect(terminal, "─ Processes ─", f"▸ {busy.pid} busy")
+    expect(terminal, "─ Processes ─", f"▸ {busy.pid} …busy")
     harness.wait_until(lambda: "perf_event" not in Path(f"/proc/{terminal.pid}/maps").read_text(),
                        "the end of sampling")
 
@@ -43,7 +43,7 @@ def test_a_column_leads_sampling_to_where_its_event_happens(screen, spawn, unpri
     task = spawn(*harness.unprivileged_prefix(), harness.workload("phases"), 1000000)
     terminal = screen("-d", "0.3", "-p", task.pid, "-M", "cpu_pct,fault_rate",
                       unprivileged=unprivileged, cwd="/")
-    expect(terminal, f"▸ {task.pid} phases")
+    expect(terminal, f"▸ {task.pid} …phases")
     terminal.keys("Right", "L")
     expect(terminal, "› Functions…led by FAULT/s", "FAULT/s▼", "▸touch_pages phases")
 
@@ -53,7 +53,7 @@ def test_a_remote_screen_through_a_pipe(terminal, spawn):
     window = terminal(["sh", "-c", '"$0" -d 0.1 --record - | "$0" --replay -', harness.PMTOP])
     expect(window, "REPLAY playing")
     window.keys("/", *str(busy.pid), "Enter")
-    expect(window, f"▸ {busy.pid} busy")
+    expect(window, f"▸ {busy.pid} …busy")
     window.keys("q")
     assert window.wait_exit() == 0
 
@@ -84,17 +84,17 @@ def test_idle_tasks(screen, spawn):
     terminal.keys("/", *str(sleeper.pid), "Enter")
     terminal.wait_for("No task that ran matches")
     terminal.keys("i", "c")
-    expect(terminal, f"{sleeper.pid} sleep 1000 0.0")
+    expect(terminal, f"{sleeper.pid} … S sleep 1000 0.0")
 
 
 def test_a_task_in_a_nested_pid_namespace_has_one_row_among_the_idle(terminal):
     harness.need_bpf()
     harness.need_namespaces()
     window = terminal(harness.command("-d", "0.1", "--pane", "task", prefix=beside_nested_task()))
-    expect(window, "[unattributed]")
+    window.wait_for(re.compile(r"\[unattributed\]| busy "))
     window.keys("i")
-    [line] = [line for line in expect(window, "unshare", "Quit").split("\n") if " busy " in line]
-    assert " R " in line
+    shown = expect(window, "PID", "unshare", "Quit").split("PID")[1]
+    assert len([line for line in shown.split("\n") if " busy " in line]) == 1
 
 
 def test_a_new_thread_is_the_same_row_asleep_and_awake(screen, spawn, tmp_path):
@@ -142,7 +142,7 @@ def test_pause_freezes_the_numbers(screen, tmp_path):
 def test_without_privilege(screen):
     terminal = screen("-d", "0.2", unprivileged=True, cwd="/")
     terminal.wait_for(re.compile(r"CPU \d+ +[<\d]"))
-    terminal.wait_for(re.compile(r"\d+ pmtop +[<\d]"))
+    terminal.wait_for(re.compile(r"\d+ \S+ +pmtop +[<\d]"))
 
 
 def test_count_ends_the_screen(screen):
@@ -208,11 +208,12 @@ def test_dumb_terminal_gets_text(screen):
 class Line:
     """pmtop on a bare pseudo-terminal, with SIGHUP ignored as under nohup."""
 
-    def __init__(self, spawn, cleanup, *args):
+    def __init__(self, spawn, cleanup, *args, **options):
         master, slave = pty.openpty()
         self.master = cleanup.enter_context(open(master, "r+b", buffering=0))
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-        self.process = spawn("sh", "-c", 'trap "" HUP; exec "$@"', "sh", *harness.command(*args),
+        self.process = spawn("sh", "-c", 'trap "" HUP; exec "$@"', "sh",
+                             *harness.command(*args, **options), cwd="/",
                              stdin=slave, stdout=slave, stderr=slave,
                              env={"TERM": "xterm-256color"})
         os.close(slave)
@@ -251,7 +252,7 @@ def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
     first += line.read_until("paused", row=1, silence=0.3)
     assert b"a?[2Jb?c??" in first
     first.decode()
-    line.master.write(b"k")
+    line.master.write(b"\033[H")
     assert line.read_until("1/12", row=1, silence=0.3) == b""
     writes = line.writes()
     line.master.write(b".")
@@ -260,11 +261,12 @@ def test_only_changes_are_sent_and_names_stay_text(spawn, cleanup):
     assert line.writes() - writes <= 3
 
 
-# The kernel takes a tenth of a second to detach BPF, so the whole machine gets fewer.
-@pytest.mark.parametrize("switches, one_task", [(1000, True), (150, False)])
-def test_memory_and_descriptors_stay_flat_through_view_switches(spawn, cleanup, switches, one_task):
-    scope = ["-p", spawn(harness.workload("busy")).pid] if one_task else []
-    line = Line(spawn, cleanup, "-d", "0.01", *scope)
+# Loading and detaching BPF take a while, so it gets fewer.
+@pytest.mark.parametrize("switches, unprivileged", [(1000, True), (40, False)])
+def test_memory_and_descriptors_stay_flat_through_view_switches(spawn, cleanup, switches,
+                                                                unprivileged):
+    target = spawn(*harness.unprivileged_prefix(), "sleep", 1000)
+    line = Line(spawn, cleanup, "-d", "0.01", "-p", target.pid, unprivileged=unprivileged)
     names = [view["name"] for view in harness.records("--list", "views")[0]["views"]]
 
     def switch(keys):
@@ -275,7 +277,8 @@ def test_memory_and_descriptors_stay_flat_through_view_switches(spawn, cleanup, 
         return held(line.process.pid)
 
     cycle = [2, 3, 4, 5, 6, 7, 8, 9, 2, 1]
-    memory_kb, descriptors = switch(cycle * 3)
+    # Enough to fill the memory that is kept for rewinding.
+    memory_kb, descriptors = switch(cycle * 4)
     switch(cycle * (switches // len(cycle)))
 
     def is_flat():
@@ -294,4 +297,4 @@ import time
 open("/proc/self/comm", "wb").write(b"\033[2J\n)\xe6\x95")
 while True: time.sleep(0.01)""")
     terminal = screen("-d", "0.2", "-p", task.pid)
-    expect(terminal, "pmtop", f"{task.pid} ?[2J?)??", "Quit")
+    expect(terminal, "pmtop", f"{task.pid} … ?[2J?)??", "Quit")

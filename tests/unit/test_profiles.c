@@ -73,7 +73,7 @@ static void each_processor_gets_its_profile(void **state)
 		{ "alderlake", INTEL(0x97) },
 		{ "alderlake", INTEL(0xba) },
 		{ "intel", INTEL(0x3f) },
-		{ "intel", INTEL(0xaa) },
+		{ "meteorlake", INTEL(0xaa) }, { "skylake-client", INTEL(0x9e), true }, { "icelake-client", INTEL(0x8c) }, { "alderlake-n", INTEL(0xbe) }, { "lunarlake", INTEL(0xbd) }, { "lunarlake", INTEL(0xc6) }, { "arrowlake-h", INTEL(0xc5) }, { "sapphirerapids", INTEL(0xcf) }, { "graniterapids", INTEL(0xad) }, { "sierraforest", INTEL(0xaf) },
 		{ "x86", AMD(0x17, 0x01) },
 		{ "zen2", AMD(0x17, 0x31) },
 		{ "zen2", AMD(0x17, 0xaf) },
@@ -85,7 +85,7 @@ static void each_processor_gets_its_profile(void **state)
 		{ "x86", AMD(0x1a, 0x50) },
 		{ "x86", { "x86_64", "HygonGenuine", 0x18, 0 } },
 		{ "power9", POWER(0x004e1202) },
-		{ "power9", POWER(0x0f000005) },
+		{ "power10", POWER(0x00800200) }, { "power10", POWER(0x00820200) }, { "neoverse-n1", { "aarch64", .midr = 0x413fd0c1 } }, { "neoverse-v1", { "aarch64", .midr = 0x411fd401 } }, { "neoverse-v2", { "aarch64", .midr = 0x410fd4f1 } }, { "neoverse-n2", { "aarch64", .midr = 0x410fd492 } }, { "neoverse-n2-r0p3", { "aarch64", .midr = 0x410fd493 } },
 		{ "generic", POWER(0x0f000006) },
 		{ "generic", POWER(0x004d0200) },
 		{ "arm64", { "aarch64" } },
@@ -111,11 +111,16 @@ static void each_processor_gets_its_profile(void **state)
 static double compute(const char *name, const char *metric, const char *counts, double seconds)
 {
 	struct profile *profile = load(&(struct processor){ .arch = "" }, name, true, false);
-	struct view *view;
-	struct query *query = resolve(profile, metric, &view);
-	const struct query_column *column = &query->panes[0].columns[0];
-	struct value operands[32], result;
 	char *padded = xasprintf(" %s", counts);
+	const struct query_column *column;
+	struct value operands[32], result;
+	struct query *query;
+	struct view *view;
+
+	if (isnan(profile_get_constant(profile, "smt_on")))
+		profile_set_constant(profile, "smt_on", 0);
+	query = resolve(profile, metric, &view);
+	column = &query->panes[0].columns[0];
 
 	assert_non_null(column->formula);
 	for (size_t i = 0; i < column->event_count; i++) {
@@ -227,6 +232,14 @@ static void recipes_give_the_worked_results(void **state)
 		      "cpu_atom/config=0x3c/=200 cpu_atom/config=0xc2/=400 "
 		      "cpu_atom/config=0x71/=200 cpu_atom/config=0x74/=300",
 		      (double[]){ 40, 10, 20, 30 }, 1e-9);
+	expect("skylake", "memory_bound_pct", "cycles=250 r2c2=400 r10e=460 r10d=10 r19c=200 r140014a3=40 r40a6=10 r40004a3=60 r2a6=10 r4a6=50", 1, 15, 1e-9);
+	expect("sapphirerapids", "core_bound_pct", "r400=1000 r8000=700 r8300=300 r8700=100", 1, 20, 1e-9);
+	expect_shares("neoverse-v2", "cycles=100 stall_slot=400 op_spec=10 op_retired=8 br_mis_pred=1 stall_slot_frontend=160 stall_slot_backend=240", (double[]){ 40, 14, 19, 27 }, 1e-9);
+	expect_shares("neoverse-n2", "cycles=100 stall_slot=350 op_spec=10 op_retired=8 br_mis_pred=1 stall_slot_frontend=200 stall_slot_backend=150", (double[]){ 40, 14, 19, 27 }, 1e-9);
+	expect("zen4", "fetch_bandwidth_pct", "cycles=100 r1000001a0=180 r1060001a0=10", 1, 20, 1e-9);
+	expect("power10", "cpi_completion", "r500fa=100 r600f4=200 r100f8=10 r20004=20 r30008=30 r4c018=40", 1, 1, 1e-9);
+	expect("icelake", "flops_per_byte", "r3c7=128 cache-misses=1", 1, 2, 1e-9);
+	expect("icelake", "remote_mem_pct", "r1d3=3 r2d3=1", 1, 25, 1e-9);
 	expect("zen5", "smt_pct", "cycles=100 r1000060a0=200", 1, 25, 1e-9);
 	expect("power9", "cpi_other", stack, 1, 0.2, 1e-9);
 	expect("power9", "cpi_stall", stack, 1, 0.8, 1e-9);

@@ -182,11 +182,11 @@ static void sampling_is_needed_only_while_functions_show(void **state)
 	assert_string_equal(bench.setup->query->events[tui_needs(bench.tui).leader].def.name,
 			    "misses");
 
-	press(&bench, L"\t");
+	press(&bench, L"\033\033");
 	assert_null(tui_needs(bench.tui).sampled);
 	assert_false(tui_needs(bench.tui).threads);
 
-	press(&bench, L"\tf");
+	press(&bench, L"f");
 	assert_non_null(tui_needs(bench.tui).sampled);
 	assert_int_equal(tui_needs(bench.tui).leader, -1);
 	finish(&bench);

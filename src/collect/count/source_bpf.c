@@ -414,6 +414,10 @@ static void add_pending(struct source_bpf *source, const int *tids, size_t count
 		if (!task || task->row_interval == source->interval)
 			continue;
 		task_load(task, TASK_STAT);
+		/* The kernel can skip the hook for a switch, and then no slice ends the wait. */
+		if ((task->waits.waiting & 1U << SLICE_WAIT_RUNQ && task->state != 'R') ||
+		    (task->waits.waiting & 1U << SLICE_WAIT_BLOCKED && task->state == 'S'))
+			task->waits.waiting = 0;
 		if (task->waits.waiting || !source->config.btf || source->scope->command ||
 		    task_was_busy(task, source->now_ns))
 			add_still_thread(source, task);

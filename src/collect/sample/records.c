@@ -363,7 +363,11 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 	evlist->sampled_ns = buffer->next_ns;
 	/* Flushing took an unknown part of this increase; the next will take the rest. */
 	if (evlist->inherited && start_ns < evlist->flushed_ns) {
+		uint64_t period = group_plan_clock_period_ns(group_plan) ? 0 : group_plan->period;
+		uint64_t certain = MIN(period, increase.values[group_plan->sampler]);
+
 		increase = (struct counts){ 0 };
+		increase.values[group_plan->sampler] = certain;
 	} else if (evlist->inherited && start_ns < evlist->flushed_early_ns) {
 		struct counts whole = increase;
 

@@ -24,6 +24,7 @@ struct member {
 struct members {
 	const struct scope *scope;
 	bool descendants;
+	int command; /* as /proc numbers it */
 	pthread_mutex_t lock;
 	struct member *processes, *threads;
 	size_t swept_count;
@@ -73,7 +74,7 @@ struct members *members_new(const struct scope *scope)
 	for (size_t i = 0; i < scope->tid_count; i++)
 		add_living(&members->threads, scope->tids[i]);
 	if (scope->command)
-		add_living(&members->processes, pid_to_proc(scope->command, scope->command));
+		add_living(&members->processes, members->command = pid_to_proc(scope->command, scope->command));
 	return members;
 }
 
@@ -146,6 +147,10 @@ static bool has_named_ancestor(struct members *members, const struct task *proce
 
 	for (int i = 0; !found && i < MAX_GENERATIONS; i++) {
 		uint64_t child_born = ancestor.born;
+
+		/* The command's id stays its own until pmtop has waited for it. */
+		if (members->command > 0 && ancestor.ppid == members->command)
+			return true;
 
 		if (!read_process(&ancestor, ancestor.ppid) || ancestor.born > child_born)
 			break;

@@ -1,0 +1,25 @@
+version: 1
+name: skylake-client
+about: Intel Skylake, Kaby, Coffee, Whiskey and Comet Lake
+extends: skylake
+match: {vendor: GenuineIntel, family: 6, models: [0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6]}
+
+events:
+  FP_ARITH_INST_RETIRED.8_FLOPS: null
+  fp_arith_8_flops: null
+  FP_ARITH_INST_RETIRED.512B_PACKED_SINGLE: null
+  FP_ARITH_INST_RETIRED.512B_PACKED_DOUBLE: null
+  MEM_LOAD_L3_MISS_RETIRED.LOCAL_DRAM: null
+  MEM_LOAD_L3_MISS_RETIRED.REMOTE_DRAM: null
+
+metrics:
+  PAPI_FP_OPS: >-
+    FP_ARITH_INST_RETIRED.SCALAR + 2 * FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE + 4
+    * FP_ARITH_INST_RETIRED.4_FLOPS + 8 * FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE
+  PAPI_SP_OPS: >-
+    FP_ARITH_INST_RETIRED.SCALAR_SINGLE + 4 * FP_ARITH_INST_RETIRED.128B_PACKED_SINGLE + 8
+    * FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE
+  PAPI_DP_OPS: >-
+    FP_ARITH_INST_RETIRED.SCALAR_DOUBLE + 2 * FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE + 4
+    * FP_ARITH_INST_RETIRED.256B_PACKED_DOUBLE
+  remote_mem_pct: {unsupported: a client has one node}
