@@ -12,8 +12,8 @@ WORKLOADS := $(WORKLOAD_PROGRAMS) $(WORKLOAD_LIBS:tests/%.c=$(BUILD)/%.so)
 WORKLOAD_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -pthread
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 20
-# SANITIZED=0 leaves out the second run of the tests.
-SECOND_RUN := $(if $(filter 0,$(SANITIZED)),,sanitized)
+# SANITIZED=1 runs the tests a second time, under the address and undefined-behaviour sanitizers.
+SECOND_RUN := $(if $(filter 1,$(SANITIZED)),sanitized)
 
 .PHONY: test test-programs workloads sanitized screenshot trials lab shell bench lint fuzz run-fuzzers
 

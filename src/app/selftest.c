@@ -198,7 +198,10 @@ static struct value try_check(struct selftest *test, const struct check *check)
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		view_add_column(view, pane, &columns[i]);
 	if (configure_make_setup(test->app, test->profile, view, NULL, &setup, &err))
-		reason = text_intern(err.text);
+		reason = strcmp(check->name, check->formula) == 0 &&
+					 !profile_find_metric(test->profile, check->name)
+				 ? "this profile has no such metric"
+				 : text_intern(err.text);
 	reason = reason ? reason : setup->query->panes->columns->unsupported;
 	for (size_t i = 0; !reason && i < setup->plan->counter_count; i++)
 		reason = setup->plan->counters[i].state ? setup->plan->counters[i].reason : NULL;

@@ -36,6 +36,8 @@ static const struct sim_pmu *find_pmu(const struct perf_event_attr *attr)
 	uint64_t type = is_generic(attr) ? attr->config >> 32 : attr->type;
 	bool any_core = (is_generic(attr) && !type) || type == PERF_TYPE_RAW;
 
+	if (is_generic(attr) && type && sim.no_extended_type)
+		return NULL;
 	for (size_t i = 0; i < sim.pmu_count; i++)
 		if (sim.pmus[i].type == type)
 			return &sim.pmus[i];
@@ -74,8 +76,11 @@ static int check_driver(const struct sim_pmu *pmu, const struct perf_event_attr 
 {
 	if (cpu >= 0 && !sim_pmu_covers(pmu, cpu))
 		return -ENOENT;
-	if (attr->sample_period)
+	if (attr->sample_period || (pmu->core && sim.must_exclude_guest && !attr->exclude_guest))
 		return -EOPNOTSUPP;
+	/* x86 has no precise events but sampling ones. */
+	if (pmu->core && attr->precise_ip)
+		return -EINVAL;
 	if ((pmu->device && tid >= 0) ||
 	    (pmu->modeless && (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
 			       attr->exclude_guest)))

@@ -82,6 +82,8 @@ struct sim {
 	struct cpuset online;
 	int paranoid;
 	bool privileged, bpf;
+	bool no_extended_type;	 /* as on Arm before Linux 6.6 */
+	bool must_exclude_guest; /* as with Apple's PMU */
 	double idle_speed;
 	char *sysfs, *procfs;
 	FILE *log;

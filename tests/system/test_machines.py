@@ -279,6 +279,9 @@ def test_a_foreign_profile_programs_nothing(tmp_path, profile):
 
 def add_topdown(machine, pmu):
     """Ten slots a nanosecond: 40% retire, 10% are wasted, 20% and 30% stall."""
+    names = ["slots", *(f"topdown-{name}" for name in ("retiring", "bad-spec", "fe-bound", "be-bound"))]
+    for name, config in zip(names, (SLOTS, *SHARES)):
+        machine.write(f"sys/bus/event_source/devices/{pmu}/events/{name}", f"config={config:#x}")
     machine.event(pmu, SLOTS, 10, counters=1 << 32)
     for config, per_ns in zip(SHARES, (4, 1, 2, 3)):
         machine.event(pmu, config, per_ns, counters=0, leader=SLOTS)
@@ -302,6 +305,47 @@ def test_slots_leads_the_top_down_group(tmp_path, bpf):
     record = machine.records("-n", 3, "--view", "topdown")[-1]
     for row in *rows(record, "cpu"), *rows(record, "task", pid=100):
         assert topdown(row) == near([40, 10, 20, 30]) and not row["quality"].get("retiring_pct")
+
+
+def test_a_guest_without_the_top_down_register_has_no_shares(tmp_path):
+    """Its kernel takes the codes and gives the slots for each, but hides the names."""
+    machine = Machine(tmp_path, processor=ICE_LAKE)
+    machine.core(counters=8, files={"events/slots": "config=0x400"})
+    row = rows(machine.records("-n", 1, "-M", "retiring_pct")[0], "cpu")[0]
+    assert state(row, "retiring_pct") == "unsupported"
+
+
+def test_two_kinds_of_core_before_the_extended_type(tmp_path):
+    machine = Machine(tmp_path, range(2), no_extended_type=1)
+    for cpu, (name, speed) in enumerate((("armv8_cortex_a53", 1), ("armv8_cortex_a72", 3))):
+        machine.core(name, 8 + cpu, cpus=[cpu], others=None,
+                     files={"events/cpu_cycles": "event=0x11", "events/inst_retired": "event=0x8"})
+        machine.event(name, 0x11, 2)
+        machine.event(name, 0x8, speed)
+    record, = machine.records("-n", 1, "--pane", "cpu", "-M", "ipc")
+    assert [row["values"]["ipc"] for row in rows(record, "cpu")] == near([0.5, 1.5])
+
+
+def test_a_pmu_that_counts_only_with_exclude_guest(tmp_path):
+    machine = Machine(tmp_path, must_exclude_guest=1)
+    machine.core()
+    record, = machine.records("-n", 1, "--pane", "cpu", "-M", "ipc")
+    assert rows(record, "cpu")[0]["values"]["ipc"] == near(1.5)
+
+
+def test_a_precise_event_counts_without_a_period(tmp_path):
+    machine = Machine(tmp_path)
+    machine.core()
+    record, = machine.records("-n", 1, "--pane", "cpu", "-e", "cycles:pp")
+    assert rows(record, "cpu")[0]["values"]["cycles:pp"] == near(2e9)
+
+
+def test_a_name_that_one_kind_of_core_lacks_is_no_zero(tmp_path):
+    machine = hybrid(tmp_path)
+    machine.write("sys/bus/event_source/devices/cpu_core/events/only-big", "event=0x42")
+    machine.event("cpu_core", 0x42, 1)
+    found = rows(machine.records("-n", 1, "--pane", "cpu", "-e", "only-big")[0], "cpu")
+    assert [state(row, "only-big") for row in found] == 2 * ["exact"] + 2 * ["unsupported"]
 
 
 def test_a_typed_top_down_event_gets_its_leader(tmp_path):

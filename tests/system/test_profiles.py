@@ -9,7 +9,8 @@ import pytest
 import harness
 from simulated import Machine
 
-PROFILES = sorted(path.stem for path in harness.ROOT.glob("profiles/*.yaml"))
+PROFILES = sorted(path.stem for path in harness.ROOT.glob("profiles/*.yaml")
+                  if path.stem != "common")
 CORES = {
     "skylake": ["Skylake-SP"], "skylake-smt": ["Skylake-SP"], "icelake": ["Ice Lake-SP"],
     "sapphirerapids": ["Sapphire Rapids"], "alderlake": ["Alder Lake P", "Alder Lake E"],
@@ -56,9 +57,8 @@ def coded_events(profile):
 @pytest.mark.parametrize("profile", CORES)
 def test_x86_encodings_agree_with_the_vendors(profile):
     rows = [row for row in table("x86-events.tsv") if row["cpu"] in CORES[profile]]
-    events = list(coded_events(profile))
-    assert len(events) >= 10
-    for name, pmu, code in events:
+    checked = 0
+    for name, pmu, code in coded_events(profile):
         name = re.sub(r"^[PE]\.", "", name)
         wanted = 0
         for row in rows:
@@ -66,7 +66,10 @@ def test_x86_encodings_agree_with_the_vendors(profile):
                     row["event name"] == name
                     or re.fullmatch(SYNONYMS.get(name, ""), row["event name"])):
                 wanted |= int(row["encoding"].split("config=")[1], 16)
-        assert code == wanted, name
+        # tests/trials checks the others against perf's tables.
+        assert not wanted or code == wanted, name
+        checked += bool(wanted)
+    assert checked >= 10
 
 
 def test_power9_encodings_agree_with_libpfm():
@@ -112,6 +115,7 @@ def saved_machine(folder, pmus):
 
 
 def uncore(folder, pmus, profile, view):
+    folder.mkdir(exist_ok=True)
     here = folder / "here.yaml"
     here.write_text(f"extends: {profile}\nmatch: {{}}\n")
     record, = harness.records("--sysfs", saved_machine(folder / "sys", pmus), "--profile", here,
@@ -130,6 +134,18 @@ def test_watts_and_idle_states(tmp_path):
     for row in "cstate_pkg", "total":
         assert rows[row]["package_c2_pct"] == pytest.approx(25, rel=0.05)
     assert rows["power"]["core_c6_pct"] is rows["total"]["dram_watts"] is None
+
+
+@pytest.mark.parametrize("pmu, event", [
+    ("uncore_imc", "data_reads"), ("uncore_imc_free_running_0", "data_read"),
+    ("uncore_imc_0", "cas_count_read")])
+def test_intels_memory_controllers_and_deep_idle_states(tmp_path, pmu, event):
+    pmus = {pmu: {event: 1e-9}, "msr": {"tsc": 4},
+            "cstate_core": {"c6-residency": 1, "c7-residency": 2}}
+    assert uncore(tmp_path / "a", pmus, "intel", "memory")["total"]["mem_read_rate"] == (
+        pytest.approx(1 << 20, rel=0.05))
+    assert uncore(tmp_path / "b", pmus, "intel", "power")["total"]["core_c6_pct"] == (
+        pytest.approx(75, rel=0.05))
 
 
 def test_power9_memory_controllers_add_up(tmp_path):

@@ -306,7 +306,7 @@ def test_sparkline_shows_history(scene):
 
 
 def test_one_line_for_each_gpu(scene):
-    terminal = scene(panes="cpu,gpu,task", gpus=8, height=31)
+    terminal = scene(panes="cpu,gpu,task", gpus=8, height=40)
     expect(terminal, "CPU 3", *(f"GPU {n} i915…{n + 1}0.0 GPU%" for n in range(8)), "postgres")
 
 

@@ -73,7 +73,16 @@ static void each_processor_gets_its_profile(void **state)
 		{ "alderlake", INTEL(0x97) },
 		{ "alderlake", INTEL(0xba) },
 		{ "intel", INTEL(0x3f) },
-		{ "meteorlake", INTEL(0xaa) }, { "skylake-client", INTEL(0x9e), true }, { "icelake-client", INTEL(0x8c) }, { "alderlake-n", INTEL(0xbe) }, { "lunarlake", INTEL(0xbd) }, { "lunarlake", INTEL(0xc6) }, { "arrowlake-h", INTEL(0xc5) }, { "sapphirerapids", INTEL(0xcf) }, { "graniterapids", INTEL(0xad) }, { "sierraforest", INTEL(0xaf) },
+		{ "meteorlake", INTEL(0xaa) },
+		{ "skylake-client", INTEL(0x9e), true },
+		{ "icelake-client", INTEL(0x8c) },
+		{ "alderlake-n", INTEL(0xbe) },
+		{ "lunarlake", INTEL(0xbd) },
+		{ "lunarlake", INTEL(0xc6) },
+		{ "arrowlake-h", INTEL(0xc5) },
+		{ "sapphirerapids", INTEL(0xcf) },
+		{ "graniterapids", INTEL(0xad) },
+		{ "sierraforest", INTEL(0xaf) },
 		{ "x86", AMD(0x17, 0x01) },
 		{ "zen2", AMD(0x17, 0x31) },
 		{ "zen2", AMD(0x17, 0xaf) },
@@ -85,7 +94,13 @@ static void each_processor_gets_its_profile(void **state)
 		{ "x86", AMD(0x1a, 0x50) },
 		{ "x86", { "x86_64", "HygonGenuine", 0x18, 0 } },
 		{ "power9", POWER(0x004e1202) },
-		{ "power10", POWER(0x00800200) }, { "power10", POWER(0x00820200) }, { "neoverse-n1", { "aarch64", .midr = 0x413fd0c1 } }, { "neoverse-v1", { "aarch64", .midr = 0x411fd401 } }, { "neoverse-v2", { "aarch64", .midr = 0x410fd4f1 } }, { "neoverse-n2", { "aarch64", .midr = 0x410fd492 } }, { "neoverse-n2-r0p3", { "aarch64", .midr = 0x410fd493 } },
+		{ "power10", POWER(0x00800200) },
+		{ "power10", POWER(0x00820200) },
+		{ "neoverse-n1", { "aarch64", .midr = 0x413fd0c1 } },
+		{ "neoverse-v1", { "aarch64", .midr = 0x411fd401 } },
+		{ "neoverse-v2", { "aarch64", .midr = 0x410fd4f1 } },
+		{ "neoverse-n2", { "aarch64", .midr = 0x410fd492 } },
+		{ "neoverse-n2-r0p3", { "aarch64", .midr = 0x410fd493 } },
 		{ "generic", POWER(0x0f000006) },
 		{ "generic", POWER(0x004d0200) },
 		{ "arm64", { "aarch64" } },
@@ -232,12 +247,24 @@ static void recipes_give_the_worked_results(void **state)
 		      "cpu_atom/config=0x3c/=200 cpu_atom/config=0xc2/=400 "
 		      "cpu_atom/config=0x71/=200 cpu_atom/config=0x74/=300",
 		      (double[]){ 40, 10, 20, 30 }, 1e-9);
-	expect("skylake", "memory_bound_pct", "cycles=250 r2c2=400 r10e=460 r10d=10 r19c=200 r140014a3=40 r40a6=10 r40004a3=60 r2a6=10 r4a6=50", 1, 15, 1e-9);
-	expect("sapphirerapids", "core_bound_pct", "r400=1000 r8000=700 r8300=300 r8700=100", 1, 20, 1e-9);
-	expect_shares("neoverse-v2", "cycles=100 stall_slot=400 op_spec=10 op_retired=8 br_mis_pred=1 stall_slot_frontend=160 stall_slot_backend=240", (double[]){ 40, 14, 19, 27 }, 1e-9);
-	expect_shares("neoverse-n2", "cycles=100 stall_slot=350 op_spec=10 op_retired=8 br_mis_pred=1 stall_slot_frontend=200 stall_slot_backend=150", (double[]){ 40, 14, 19, 27 }, 1e-9);
-	expect("zen4", "fetch_bandwidth_pct", "cycles=100 r1000001a0=180 r1060001a0=10", 1, 20, 1e-9);
-	expect("power10", "cpi_completion", "r500fa=100 r600f4=200 r100f8=10 r20004=20 r30008=30 r4c018=40", 1, 1, 1e-9);
+	expect("skylake", "memory_bound_pct",
+	       "cycles=250 r2c2=400 r10e=460 r10d=10 r19c=200 r140014a3=40 r40a6=10 r40004a3=60 "
+	       "r2a6=10 r4a6=50",
+	       1, 15, 1e-9);
+	expect("sapphirerapids", "core_bound_pct", "r400=1000 r8000=700 r8300=300 r8700=100", 1, 20,
+	       1e-9);
+	expect_shares("neoverse-v2",
+		      "cycles=100 stall_slot=400 op_spec=10 op_retired=8 br_mis_pred=1 "
+		      "stall_slot_frontend=160 stall_slot_backend=240",
+		      (double[]){ 40, 14, 19, 27 }, 1e-9);
+	expect_shares("neoverse-n2",
+		      "cycles=100 stall_slot=350 op_spec=10 op_retired=8 br_mis_pred=1 "
+		      "stall_slot_frontend=200 stall_slot_backend=150",
+		      (double[]){ 40, 14, 19, 27 }, 1e-9);
+	expect("zen4", "fetch_bandwidth_pct", "cycles=100 r1000001a0=180 r1060001a0=10", 1, 20,
+	       1e-9);
+	expect("power10", "cpi_completion",
+	       "r500fa=100 r600f4=200 r100f8=10 r20004=20 r30008=30 r4c018=40", 1, 1, 1e-9);
 	expect("icelake", "flops_per_byte", "r3c7=128 cache-misses=1", 1, 2, 1e-9);
 	expect("icelake", "remote_mem_pct", "r1d3=3 r2d3=1", 1, 25, 1e-9);
 	expect("zen5", "smt_pct", "cycles=100 r1000060a0=200", 1, 25, 1e-9);
@@ -249,7 +276,7 @@ static void recipes_give_the_worked_results(void **state)
 	expect("icelake", "vector_pct", "r3c7=4 r18c7=3", 1, 75, 1e-9);
 	expect("power9", "flop_rate", "r45050=1 r4d052=10 r45052=100 r4d054=1000", 1, 8421, 0);
 	expect("zen4", "mem_rate", "amd_umc/config=0x10a/=3 amd_umc/config=0x20a/=1", 2, 128, 0);
-	expect("skylake", "mem_read_rate", "uncore_imc/cas_count_read/=1", 1, 1 << 20, 0);
+	expect("skylake", "mem_read_rate", "uncore_imc/data_reads/=1", 1, 1 << 20, 0);
 }
 
 static void frequencies_follow_turbostat(void **state)

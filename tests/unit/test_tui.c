@@ -182,7 +182,7 @@ static void sampling_is_needed_only_while_functions_show(void **state)
 	assert_string_equal(bench.setup->query->events[tui_needs(bench.tui).leader].def.name,
 			    "misses");
 
-	press(&bench, L"\033\033");
+	press(&bench, (wchar_t[]){ INPUT_ESCAPE, INPUT_ESCAPE, 0 });
 	assert_null(tui_needs(bench.tui).sampled);
 	assert_false(tui_needs(bench.tui).threads);
 

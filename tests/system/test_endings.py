@@ -1,0 +1,100 @@
+"""Nothing is lost or leaked, and a command ends as it would without pmtop."""
+
+import gzip
+import os
+import signal
+import subprocess
+
+import pytest
+
+import harness
+from harness import run, workload
+
+
+def test_a_commands_output_stays_its_own():
+    done = run("-e", "page-faults", "--", "gzip", input=b"data", text=False)
+    assert gzip.decompress(done.stdout) == b"data" and done.stderr.count("page-faults") == 1
+
+
+def test_a_crash_is_named():
+    done = run("--", "sh", "-c", "ulimit -c 0; kill -SEGV $$", status=None)
+    assert "SEGV" in done.stderr or "Segmentation" in done.stderr
+
+
+@pytest.mark.parametrize("number, to_group", [(signal.SIGUSR1, False), (signal.SIGINT, True)])
+def test_a_signal_reaches_the_command_once(spawn, tmp_path, number, to_group):
+    script = (f"import signal, time; signal.signal({int(number)}, lambda *_: print('got')); "
+              "print(flush=True); time.sleep(1)")
+    pmtop = spawn(*harness.command("-j", "-o", tmp_path / "out", "--", "/usr/bin/python3", "-c",
+                                   script), stdout=subprocess.PIPE)
+    pmtop.stdout.readline()
+    (os.killpg if to_group else os.kill)(pmtop.pid, number)
+    assert pmtop.stdout.read() == b"got\n" and pmtop.wait(30) == 0
+    assert harness.parse_records((tmp_path / "out").read_text())[-1]["kind"] == "total"
+
+
+@pytest.mark.parametrize("option, status", [("-o", 127), ("--record", 2)])
+def test_a_run_that_cannot_start_keeps_the_file(tmp_path, option, status):
+    (tmp_path / "kept").write_text("kept")
+    run(option, tmp_path / "kept", "--", "no-such-command", status=status)
+    assert (tmp_path / "kept").read_text() == "kept"
+
+
+def test_an_input_is_never_the_output(tmp_path):
+    run("-n", 1, "-d", 0.01, "--record", tmp_path / "r")
+    before = (tmp_path / "r").read_bytes()
+    run("-j", "--replay", tmp_path / "r", "-o", tmp_path / "r", status=2)
+    assert (tmp_path / "r").read_bytes() == before
+
+
+def test_a_closed_pipe_does_not_end_a_recording(spawn, tmp_path):
+    pmtop = spawn(*harness.command("-j", "-n", 40, "-d", 0.01, "--record", tmp_path / "r"),
+                  stdout=subprocess.PIPE)
+    pmtop.stdout.read(10)
+    pmtop.stdout.close()
+    assert pmtop.wait(30) == 0 and len(harness.records("--replay", tmp_path / "r")) == 40
+
+
+def test_a_stalled_reader_loses_no_sample(spawn):
+    harness.need_perf()
+    task = spawn(workload("busy"))
+    pmtop = spawn(*harness.command("-j", "--pane", "function", "-p", task.pid, "-d", 0.1, "-n", 35,
+                                   "--total"), stdout=subprocess.PIPE, pipesize=4096)
+    with pytest.raises(subprocess.TimeoutExpired):
+        pmtop.wait(3)
+    last = harness.parse_records(pmtop.stdout.read().decode())[-1]
+    assert last["lost_samples"] == 0 and last["interval_s"] < 5
+
+
+@pytest.mark.parametrize("options", [["--samples"], ["--cmdline"]])
+def test_addresses_and_arguments_are_private(tmp_path, options):
+    harness.need_perf()
+    run("-j", *options, "-o", tmp_path / "out", "--", "true", umask=0o022)
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_rotated_file_holds_whole_records(spawn, tmp_path):
+    path = tmp_path / "log"
+    pmtop = spawn(*harness.command("-j", "-d", 0.02, "-o", path))
+    harness.wait_until(lambda: path.exists() and path.read_text().count("\n") > 3)
+    os.truncate(path, 0)
+    harness.wait_until(path.read_text)
+    pmtop.terminate()
+    pmtop.wait(30)
+    assert harness.parse_records(path.read_text())
+
+
+def test_a_prometheus_file_keeps_its_mode(tmp_path):
+    path = tmp_path / "pmtop.prom"
+    path.touch(0o640)
+    run("--format", "prometheus", "-n", 1, "-d", 0.01, "-o", path)
+    assert path.stat().st_mode & 0o777 == 0o640 and path.read_text()
+
+
+def test_no_option_is_silently_dropped():
+    assert "--replay" in run("--replay", "a", "--replay", "b", status=2).stderr
+
+
+def test_too_few_descriptors_are_not_blamed_on_the_kernel():
+    done = run("-b", "-n", 1, "-d", 0.01, prefix=["prlimit", "--nofile=18"], status=None)
+    assert "Linux 5" not in done.stdout + done.stderr

@@ -1,0 +1,133 @@
+"""Counts belong to their task, and `exact` is earned, on odd but ordinary set-ups."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import harness
+from harness import records, rows, run, state, workload
+from test_cgroups import tree  # noqa: F401
+from test_tasks import source  # noqa: F401
+from watching import Watch, add_up, total
+
+
+def assert_right_or_marked(row, truth, slack):
+    if state(row, "page-faults") == "exact":
+        assert truth * 0.999 <= row["values"]["page-faults"] <= truth * 1.001 + slack
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("scope", ["command", "children", "cgroup", "user"])
+def test_random_process_trees(spawn, tree, source, scope, seed):  # noqa: F811
+    top, inside = tree("top")
+    folders = [tree(f"top/{name}")[1][-1] for name in "ab"]
+    uid = 40000 + os.getpid() % 20000
+    words = [*inside, workload("family"), seed, *folders]
+    if scope == "user":
+        words = ["setpriv", f"--reuid={uid}", workload("family"), seed]
+    if scope == "command":
+        done = run("-j", "-I", 20, "-e", "page-faults", "-o", "/dev/stderr", "--", *words,
+                   input="\n", prefix=source[1])
+        last, truth = harness.parse_records(done.stderr)[-1], int(done.stdout.split()[1])
+    else:
+        family = spawn(*words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        family.stdout.readline()
+        watch = Watch(spawn, "-e", "page-faults", *{
+            "children": ["-p", family.pid, "--children"], "cgroup": ["-G", top],
+            "user": ["-u", uid]}[scope], prefix=source[1])
+        family.stdin.write(b"\n")
+        truth = int(family.stdout.readline())
+        watch.catch_up()
+        last = watch.finish()
+    whole = last["panes"]["task"]["total"]
+    # The truth leaves out the start of the first process.
+    assert_right_or_marked(whole, truth, 300 if scope == "command" else 0)
+    assert source[0] != "bpf" or state(whole, "page-faults") == "exact"
+
+
+def test_a_command_that_leaves_the_counted_cpu_to_pmtop():
+    harness.need_perf()
+    first, second = harness.need_cpus(2)[:2]
+    last = records("-C", first, "-H", "-e", "page-faults", "--", "taskset", "-c", first,
+                   workload("touch_pages"), 20000, prefix=["taskset", "-c", second])[-1]
+    assert 20000 <= total(last, "page-faults") < 20200
+
+
+def test_a_set_id_child_is_counted_by_root(tmp_path):
+    harness.need_bpf()
+    harness.need_root()
+    program = shutil.copy(workload("touch_pages"), tmp_path / "set-id")
+    os.chown(program, harness.NOBODY, -1)
+    program.chmod(0o4755)
+    last = records("-e", "page-faults", "--", "sh", "-c", f"{program} 30000; true")[-1]
+    assert 30000 <= total(last, "page-faults") < 30400
+
+
+def test_a_child_that_is_never_waited_for():
+    harness.need_perf(True)
+    work = "import os, time; held = bytearray(b'x') * 80_000_000; print(flush=True); time.sleep(1)"
+    last = records("-e", "page-faults", "-M", "cpu_s", "--", "bash", "-c",
+                   f'read -r _ < <(exec /usr/bin/python3 -c "{work}")', unprivileged=True, cwd="/")
+    assert total(last[-1], "page-faults") > 500
+
+
+def test_a_cpu_that_the_online_file_leaves_out(tmp_path):
+    harness.need_namespaces()
+    first, second = harness.need_cpus(2)[:2]
+    (tmp_path / "online").write_text(f"{first}\n")
+    hide = ["unshare", "-m", "sh", "-c",
+            f'mount --bind {tmp_path}/online /sys/devices/system/cpu/online && exec "$@"', "sh"]
+    last = records("-e", "page-faults", "--", "taskset", "-c", second, workload("touch_pages"),
+                   20000, prefix=hide)[-1]
+    assert_right_or_marked(last["panes"]["task"]["total"], 20000, 300)
+
+
+def test_a_pid_namespace_without_its_own_proc():
+    harness.need_namespaces()
+    last = records("-e", "page-faults", "--", workload("touch_pages"), 5000,
+                   prefix=["unshare", "--pid", "--fork"])[-1]
+    assert 5000 <= add_up(rows(last, "task", comm="touch_pages"), "page-faults") < 5200
+
+
+def test_many_short_children_on_one_cpu_take_no_more_than_it_has(source):  # noqa: F811
+    last = records("-d", 0.02, "-M", "cpu_pct", "--", "taskset", "-c", harness.need_cpus(1)[0],
+                   "sh", "-c", "for i in $(seq 500); do /bin/true; done", prefix=source[1])[-1]
+    assert total(last, "cpu_pct") <= 102
+
+
+def test_a_move_between_cgroups(spawn, tree, source):  # noqa: F811
+    (first, in_first), (second, in_second) = tree("a"), tree("b")
+    watch = Watch(spawn, "--pane", "cgroup", "-e", "page-faults", prefix=source[1])
+    touch = workload("touch_pages")
+    spawn(*in_first, "sh", "-c", f'{touch} 9000; exec "$@"', "sh", *in_second, touch, 3000).wait()
+    watch.catch_up()
+    last = watch.finish()
+    for path, truth in (first, 9000), (second, 3000):
+        assert source[0] != "bpf" or rows(last, "cgroup", cgroup=path)
+        for row in rows(last, "cgroup", cgroup=path):
+            assert_right_or_marked(row, truth, 400)
+
+
+@pytest.mark.parametrize("event", ["task-clock:u", "task-clock:k", "cs:u"])
+def test_a_modifier_that_the_kernel_ignores_gives_no_number(event):
+    harness.need_cpu_perf()
+    whole = records("-e", event, "--", "sleep", 0.01)[-1]["panes"]["task"]["total"]
+    assert whole["values"][event] is None and whole["quality"][event]["reason"]
+
+
+def test_perfs_tool_events():
+    last = records("-e", "duration_time,user_time,system_time", "--", workload("nested"), "plain",
+                   200)[-1]
+    used = total(last, "user_time") + total(last, "system_time")
+    assert used == pytest.approx(2e8, rel=0.2) and total(last, "duration_time") >= 2e8
+
+
+def test_a_breakpoint_and_a_uprobe_count_each_call():
+    harness.need_cpu_perf()
+    harness.need_root()
+    if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
+        pytest.skip("this kernel has no uprobes")
+    event = f"uprobe:{workload('two_loops')}:long_loop"
+    assert total(records("-e", event, "--", workload("two_loops"), "here")[-1], event) == 5

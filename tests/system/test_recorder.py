@@ -1,0 +1,105 @@
+"""A folder of recordings, finding a moment in it, and the live screen's own past."""
+
+import datetime
+import re
+import time
+
+import pytest
+
+import harness
+from harness import records, rows, run, workload
+from test_screen import expect
+
+
+def files(folder):
+    return sorted(folder.glob("0*.pmtop"))
+
+
+def size(folder):
+    return sum(path.stat().st_size for path in files(folder))
+
+
+@pytest.fixture
+def recorder(spawn, tmp_path):
+    def start(*args):
+        before = files(tmp_path)
+        process = spawn(*harness.command("--record", f"{tmp_path}/", *args))
+        harness.wait_until(lambda: files(tmp_path) != before and size(tmp_path))
+        return process
+
+    return start
+
+
+def test_it_keeps_to_its_bound_and_deletes_only_its_own(recorder, tmp_path):
+    strangers = [tmp_path / name for name in ("notes.txt", "mine.pmtop")]
+    strangers[0].write_text("mine")
+    run("-n", 1, "-d", 0.01, "--record", strangers[1])
+    process = recorder("-d", 0.01, "--keep", "200K")
+    first = files(tmp_path)[0]
+    harness.wait_until(lambda: not first.exists(), "the oldest file's removal", 100)
+    process.terminate()
+    assert process.wait(30) == 0
+    assert size(tmp_path) <= 200 * 1024 and all(path.exists() for path in strangers)
+    strangers[1].unlink()
+    times = [record["time"] for record in records("--replay", tmp_path)]
+    assert len(times) > 10 and times == sorted(times)
+
+
+def test_it_resumes_after_a_kill_and_refuses_a_second_recorder(recorder, tmp_path):
+    process = recorder("-d", 0.05, "--keep", "1d")
+    assert "another" in run("--record", f"{tmp_path}/", "-n", 1, status=2).stderr.lower()
+    harness.wait_until(lambda: len(run("-j", "--replay", tmp_path, status=None).stdout) > 9000)
+    process.kill()
+    process.wait()
+    before = records("--replay", tmp_path)
+    run("--record", f"{tmp_path}/", "--keep", "1d", "-n", 3, "-d", 0.05)
+    after = records("--replay", tmp_path)
+    assert after[:len(before)] == before and len(after) == len(before) + 3
+
+
+def test_a_spike_is_found_by_its_time_with_its_command_line(recorder, spawn, tmp_path):
+    """The walk-through of doc/recording.md."""
+    process = recorder("-d", 0.2, "--cmdline", "--keep", "10M")
+    time.sleep(1)
+    began = datetime.datetime.now(datetime.timezone.utc)
+    spike = spawn(workload("nested"), "plain", 1000)
+    spike.wait()
+    ended = datetime.datetime.now(datetime.timezone.utc)
+    time.sleep(1)
+    process.terminate()
+    process.wait(30)
+    everything = records("--replay", tmp_path)
+    *part, last = records("--replay", tmp_path, "--from", began.isoformat(), "--to",
+                          ended.isoformat(), "--total", "--cmdline")
+    assert 0 < len(part) <= len(everything) - 6
+    assert rows(last, "task", pid=spike.pid)[0]["cmdline"].endswith("nested plain 1000")
+    assert records("--replay", tmp_path, "--from", "-0.5s") in [everything[-n:] for n in (2, 3, 4)]
+    assert "yesterdayish" in run("--replay", tmp_path, "--from", "yesterdayish", status=2).stderr
+
+
+def test_a_recording_that_is_still_written_is_not_damaged(spawn, tmp_path):
+    path = tmp_path / "r"
+    spawn(*harness.command("-d", 0.02, "--record", path))
+    harness.wait_until(lambda: path.exists() and path.stat().st_size > 20000)
+    done = run("-j", "--replay", path)
+    assert harness.parse_records(done.stdout) and "damaged" not in done.stderr
+
+
+def test_the_live_screen_rewinds_and_saves_its_past(screen, spawn, tmp_path):
+    parent = spawn("sh", "-c", f"sleep 1; {workload('nested')} plain 300; exec sleep 1000")
+    terminal = screen("-d", 0.1, "-p", parent.pid, "--children", width=100)
+    expect(terminal, "nested")
+    terminal.wait_gone("nested")
+
+    def steps_back():
+        terminal.keys(",")
+        time.sleep(0.1)
+        return re.search(r"REWOUND(?s:.*)nested", terminal.capture())
+
+    harness.wait_until(steps_back, terminal.capture)
+    terminal.keys("S", "C-u")
+    terminal.type(f"{tmp_path}/past\r")
+    expect(terminal, "Saved")
+    assert rows(records("--replay", tmp_path / "past", "--total")[-1], "task", comm="nested")
+    terminal.keys("}")
+    terminal.wait_gone("REWOUND")

@@ -1,0 +1,161 @@
+"""Call stacks, on and off the CPU, of programs without frame pointers."""
+
+import collections
+import gzip
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import harness
+from harness import records, rows, run, workload
+from test_screen import expect
+from test_waits import waiter  # noqa: F401
+
+PRIVILEGE = pytest.mark.parametrize("unprivileged", [False, True])
+SCRIPT = """
+import time
+class Worker:
+    def leaf(self):
+        end = time.process_time() + 0.6
+        while time.process_time() < end:
+            sum(range(2000))
+def through_c():
+    list(map(Worker.leaf, [Worker()]))
+through_c()
+"""
+
+
+def stacks(*args, unprivileged=False):
+    harness.need_perf(unprivileged)
+    return rows(records("--view", "flame", *args, unprivileged=unprivileged, cwd="/")[-1], "stack")
+
+
+def calls(row, *names):
+    """Whether these are on the stack in this order."""
+    frames = iter(row["stack"])
+    return all(name in frames for name in names)
+
+
+def share(found, wanted, among="inner"):
+    found = [row for row in found if among in row["stack"]]
+    assert sum(row["samples"] for row in found) > 30
+    return sum(row["samples"] for row in found if wanted(row)) / sum(
+        row["samples"] for row in found)
+
+
+@PRIVILEGE
+@pytest.mark.parametrize("how, root", [
+    ("plain", ["_start", "main"]), ("thread", []), ("signal", ["main", "interrupted", "handler"])])
+def test_a_stack_is_whole(how, root, unprivileged):
+    found = stacks("--", workload("nested"), how, 300, unprivileged=unprivileged)
+    assert share(found, lambda row: row["unwind"] == "complete"
+                 and calls(row, *root, "outer", "middle", "inner")) > 0.99
+
+
+def test_inlined_functions_are_frames():
+    found = stacks("--", workload("nested"), "plain", 300)
+    assert share(found, lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
+
+
+def test_a_stack_larger_than_the_copy_is_never_called_complete_without_its_root():
+    found = stacks("--", workload("nested"), "deep", 300)
+    assert share(found, lambda row: row["unwind"] == "cut" or (
+        row["stack"].count("descend") == 301 and "main" in row["stack"])) == 1
+
+
+def test_a_smashed_stack_is_cut():
+    found = stacks("--", workload("nested"), "smashed", 300)
+    assert share(found, lambda row: row["unwind"] == "cut" and calls(row, "middle", "inner")) > 0.99
+
+
+def test_a_deleted_program_and_its_replay(spawn, tmp_path):
+    program = shutil.copy(workload("nested"), tmp_path / "gone")
+    task = spawn(program, "plain", 100000)
+    program.unlink()
+    live = stacks("-p", task.pid, "-n", 2, "-d", 0.5, "--total", "--record", tmp_path / "r")
+    task.kill()
+    assert share(live, lambda row: calls(row, "main", "outer", "middle", "inner")) > 0.99
+    assert rows(records("--replay", tmp_path / "r", "--total")[-1], "stack") == live
+
+
+def test_kernel_frames_follow_the_programs():
+    harness.need_cpu_perf()
+    found = stacks("--", workload("phases"), 3)
+    assert share(found, lambda row: "fault" in " ".join(row["stack"]), "touch_pages") > 0.2
+
+
+def test_any_event_weighs_stacks():
+    found = stacks("-e", "page-faults", "--", workload("phases"), 2)
+    assert sum(row["values"]["page-faults"] for row in found
+               if calls(row, "main", "touch_pages")) == pytest.approx(50000, rel=0.05)
+
+
+def test_the_hottest_line():
+    harness.need_perf()
+    row = rows(records("--pane", "line", "--", workload("two_loops"), "here")[-1], "line")[0]
+    assert row["symbol"] == "long_loop" and row["file"].endswith("workloads/instructions.h")
+    source = (harness.ROOT / "tests/workloads/instructions.h").read_text().split("\n")
+    assert "asm" in source[row["line"] - 1]
+
+
+@PRIVILEGE
+def test_python_frames_stand_between_the_native_ones(unprivileged):
+    found = stacks("--", "/usr/bin/python3", "-c", SCRIPT, unprivileged=unprivileged)
+    assert share(found, lambda row: calls(row, "<module>", "through_c", "_PyEval_EvalFrameDefault",
+                                          "Worker.leaf"), "_PyEval_EvalFrameDefault") > 0.8
+    if unprivileged:
+        assert {row["unwind"] for row in found if "Worker.leaf" in row["stack"]} == {"inferred"}
+
+
+def test_folded_stacks_and_pprof(tmp_path):
+    found = stacks("--record", tmp_path / "r", "--", workload("nested"), "plain", 200)
+    folded = collections.Counter()
+    for line in run("--replay", tmp_path / "r", "--format", "folded").stdout.splitlines():
+        folded[line.rpartition(" ")[0]] += int(line.rpartition(" ")[2])
+    assert sum(folded.values()) == sum(row["samples"] for row in found)
+    assert re.match("nested;_start;.*;main;outer;middle;inner", folded.most_common(1)[0][0])
+    run("--replay", tmp_path / "r", "--format", "pprof", "-o", tmp_path / "p")
+    assert b"middle" in gzip.decompress((tmp_path / "p").read_bytes())
+
+
+def waited(found, name):
+    return sum(row["values"]["wait_ns"] for row in found if name in row["stack"])
+
+
+@pytest.mark.alone
+def test_waits_go_to_where_they_happen(waiter):  # noqa: F811
+    harness.need_bpf()
+    last = records("--off-cpu", "-p", waiter("naps").pid, "-n", 3, "--total")[-1]
+    found = rows(last, "stack", wait="sleep")
+    for name, part in ("long_nap", 0.75), ("short_nap", 0.25):
+        assert waited(found, name) == pytest.approx(part * last["interval_s"] * 1e9, rel=0.25)
+
+
+def test_a_thread_that_never_wakes(waiter):  # noqa: F811
+    harness.need_bpf()
+    last = records("--off-cpu", "-p", waiter("lock").pid, "-n", 2, "-d", 0.5, "--total")[-1]
+    assert waited(rows(last, "stack"), "wait_for_mutex") == pytest.approx(
+        2e9 * last["interval_s"], rel=0.25)
+
+
+def test_who_woke_it(spawn):
+    harness.need_bpf()
+    reader = spawn("cat", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    spawn("sh", "-c", "while sleep 0.02; do echo; done", stdout=reader.stdin)
+    found = rows(records("--off-cpu", "-p", reader.pid, "-n", 1, "--total")[-1], "stack")
+    assert max(found, key=lambda row: row["values"]["wait_ns"])["waker"] == "sh"
+
+
+def test_from_a_task_to_its_flame_graph_and_its_lines(screen, spawn):
+    harness.need_perf()
+    task = spawn(workload("nested"), "plain", 100000)
+    terminal = screen("-d", 0.2, "-p", task.pid)
+    expect(terminal, f"▸ {task.pid} ")
+    terminal.keys("Enter")
+    expect(terminal, "main", "outer", "middle", "inner", "Functions", "▸inner")
+    terminal.keys("l")
+    expect(terminal, "Lines", "instructions.h:…asm")
+    terminal.keys("Escape", "F", "/", *"midd", "Enter")
+    expect(terminal, "middle")

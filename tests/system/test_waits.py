@@ -1,0 +1,248 @@
+"""Who a task is, where its time goes when it does not run, and which task gets a verdict."""
+
+import os
+import pwd
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import records, rows, run, state, workload
+from test_screen import expect
+from test_tasks import source  # noqa: F401
+from watching import Crew, Watch, total
+
+PARTS = ["cpu_pct", "runq_pct", "blocked_pct", "sleep_pct"]
+WAITING = {"starved", "throttled", "waits on disk", "waits on a lock", "growing"}
+
+
+@pytest.fixture
+def waiter(spawn, tmp_path):
+    def start(how, *prefix):
+        process = spawn(*prefix, workload("waiter"), how, stdout=subprocess.PIPE, cwd=tmp_path)
+        process.stdout.readline()
+        return process
+
+    return start
+
+
+def on_one_cpu():
+    return ["taskset", "-c", harness.need_cpus(1)[-1]]
+
+
+def pids(*processes):
+    return ",".join(str(process.pid) for process in processes)
+
+
+def verdicts(record):
+    return {row["pid"]: row["verdict"] for row in rows(record, "task")
+            if row.get("verdict") in WAITING}
+
+
+def test_a_row_says_whose_task_it_is(spawn, source):  # noqa: F811
+    task = spawn(*harness.unprivileged_prefix(), "sleep", "1000.5")
+    harness.wait_until(lambda: "nanosleep" in Path(f"/proc/{task.pid}/wchan").read_text())
+    uid = Path(f"/proc/{task.pid}").stat().st_uid
+    row, = rows(records("-n", 1, "-d", 0.05, "-p", task.pid, prefix=source[1])[0], "task")
+    assert [row[key] for key in ("ppid", "uid", "user", "state")] == [
+        os.getpid(), uid, pwd.getpwuid(uid).pw_name, "S"]
+    resident_kb = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{task.pid}/status").read_text())[1]
+    assert row["values"]["rss_bytes"] == pytest.approx(1024 * int(resident_kb), rel=0.2)
+
+
+def test_arguments_leave_only_with_the_option(spawn, tmp_path):
+    task = spawn("sh", "-c", "sleep 1000; true", "s3cret")
+    harness.wait_until(lambda: b"s3cret" in Path(f"/proc/{task.pid}/cmdline").read_bytes())
+    watch = ["-n", 1, "-d", 0.05, "-p", task.pid]
+    for name in "text", "csv", "json", "html":
+        assert "s3cret" not in run("--format", name, *watch, "--record", tmp_path / name).stdout
+        assert "s3cret" not in run("-j", "--cmdline", "--replay", tmp_path / name).stdout
+        assert "s3cret" in run("--format", name, *watch, "--cmdline").stdout
+    assert "s3cret" not in run("--format", "prometheus", *watch, "--cmdline", status=None).stdout
+
+
+def test_a_command_line_follows_an_exec_that_keeps_the_name(spawn, source):  # noqa: F811
+    task = spawn("sh", "-c", 'read x; exec sh -c "read x" SECOND', "FIRST", stdin=subprocess.PIPE,
+                 bufsize=0)
+    watch = Watch(spawn, "-p", task.pid, "--cmdline", prefix=source[1])
+    assert rows(watch.next(), "task")[0]["cmdline"].endswith("FIRST")
+    task.stdin.write(b"\n")
+    harness.wait_until(lambda: "FIRST" not in Path(f"/proc/{task.pid}/cmdline").read_text())
+    assert rows(watch.catch_up(), "task")[0]["cmdline"] == "sh -c read x SECOND"
+
+
+def test_a_name_takes_in_later_processes(spawn, source, tmp_path):  # noqa: F811
+    program = tmp_path / f"n{os.getpid()}-with-a-long-name"
+    program.symlink_to(workload("busy"))
+    first = spawn(program)
+    watch = Watch(spawn, "-p", program.name, prefix=source[1])
+    second = spawn(program)
+    harness.wait_until(lambda: {row["pid"] for row in rows(watch.next(), "task")
+                                if row["pid"] > 0} == {first.pid, second.pid})
+
+
+@pytest.mark.parametrize("children", [[], ["--children"]])
+def test_a_scope_means_the_same_in_every_pane(spawn, children):
+    harness.need_bpf()
+    crew = Crew(spawn)
+    watch = Watch(spawn, "-p", crew.pid, *children, "--pane", "task,function", "-e", "page-faults")
+    crew.do("hire 1", "touch 3000", "fork 9000")
+    watch.catch_up()
+    last = watch.finish()
+    for pane in "task", "function":
+        assert total(last, "page-faults", pane) == pytest.approx(12000 if children else 3000,
+                                                                 abs=150)
+
+
+def test_groups_of_a_command_and_of_its_replay(tmp_path):
+    harness.need_bpf()
+    script = f"for i in 1 2 3; do {workload('touch_pages')} 2000; done"
+    live = records("--group-by", "comm", "-e", "page-faults", "--record", tmp_path / "r", "--",
+                   "sh", "-c", script)[-1]
+    for record in live, records("--group-by", "comm", "--replay", tmp_path / "r")[-1]:
+        row, = rows(record, "task", group="touch_pages")
+        assert row["tasks"] == 3 and 6000 <= row["values"]["page-faults"] < 6400
+    assert re.search(r"\n +3 .*ms +touch_pages", run("--", "sh", "-c", script).stderr)
+
+
+def test_joined_recordings_list_a_process_once(spawn, tmp_path):
+    task = spawn(workload("busy"))
+    for name in "ab":
+        run("-p", task.pid, "-n", 1, "-d", 0.05, "--record", tmp_path / name)
+    joined = (tmp_path / "a").read_bytes() + (tmp_path / "b").read_bytes()
+    assert len(rows(records("--replay", "-", "--total", input=joined)[-1], "task")) == 1
+
+
+def test_each_threads_time_adds_up_and_agrees_with_schedstat(spawn, waiter):
+    harness.need_bpf()
+    busy = [spawn(*on_one_cpu(), workload("busy")) for _ in range(3)]
+    others = [waiter(how) for how in ("naps", "lock", "blocked")]
+
+    def stopped_wait_ns():
+        busy[0].send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, busy[0].pid, os.WSTOPPED)
+        return int(Path(f"/proc/{busy[0].pid}/schedstat").read_text().split()[1])
+
+    before = stopped_wait_ns()
+    watch = Watch(spawn, "-H", "-p", pids(*busy, *others), "-M",
+                  ",".join([*PARTS, "waited=os.runq_ns"]))
+    busy[0].send_signal(signal.SIGCONT)
+    time.sleep(1.5)
+    waited = stopped_wait_ns() - before
+    watch.catch_up()
+    row, = rows(watch.finish(), "task", tid=busy[0].pid)
+    assert row["values"]["waited"] == pytest.approx(waited, rel=0.01)
+    for record in watch.records[:-1]:
+        for row in (row for row in rows(record, "task") if row.get("tid", -1) > 0):
+            # The kernel's clocks for a CPU and pmtop's own are read microseconds apart.
+            assert sum(row["values"][part] for part in PARTS) == pytest.approx(100, abs=5), row
+
+
+def test_a_thread_that_stays_blocked_has_a_row(waiter):
+    harness.need_bpf()
+    blocked, pool = waiter("blocked"), waiter("pool")
+    time.sleep(0.2)
+    last = records("-n", 2, "-d", 0.2, "--view", "waits")[-1]
+    row, = rows(last, "task", pid=blocked.pid)
+    assert row["state"] == "D" and row["values"]["blocked_pct"] == pytest.approx(100, abs=1)
+    assert state(row, "blocked_pct") == "exact" and not rows(last, "task", pid=pool.pid)
+
+
+def test_a_task_that_stopped_keeps_its_row_and_says_since_when(spawn):
+    harness.need_bpf()
+    task = spawn(workload("busy"))
+    watch = Watch(spawn)
+    harness.wait_until(lambda: any(row["values"]["cpu_pct"] > 10
+                                   for row in rows(watch.next(), "task", pid=task.pid)))
+    task.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    row, = rows(watch.catch_up(), "task", pid=task.pid)
+    assert row["values"]["cpu_pct"] == 0 and row["idle_s"] > 0.3
+
+
+def test_sorting_by_memory_lists_sleepers(spawn, source):  # noqa: F811
+    task = spawn("/usr/bin/python3", "-uc", "held = b'x' * 200_000_000; print(); input()",
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    task.stdout.readline()
+    record = records("-n", 1, "-d", 0.1, "--sort", "rss_bytes", prefix=source[1])[-1]
+    assert 200e6 < rows(record, "task", pid=task.pid)[0]["values"]["rss_bytes"] < 230e6
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("how, verdict", [
+    ("lock", "waits on a lock"), ("disk", "waits on disk"), ("grow", "growing")])
+def test_the_culprit_gets_its_verdict_and_the_innocent_none(waiter, tmp_path, how, verdict):
+    harness.need_bpf()
+    kind = subprocess.check_output(["stat", "-fc", "%T", tmp_path], text=True).strip()
+    if how == "disk" and kind == "tmpfs":
+        pytest.skip("the temporary folder is not on a disk")
+    tasks = [waiter(each) for each in (how, "pool", "recycle", "naps")]
+    last = records("-n", 5 if how == "grow" else 2, "-d", 0.5, "-p", pids(*tasks))[-1]
+    assert verdicts(last) == {tasks[0].pid: verdict}
+
+
+@pytest.mark.alone
+def test_the_starved_and_who_starves_them(spawn, waiter, screen, source):  # noqa: F811
+    # In one session, as the scheduler may share a CPU evenly among sessions.
+    hog = spawn(*on_one_cpu(), "sh", "-c", 'nice -n 19 "$0" & echo $!; exec "$0"', workload("busy"),
+                stdout=subprocess.PIPE)
+    starved = int(hog.stdout.readline())
+    scope = ["-d", 0.5, "-p", f"{starved},{pids(hog, waiter('pool'))}"]
+    assert verdicts(records("-n", 2, *scope, prefix=source[1])[-1]) == {starved: "starved"}
+    if source[0] == "bpf":
+        terminal = screen(*scope)
+        expect(terminal, f"● starved: busy {starved} (RUNQ%…busy takes")
+        terminal.keys("!", "Enter")
+        expect(terminal, f"▸ {starved} ")
+
+
+@pytest.fixture
+def quota(cleanup):
+    """A wrapper that runs a command within a fifth of a CPU, under whichever version has that."""
+    for mount, file, text in (("", "cpu.max", "20000 100000"), ("cpu", "cpu.cfs_quota_us", "20000")):
+        folder = Path("/sys/fs/cgroup", mount, f"pmtop-quota-{os.getpid()}")
+        if os.access(folder.with_name("cgroup.procs"), os.W_OK):
+            folder.mkdir()
+            cleanup.callback(folder.rmdir)
+            if (folder / file).exists():
+                cleanup.callback(harness.wait_until,
+                                 lambda: not (folder / "cgroup.procs").read_text())
+                (folder / file).write_text(text)
+                return ["sh", "-c", 'echo $$ >"$0/cgroup.procs"; exec "$@"', folder]
+    pytest.skip("needs a writable cpu controller")
+
+
+@pytest.mark.alone
+def test_a_quota_throttles(quota, spawn, waiter):
+    harness.need_bpf()
+    limited, free = spawn(*quota, workload("busy")), waiter("naps")
+    last = records("-n", 2, "-d", 0.5, "--view", "containers")[-1]
+    assert verdicts(last)[limited.pid] == "throttled" and free.pid not in verdicts(last)
+    row, = rows(last, "cgroup", cgroup=f"/{quota[-1].name}")
+    assert row["values"]["quota_pct"] == 20 and row["values"]["throttled_pct"] > 60
+
+
+def test_the_keys_of_htop(screen, spawn):
+    parent = spawn("sh", "-c", "sleep 1000; sleep 1000")
+    terminal = screen("-d", 0.1, "-p", parent.pid, "--children")
+    expect(terminal, "Mem…Swap…Load", "PID USER COMMAND CPU%▼ RUNQ%…RSS", "sleep")
+    terminal.keys("F5")
+    expect(terminal, f"{parent.pid} …sh", "└ sleep")
+    terminal.keys("F5", "M")
+    expect(terminal, "RSS▼")
+    terminal.keys("F6")
+    terminal.type("runq\r")
+    expect(terminal, "RUNQ%▼")
+    terminal.keys("F4", *str(parent.pid), "Enter")
+    expect(terminal, f"▸ {parent.pid} ")
+    terminal.keys("F9", "Enter")
+    expect(terminal, f"SIGTERM…{parent.pid}")
+    terminal.keys("Escape")
+    terminal.wait_gone("SIGTERM")
+    assert parent.poll() is None
+    terminal.keys("F9", "Enter", "y", "Enter")
+    assert parent.wait(30) == -signal.SIGTERM
