@@ -45,6 +45,9 @@ static void set_constants(void *context, struct profile *profile)
 		dies += hash_index_add(&seen, hash_word(package, (uint64_t)cpu->die));
 	}
 	hash_index_free(&seen);
+	/* perf stat's output names no machine. */
+	if (app->options->pasted)
+		return;
 	/* A row is a task or one CPU as often as a whole core, and the form for those suits all. */
 	profile_set_constant(profile, "core_wide", 0);
 	profile_set_constant(profile, "smt_on", has_smt(machine));

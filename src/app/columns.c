@@ -202,7 +202,7 @@ static int refuse_name(struct app *app, const struct profile *profile, const cha
 				 name);
 	if (pmus_check_event(app->pmus, name, false, NULL, err) == EVENT_MISSPELT)
 		return error_set(err, ENOENT, "%s%s", err->text,
-				 looks_like_perfs(name) && strchr(name, '.') ? IMPORT_HINT + 1
+				 looks_like_perfs(name) && strchr(name, '.') ? &IMPORT_HINT[1]
 									     : "");
 	for (size_t i = 0; i < profile->event_count; i++)
 		nearest_offer(&nearest, profile->events[i].name);
@@ -210,7 +210,7 @@ static int refuse_name(struct app *app, const struct profile *profile, const cha
 		nearest_offer(&nearest, profile->metrics[i].name);
 	return error_set(
 		err, ENOENT, "%s%s%s", err->text, strchr(name, '/') ? "" : nearest_hint(&nearest),
-		looks_like_perfs(name) && !strchr(name, ':') ? IMPORT_HINT + (nearest.count > 0)
+		looks_like_perfs(name) && !strchr(name, ':') ? &IMPORT_HINT[nearest.count > 0]
 							     : "");
 }
 

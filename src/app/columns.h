@@ -27,11 +27,11 @@ const char *columns_why_not(struct app *app, const struct profile *profile, cons
 
 /* For the list of views: "" or what a view lacks here, as the start of a line. For the caller to
  * free. */
-char *columns_describe_reach(struct app *app, const struct profile *profile, const char *view);
+char *columns_describe_reach(struct app *app, const struct profile *profile, const char *name);
 
 /* Adds a metric's children in the top-down tree to the pane, or takes its descendants out. */
 void columns_set_node(const struct profile *profile, struct view *view, struct view_pane *pane,
-		      const char *metric, bool open);
+		      const char *name, bool open);
 
 enum column_home columns_find_home(struct app *app, const struct query *query,
 				   const struct query_column *column);

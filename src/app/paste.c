@@ -66,9 +66,14 @@ static size_t offer_metrics(struct paste *paste, struct view_pane *pane)
 static void infer_constants(struct paste *paste)
 {
 	struct profile *profile = paste->setup.profile;
-	size_t scores[4], best = 0;
+	double smt_on = profile_get_constant(profile, "smt_on");
+	double core_wide = profile_get_constant(profile, "core_wide");
+	size_t scores[4] = { 0 }, best = (smt_on > 0) | (core_wide > 0) << 1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(scores); i++) {
+		/* What the profile states is not inferred. */
+		if (((i ^ best) & 1 && !isnan(smt_on)) || ((i ^ best) & 2 && !isnan(core_wide)))
+			continue;
 		profile_set_constant(profile, "smt_on", i & 1);
 		profile_set_constant(profile, "core_wide", i >> 1);
 		scores[i] = offer_metrics(paste, NULL);
@@ -76,7 +81,7 @@ static void infer_constants(struct paste *paste)
 	}
 	profile_set_constant(profile, "smt_on", best & 1);
 	profile_set_constant(profile, "core_wide", best >> 1);
-	if (scores[best] != scores[best ^ 1])
+	if (isnan(smt_on) && scores[best] != scores[best ^ 1])
 		paste->assumed =
 			best & 1
 				? "perf stat does not say whether SMT was on; by its events, it was"

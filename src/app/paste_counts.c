@@ -145,14 +145,14 @@ static struct copies find_copies(const struct paste_counts *counts,
 				 const struct profile_event *event)
 {
 	const char *spellings[] = { event->name, event->spec, event->needs }, *kind;
+	bool unscaled = strstr(event->spec, ",unscaled/");
 	struct copies copies = { 0 };
 	char text[PERF_NAME_SIZE];
 
 	split_kind(perf_name_of(event->name, text), &kind);
 	for (size_t i = 0; !copies.count && i < 2 * ARRAY_SIZE(spellings); i++)
 		if (spellings[i % 3])
-			add_copies(counts, spellings[i % 3], kind, i >= 3,
-				   strstr(event->spec, ",unscaled/") != NULL, &copies);
+			add_copies(counts, spellings[i % 3], kind, i >= 3, unscaled, &copies);
 	return copies;
 }
 

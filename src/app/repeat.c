@@ -37,11 +37,14 @@ static int split_words(const char *text, struct arena *arena, char ***out, struc
 
 	for (const char *c = text; *c; c++) {
 		if (!quote && isspace((unsigned char)*c)) {
-			end += *words != NULL;
-			words += *words != NULL;
+			if (*words) {
+				end++;
+				words++;
+			}
 			continue;
 		}
-		*words = *words ? *words : end;
+		if (*words == NULL)
+			*words = end;
 		if (quote != '\'' && strchr(quote ? "$`" : "|&;<>()$`", *c))
 			return error_set(err, EINVAL,
 					 "--bench '%s': %c needs a shell, and none is started: "

@@ -24,15 +24,13 @@
 #define VECTOR_REGISTER "+w"
 #define WITH_FMA
 #define VECTOR_FMA "fmla %0.2d, %0.2d, %0.2d"
-#elif defined(__powerpc64__)
+#else
 #define LOOP "1:" TIMES_14("xori %1, %1, 1\n") "addic. %0, %0, -1\nbne 1b\n"
 #define SKIP_IF_ODD "andi. %0, %1, 1\nbne 1f\nxori %0, %0, 1\n1:\n"
 #define FLOAT_REGISTER "+d"
 #define VECTOR_REGISTER "+wa"
 #define WITH_FMA
 #define VECTOR_FMA "xvmaddadp %x0, %x0, %x0"
-#else
-#error "pmtop runs on x86-64, arm64 and ppc64le"
 #endif
 
 #ifdef __powerpc64__

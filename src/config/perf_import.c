@@ -291,12 +291,13 @@ int config_import_perf(const struct config_host *host, const char *source, const
 			: perf_tables_read(source, &import.processor, &entries, &model, err);
 	if (!result && (import.base = base = config_load_shipped_profile(&target)))
 		convert(&import, entries, warn);
-	if (!result && !json_object_size(import.events) && !json_object_size(import.metrics))
+	if (!result &&
+	    (!base || (!json_object_size(import.events) && !json_object_size(import.metrics))))
 		result = error_set(err, ENOENT,
 				   "%s has no event or metric from perf's tables: that perf may "
 				   "not know this processor",
 				   source);
-	result = result ? result : write_profile(&import, model, out, err);
+	result = result || !base ? result : write_profile(&import, model, out, err);
 	json_decref(import.table_events);
 	json_decref(import.table_metrics);
 	json_decref(import.events);

@@ -115,7 +115,7 @@ static int add_files(const char *folder, json_t *entries, struct error *err)
 
 	for (int i = 0; i < count; i++) {
 		char *path = xasprintf("%s/%s", folder, names[i]->d_name);
-		json_error_t fault;
+		json_error_t fault = { 0 };
 		json_t *file = !result && text_ends_with(path, ".json")
 				       ? json_load_file(path, 0, &fault)
 				       : json_null();

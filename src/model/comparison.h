@@ -79,7 +79,7 @@ void comparison_add(struct comparison *comparison, size_t side, const struct fra
 void comparison_set_total(struct comparison *comparison, size_t side, const struct frame *total);
 
 /* Adds to the row of that name. */
-void comparison_add_amount(struct comparison *comparison, int table, size_t side, const char *name,
+void comparison_add_amount(struct comparison *comparison, int index, size_t side, const char *name,
 			   double amount);
 
 /* Works out summaries and changes, and sorts the tables. */

@@ -248,12 +248,12 @@ static void add_pane(struct exposition *exposition, const struct frame_pane *pan
 	struct pane_events events = fields_pane_events(exposition->frame, pane);
 	struct measure *measures = make_measures(
 		exposition, summed ? "scope" : row_kinds[pane->kind].name, pane, &events);
+	const struct series_update for_ever = { .kept_s = INFINITY };
 	size_t shown_count = summed ? 1 : fields_row_count(pane, options);
 
 	for (size_t i = 0; i < (summed ? 1 : pane->row_count); i++) {
 		const struct frame_row *row = summed ? &pane->total : &pane->rows[i];
-		struct series_update update = summed ? (struct series_update){ .kept_s = INFINITY }
-						     : lifetime_of(pane->kind);
+		struct series_update update = summed ? for_ever : lifetime_of(pane->kind);
 		struct arena arena = { 0 };
 
 		update.labels = summed ? "" : row_labels(&arena, pane, &row->key);

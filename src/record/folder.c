@@ -68,8 +68,8 @@ int record_keep_parse(const char *text, struct record_keep *keep, struct error *
 		/* 500MB is not more than it says. */
 		if (text_equal(rest, "B"))
 			amount *= pow(1000.0 / 1024, log2(units[i].bytes) / 10);
-		*keep = units[i].bytes ? (struct record_keep){ .bytes = (uint64_t)amount }
-				       : (struct record_keep){ .age_ns = (uint64_t)amount };
+		*keep = (struct record_keep){ 0 };
+		*(units[i].bytes ? &keep->bytes : &keep->age_ns) = (uint64_t)amount;
 		return 0;
 	}
 	return error_set(

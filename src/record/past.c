@@ -70,7 +70,8 @@ static void forget_oldest(struct past *past, const struct setup *shown)
 	size_t bytes = past->setup_count * SETUP_BYTES, gone = 0;
 
 	for (; gone + 1 < past->count &&
-	       (past->bytes + bytes > PAST_MAX_BYTES || past->span_ns - past->kept[gone].interval_ns >= PAST_MAX_NS);
+	       (past->bytes + bytes > PAST_MAX_BYTES ||
+		past->span_ns - past->kept[gone].interval_ns >= PAST_MAX_NS);
 	     gone++) {
 		past->bytes -= past->kept[gone].stored_size + sizeof(struct kept);
 		past->span_ns -= past->kept[gone].interval_ns;

@@ -130,7 +130,8 @@ static size_t take_prefix(char **words, size_t count, double *time_s, struct per
 		*time_s = strtod(words[at++], NULL);
 	if (at + 1 < count && text_starts_with(words[at], "CPU") &&
 	    isdigit((unsigned char)words[at][3])) {
-		out->cpu = (int)MIN(strtoul(words[at++] + 3, NULL, 10), INT_MAX);
+		out->cpu = (int)MIN(strtoul(words[at] + 3, NULL, 10), INT_MAX);
+		at++;
 	} else if (at + 2 < count &&
 		   (is_place(words[at]) || (is_thread(words[at]) && is_value(words[at + 1])))) {
 		out->place = words[at];

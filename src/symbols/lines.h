@@ -24,6 +24,6 @@ symbol_reader line_job_run;
 size_t line_job_bytes(const struct line_job *job);
 void line_job_close(struct line_job *job);
 /* Takes a `struct line_job`. */
-void line_job_free(void *job);
+void line_job_free(void *pointer);
 
 #endif

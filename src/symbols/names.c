@@ -76,6 +76,8 @@ static bool is_overloaded(struct object *object, const struct symbol *symbol, co
 					(uint64_t)hash_stem(table->names + table->symbols[i].name)
 						<< 32 |
 					i;
+		if (!names->stems)
+			return false;
 		qsort(names->stems, names->stem_count, sizeof(*names->stems), compare_words);
 	}
 	stem = bsearch(&own, names->stems, names->stem_count, sizeof(own), compare_words);

@@ -17,17 +17,17 @@ struct bpf_program_set {
 /* `settings` fills its read-only data. */
 void bpf_set_open(struct bpf_program_set *set, const char *name, const void *settings, size_t size);
 /* `value_bytes` 0 keeps the size of a value. */
-void bpf_set_size_map(struct bpf_program_set *set, const char *map, size_t entries,
+void bpf_set_size_map(struct bpf_program_set *set, const char *name, size_t entries,
 		      size_t value_bytes, unsigned flags);
 /* Leaves a program out. */
-void bpf_set_skip(struct bpf_program_set *set, const char *program);
+void bpf_set_skip(struct bpf_program_set *set, const char *name);
 void bpf_set_load(struct bpf_program_set *set);
 /* Attaches a program to what its section names, if the object has it. Returns the link or -1. */
-int bpf_set_attach(struct bpf_program_set *set, const char *program);
+int bpf_set_attach(struct bpf_program_set *set, const char *name);
 /* Returns whether that worked; a failure is not kept in `result`. */
-bool bpf_set_attach_kprobe(struct bpf_program_set *set, const char *program, const char *function);
+bool bpf_set_attach_kprobe(struct bpf_program_set *set, const char *name, const char *function);
 int bpf_set_map_fd(const struct bpf_program_set *set, const char *map);
-int bpf_set_program_fd(const struct bpf_program_set *set, const char *program);
+int bpf_set_program_fd(const struct bpf_program_set *set, const char *name);
 /* The cause of `result`, as far as it can be checked. Returns it. */
 int bpf_set_explain(const struct bpf_program_set *set, struct error *err);
 void bpf_set_close(struct bpf_program_set *set);

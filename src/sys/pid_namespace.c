@@ -113,16 +113,16 @@ int pid_to_proc(int own_pid, int own_tid)
 struct pid_namespace pid_namespace_of_proc(void)
 {
 	char *first = fs_path(FS_PROC, "1/ns/pid");
-	struct pid_namespace namespace = { 0 };
+	struct pid_namespace own = { 0 };
 	struct stat status;
 
 	if ((stat(first, &status) == 0 ||
 	     (!pid_namespace_is_foreign() && stat("/proc/self/ns/pid", &status) == 0)) &&
 	    status.st_ino != INITIAL_NAMESPACE)
-	/* The kernel's own form of a device number. */
-	namespace =
-		(struct pid_namespace){ (uint64_t)major(status.st_dev) << 20 | minor(status.st_dev),
-					status.st_ino };
+		/* The kernel's own form of a device number. */
+		own = (struct pid_namespace){
+			(uint64_t)major(status.st_dev) << 20 | minor(status.st_dev), status.st_ino
+		};
 	free(first);
-	return namespace;
+	return own;
 }

@@ -61,7 +61,7 @@ struct python_probe *python_probe_open(void)
 
 static void drop(struct python_probe *probe, struct taken *taken)
 {
-	DL_DELETE(probe->queue, taken);
+	DL_DELETE(probe->queue, taken); /* NOLINT(clang-analyzer-core.NullDereference) */
 	free(taken);
 }
 

@@ -123,6 +123,7 @@ static __always_inline __u8 waiting_of(struct task_struct *task, unsigned state)
 
 	if (!state)
 		return 1 << SLICE_WAIT_RUNQ;
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
 	waiting = BPF_CORE_READ_BITFIELD(task, in_iowait) << SLICE_WAIT_DISK;
 	if (state_is_blocked(state))
 		return waiting | 1 << SLICE_WAIT_BLOCKED;

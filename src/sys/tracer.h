@@ -54,6 +54,6 @@ void tracer_want_cmdlines(struct tracer *tracer, bool wanted);
  * Ends the interval on `cpus`, which have been started, and takes its slices. With waits, the first
  * batch also has an empty slice for each thread that was waiting already.
  */
-void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch);
+void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out);
 
 #endif

@@ -15,7 +15,7 @@
 
 static const struct flame_node *ancestor_at(const struct flame_node *node, size_t depth)
 {
-	while (node->depth > depth)
+	while (node->parent && node->depth > depth)
 		node = node->parent;
 	return node;
 }

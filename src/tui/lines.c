@@ -275,7 +275,8 @@ static void arrange_tree(struct pane *pane)
 	for (int root = 0; root < pane->line_count; root++) {
 		for (int at = links[root].parent < 0 ? root : -1, depth = 0; at >= 0;) {
 			links[at].placed = true;
-			ordered[count++] = (struct line){ pane->lines[at].row, .depth = depth++ };
+			ordered[count++] = (struct line){ pane->lines[at].row, .depth = depth };
+			depth++;
 			for (int child = links[at].child;
 			     child < 0 && at >= 0 && (depth--, links[at].next < 0);)
 				at = links[at].parent;

@@ -17,7 +17,9 @@ import guest  # noqa: E402
 import harness  # noqa: E402
 import measure  # noqa: E402
 import simulated  # noqa: E402
+import programs  # noqa: E402
 from harness import PMTOP  # noqa: E402
+from measure import table, target  # noqa: E402
 
 MONITORS = {"pmtop -H": [PMTOP, "-H"], "htop": ["htop", "-d", "10"],
             "top -H": ["top", "-H", "-d", "1"]}
@@ -26,37 +28,22 @@ EIGHT_EVENTS = (SWITCH_EVENTS + ",cpu-migrations,minor-faults,major-faults,align
                 "emulation-faults")
 
 
-def table(heading, *rows):
-    def cell(value):
-        if not isinstance(value, float):
-            return str(value)
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-    lines = [heading, ["---"] * len(heading), *rows]
-    print(*("| " + " | ".join(map(cell, line)) + " |" for line in lines), "", sep="\n", flush=True)
-
-
-def target(name, limit, measured, unit=""):
-    return [name, f"at most {limit:.3g}{unit}", f"{measured:.3g}{unit}",
-            "met" if measured <= limit else "**missed**"]
-
-
 def memory(cost):
     return cost["resident_mb"] + cost["bpf_mb"]
 
 
 @contextlib.contextmanager
-def sleepers(threads, waking, period_ms):
-    with harness.started(harness.workload("sleepers"), threads, waking, period_ms,
+def sleepers(threads, waking, period_ms, prefix=()):
+    with harness.started(*prefix, harness.workload("sleepers"), threads, waking, period_ms,
                          stdout=subprocess.PIPE) as process:
         assert process.stdout.readline(), f"cannot start {threads} threads"
-        yield
+        yield process.pid
 
 
-def screen_costs(options, programs):
+def screen_costs(options, monitors):
     costs = measure.medians(options.rounds, {
         name: partial(measure.refresh_cost, words, options.refreshes)
-        for name, words in programs.items()})
+        for name, words in monitors.items()})
     table(["Program", "CPU per refresh, ms", "Peak resident, MB", "BPF objects, MB"],
           *([f"`{name}`", *cost.values()] for name, cost in costs.items()))
     return costs
@@ -82,8 +69,28 @@ def waking(options):
     """10,000 threads that all wake"""
     with sleepers(10_000, 10_000, 900):
         costs = screen_costs(options, MONITORS)
-    return [target("10,000 waking threads: CPU, of htop's", 10,
-                   100 * costs["pmtop -H"]["cpu_ms"] / costs["htop"]["cpu_ms"], "%")]
+    return beside_htop("10,000 waking threads", 3, costs["pmtop -H"], costs["htop"])
+
+
+def beside_htop(name, percent, ours, htop):
+    return [target(f"{name}: CPU, of htop's", percent, 100 * ours["cpu_ms"] / htop["cpu_ms"], "%"),
+            target(f"{name}: memory, of htop's", 100, 100 * memory(ours) / memory(htop), "%")]
+
+
+def scopes(options):
+    """One process with 10,000 mostly sleeping threads, by its id, its user and without privilege"""
+    nobody = harness.unprivileged_prefix()
+    with sleepers(10_000, 10, 100, nobody) as pid:
+        costs = screen_costs(options, {
+            "pmtop -p": [PMTOP, "-p", pid], "htop -p": [*MONITORS["htop"], "-p", pid],
+            "pmtop -u": [PMTOP, "-u", "nobody"], "htop -u": [*MONITORS["htop"], "-u", "nobody"],
+            "pmtop -G": [PMTOP, "-G", "/"], "htop": MONITORS["htop"],
+            "pmtop, as a user": harness.command(unprivileged=True),
+            "htop, as a user": [*nobody, *MONITORS["htop"]]})
+    return [*beside_htop("`-p`", 1, costs["pmtop -p"], costs["htop -p"]),
+            *beside_htop("`-u`", 1, costs["pmtop -u"], costs["htop -u"]),
+            *beside_htop("`-G`", 1, costs["pmtop -G"], costs["htop"]),
+            beside_htop("Without privilege", 50, *list(costs.values())[-2:])[0]]
 
 
 def start(options):
@@ -99,14 +106,14 @@ def start(options):
 
 def csv(options):
     """Eight events per CPU every 10 ms, as CSV"""
-    programs = {
+    counters = {
         "pmtop --pane cpu": [PMTOP, "--pane", "cpu", "--format", "csv", "-n"],
         "perf stat -a -A": ["perf", "stat", "-a", "-A", "-x,", "--interval-count"]}
     costs = measure.medians(options.rounds, {
         name: partial(measure.cpu_ms_per_interval,
                       lambda count, words=words: [*words, count, "-I", 10, "-e", EIGHT_EVENTS],
                       10, 70 * options.refreshes)
-        for name, words in programs.items()})
+        for name, words in counters.items()})
     table(["Program", "CPU per interval, ms"], *([f"`{k}`", v] for k, v in costs.items()))
     ours, perf = costs.values()
     return [target("CSV every 10 ms: CPU, of perf stat's", 100, 100 * ours / perf, "%")]
@@ -120,23 +127,25 @@ def pingpong(options):
         with contextlib.ExitStack() as stack:
             if monitor:
                 process = stack.enter_context(harness.started(
-                    *monitor, "-e", SWITCH_EVENTS, "-I", 200, stdout=subprocess.PIPE))
+                    *monitor, "-I", 200, stdout=subprocess.PIPE))
                 assert process.stdout.readline(), f"failed: {monitor}"
             return 1e3 / trips * measure.total_cpu_ms(
                 "taskset", "-c", max(os.sched_getaffinity(0)), harness.workload("pingpong"), trips)
 
     costs = measure.medians(3 * options.rounds, {
         "nothing": round_trip_us,
-        "`perf stat -a`": partial(round_trip_us, "perf", "stat", "-a", "-x,", "--log-fd", 1),
-        "`pmtop --pane cpu`": partial(round_trip_us, PMTOP, "-j", "--pane", "cpu"),
-        "`pmtop --pane task`": partial(round_trip_us, PMTOP, "-j", "--pane", "task")})
+        "`perf stat -a`": partial(round_trip_us, "perf", "stat", "-a", "-x,", "--log-fd", 1, "-e",
+                                  SWITCH_EVENTS),
+        "`pmtop`": partial(round_trip_us, PMTOP, "-j"),
+        "`pmtop`, without waits": partial(round_trip_us, PMTOP, "-j", "-M",
+                                          "cpu_pct,switch_rate,fault_rate")})
     table(["Watched by", "CPU per round trip, µs", "Slower by"],
           *([name, us, f"{us / costs['nothing'] - 1:.1%}"] for name, us in costs.items()))
-    alone, perf, cpu_pane, task_pane = costs.values()
-    return [target("Ping-pong, every task counted: slower by", 35,
-                   100 * (task_pane / alone - 1), "%"),
-            target("Ping-pong, no task pane: slower than under perf stat by (2% is noise)", 2,
-                   100 * (cpu_pane / perf - 1), "%")]
+    alone, _, ours, without_waits = costs.values()
+    return [target("Ping-pong under the default view: slower by", 10, 100 * (ours / alone - 1),
+                   "%"),
+            target("Of that, the waiting columns", 3, 100 * (ours - without_waits) / alone,
+                   " points")]
 
 
 def sampling(options):
@@ -191,7 +200,9 @@ def guest64(_):
 
 
 CASES = {case.__name__: case
-         for case in (sleeping, waking, start, csv, pingpong, sampling, scale, guest64)}
+         for case in (sleeping, waking, scopes, start, csv, pingpong, sampling, programs.command,
+                      programs.repeats, programs.server, programs.stacks, programs.unwinding,
+                      programs.recorder, scale, guest64)}
 
 
 def main():

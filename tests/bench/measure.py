@@ -21,6 +21,21 @@ ROWS, COLUMNS = 40, 120
 QUIET_S = 0.3
 
 
+def table(heading, *rows):
+    def cell(value):
+        if not isinstance(value, float):
+            return str(value)
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    lines = [heading, ["---"] * len(heading), *rows]
+    print(*("| " + " | ".join(map(cell, line)) + " |" for line in lines), "", sep="\n", flush=True)
+
+
+def target(name, limit, measured, unit=""):
+    return [name, f"at most {limit:.3g}{unit}", f"{measured:.3g}{unit}",
+            "met" if measured <= limit else "**missed**"]
+
+
 def medians(rounds, contenders):
     """Run each contender once a round, in turn. Each returns a number or a dict of numbers."""
     results = {name: [] for name in contenders}
@@ -116,6 +131,6 @@ def start_times(words):
                 text = "\n".join(display.display)
                 if text.strip():
                     times.setdefault("screen_ms", (when - screen.start) * 1e3)
-                if re.search(r"^\W*\d+ +(\d+ +)?[a-z].* \d+\.\d", text, re.MULTILINE):
+                if re.search(r"^\W*\d+ +(\d+ +)?[a-z].* <?\d+\.\d", text, re.MULTILINE):
                     times.setdefault("numbers_ms", (when - screen.start) * 1e3)
     return times

@@ -31,8 +31,9 @@ static void load_library(void)
 	GElf_Shdr header;
 	size_t names;
 
-	fuzz_require(dladdr(dlsym(RTLD_DEFAULT, "elf_version"), &found) &&
-		     (file = fopen(found.dli_fname, "r")));
+	fuzz_require(dladdr(dlsym(RTLD_DEFAULT, "elf_version"), &found));
+	file = fopen(found.dli_fname, "r");
+	fuzz_require(file);
 	library_size = fread(library, 1, sizeof(library), file);
 	fclose(file);
 	elf_version(EV_CURRENT);

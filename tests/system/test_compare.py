@@ -64,7 +64,8 @@ def test_the_gate_on_page_faults(pages, status):
 
 
 @pytest.mark.parametrize("test, status", [
-    ("page-faults > 1000", 3), ("page-faults < 1000", 0), ("nothing > 1", 1), ("page-faults ? 1", 2)])
+    ("page-faults > 1000", 3), ("page-faults < 1000", 0), ("nothing > 1", 1),
+    ("page-faults ? 1", 2)])
 def test_the_gate_on_one_run(test, status):
     run("-e", "page-faults", "-M", "nothing=1/(seconds-seconds)", "--fail-if", test, "--",
         workload("touch_pages"), 2000, status=status)
@@ -76,7 +77,8 @@ def test_a_slower_function_is_caught_and_named(tmp_path, screen):
     for name, parse_ms in ("old", 50), ("new", 70):
         (tmp_path / name).mkdir()
         subprocess.run(["cc", "-O2", "-g", f"-DPARSE={parse_ms}", "-D_GNU_SOURCE", "-I",
-                        harness.ROOT / "tests/workloads", "-xc", "-", "-o", tmp_path / name / "job"],
+                        harness.ROOT / "tests/workloads", "-xc", "-", "-o",
+                        tmp_path / name / "job"],
                        input=PROGRAM.encode(), check=True)
         run("-g", "--record", f"{name}.pmtop", "--", f"{name}/job", cwd=tmp_path)
     done = run("-r", 12, "--bench", "old/job", "--bench", "new/job", "-e", "task-clock",

@@ -279,7 +279,8 @@ def test_a_foreign_profile_programs_nothing(tmp_path, profile):
 
 def add_topdown(machine, pmu):
     """Ten slots a nanosecond: 40% retire, 10% are wasted, 20% and 30% stall."""
-    names = ["slots", *(f"topdown-{name}" for name in ("retiring", "bad-spec", "fe-bound", "be-bound"))]
+    names = ["slots",
+             *(f"topdown-{name}" for name in ("retiring", "bad-spec", "fe-bound", "be-bound"))]
     for name, config in zip(names, (SLOTS, *SHARES)):
         machine.write(f"sys/bus/event_source/devices/{pmu}/events/{name}", f"config={config:#x}")
     machine.event(pmu, SLOTS, 10, counters=1 << 32)

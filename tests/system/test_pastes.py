@@ -17,7 +17,8 @@ TEXT = """
 
        1{1}000000000 seconds time elapsed
 """
-CSV = "2000000000{0}{0}cycles{0}1000{0}100{1}00{0}{0}\n3000000000{0}{0}instructions{0}1000{0}100{1}00{0}{0}\n"
+CSV = ("2000000000{0}{0}cycles{0}1000{0}100{1}00{0}{0}\n"
+       "3000000000{0}{0}instructions{0}1000{0}100{1}00{0}{0}\n")
 JSON = "".join(f'{{"counter-value" : "{count}{{0}}000000", "unit" : "", "event" : "{name}", '
                '"event-runtime" : 1000, "pcnt-running" : 100{0}00}\n'
                for name, count in (("cycles", 2000000000), ("instructions", 3000000000)))
@@ -47,6 +48,12 @@ def test_every_form_gives_the_same_figure(text):
     assert total(replay(text, "-M", "ipc"), "ipc", "cpu") == 1.5
 
 
+def test_lines_for_each_cpu_become_rows():
+    last = replay("CPU0   1,000   cycles\nCPU7   3,000   cycles\n"
+                  "CPU0   2,000   instructions\nCPU7   1,500   instructions\n", "-M", "ipc")
+    assert {row["cpu"]: row["values"]["ipc"] for row in rows(last, "cpu")} == {0: 2, 7: 0.5}
+
+
 def test_a_count_that_perf_lacked_is_no_zero():
     last = replay(PLAIN.replace("3,000,000,000", "<not counted>"), "-M", "ipc")
     assert total(last, "ipc", "cpu") is None
@@ -64,7 +71,8 @@ def test_what_perf_prints_here(tmp_path):
                              harness.workload("touch_pages"), 5000) as perf:
             perf.wait()
         last = replay((tmp_path / "out").read_text())
-        assert any(5000 <= value < 5200 for value in last["panes"]["cpu"]["total"]["values"].values())
+        assert any(5000 <= value < 5200
+                   for value in last["panes"]["cpu"]["total"]["values"].values())
 
 
 def test_other_text_is_refused():
@@ -111,7 +119,8 @@ def test_a_node_is_counted_only_once_it_is_opened(imported, machine, terminal):
     window.wait_for("30.0")
     assert "half" not in window.capture()
     window.keys("T", "Enter")
-    window.wait_for(lambda shown: any("half" in line and "50.0" in line for line in shown.split("\n")))
+    window.wait_for(lambda shown: any("half" in line and "50.0" in line
+                                      for line in shown.split("\n")))
 
 
 def test_an_unknown_model_is_named(imported):
@@ -132,6 +141,6 @@ def test_the_self_test_checks_what_counts_and_skips_the_rest():
 
 def test_the_self_test_fails_a_wrong_formula(tmp_path):
     harness.need_perf()
-    (tmp_path / "p.yaml").write_text("extends: software\nmetrics: {fault_rate: 2 * faults / seconds}")
+    (tmp_path / "p.yaml").write_text("extends: software\nmetrics: {fault_rate: 2*faults/seconds}")
     check = records("--selftest", "--profile", tmp_path / "p.yaml", status=1)[0]["checks"][0]
     assert check["state"] == "failed" and check["got"] == pytest.approx(2, rel=0.01)

@@ -164,7 +164,8 @@ def test_every_whole_interval_survives_a_full_disk(recorded, tmp_path):
     live = as_replayed(harness.parse_records(done.stdout))
     assert records and records == live[:len(records)] and len(records) < len(live) == 200
     assert "cut short" in message
-    assert "No space left" in harness.run("-b", "-n", 1, "--record", "/dev/full", status=None).stderr
+    assert "No space left" in harness.run("-b", "-n", 1, "--record", "/dev/full",
+                                          status=None).stderr
 
 
 @pytest.mark.parametrize("piped", [False, True])

@@ -56,7 +56,8 @@ def test_a_stack_is_whole(how, root, unprivileged):
 
 def test_inlined_functions_are_frames():
     found = stacks("--", workload("nested"), "plain", 300)
-    assert share(found, lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
+    assert share(found,
+                 lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
 
 
 def test_a_stack_larger_than_the_copy_is_never_called_complete_without_its_root():

@@ -188,14 +188,14 @@ def test_the_culprit_gets_its_verdict_and_the_innocent_none(waiter, tmp_path, ho
 @pytest.mark.alone
 def test_the_starved_and_who_starves_them(spawn, waiter, screen, source):  # noqa: F811
     # In one session, as the scheduler may share a CPU evenly among sessions.
-    hog = spawn(*on_one_cpu(), "sh", "-c", 'nice -n 19 "$0" & echo $!; exec "$0"', workload("busy"),
-                stdout=subprocess.PIPE)
+    hog = spawn(*on_one_cpu(), "sh", "-c", 'nice -n 19 "$0" & echo $!; exec "$1" plain 1e6',
+                workload("busy"), workload("nested"), stdout=subprocess.PIPE)
     starved = int(hog.stdout.readline())
     scope = ["-d", 0.5, "-p", f"{starved},{pids(hog, waiter('pool'))}"]
     assert verdicts(records("-n", 2, *scope, prefix=source[1])[-1]) == {starved: "starved"}
     if source[0] == "bpf":
         terminal = screen(*scope)
-        expect(terminal, f"● starved: busy {starved} (RUNQ%…busy takes")
+        expect(terminal, f"● starved: busy {starved} (RUNQ%…nested takes")
         terminal.keys("!", "Enter")
         expect(terminal, f"▸ {starved} ")
 
@@ -203,7 +203,8 @@ def test_the_starved_and_who_starves_them(spawn, waiter, screen, source):  # noq
 @pytest.fixture
 def quota(cleanup):
     """A wrapper that runs a command within a fifth of a CPU, under whichever version has that."""
-    for mount, file, text in (("", "cpu.max", "20000 100000"), ("cpu", "cpu.cfs_quota_us", "20000")):
+    for mount, file, text in (("", "cpu.max", "20000 100000"),
+                              ("cpu", "cpu.cfs_quota_us", "20000")):
         folder = Path("/sys/fs/cgroup", mount, f"pmtop-quota-{os.getpid()}")
         if os.access(folder.with_name("cgroup.procs"), os.W_OK):
             folder.mkdir()

@@ -30,7 +30,9 @@ SHIPPED = {
     "zen4": "x86/amdzen4", "zen5": "x86/amdzen5", "power9": "powerpc/power9",
     "power10": "powerpc/power10", "neoverse-n1": "arm64/arm/neoverse-n1",
     "neoverse-v1": "arm64/arm/neoverse-v1", "neoverse-v2": "arm64/arm/neoverse-n2-v2"}
-# perf replaces these codes. A profile asks for POWER's two on their fixed counters.
+# The profiles choose another counter for these; the table's 8_FLOPS has the mask of 4_FLOPS.
+OWN_CODES = r"PM_(RUN_)?(CYC|INST_CMPL)|PM_L2_LD_(DISP|HIT)|FP_ARITH_INST_RETIRED.8_FLOPS"
+# perf replaces these codes.
 FIXED = {"inst_retired.any": 0xc0, "inst_retired.any_p": 0xc0, "cpu_clk_unhalted.ref": 0x300,
          "cpu_clk_unhalted.thread": 0x3c, "cpu_clk_unhalted.core": 0x3c,
          "cpu_clk_unhalted.thread_any": 0x20003c}
@@ -54,7 +56,8 @@ def tables():
 
 
 def read(folder):
-    return [entry for path in sorted(folder.glob("*.json")) for entry in json.loads(path.read_text())
+    return [entry for path in sorted(folder.glob("*.json"))
+            for entry in json.loads(path.read_text())
             if isinstance(entry, dict)]
 
 
@@ -103,20 +106,22 @@ def test_shipped_codes_are_the_tables(profile):
               for entry in entries(model) if "EventName" in entry}
     pairs = [(name, code, wanted.get((pmu, re.sub(r"^[PE]\.", "", name).lower())))
              for name, pmu, code in coded_events(profile)]
-    pairs = [pair for pair in pairs if pair[2] is not None and not re.match(
-        r"PM_RUN_(CYC|INST_CMPL)$|FP_ARITH_INST_RETIRED.8_FLOPS", pair[0])]
+    pairs = [pair for pair in pairs if pair[2] is not None and not re.fullmatch(OWN_CODES, pair[0])]
     assert pairs and [pair for pair in pairs if pair[1] != pair[2]] == []
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_imported_codes_are_the_tables(tmp_path, model):
     profile = tmp_path / "here.yaml"
-    profile.write_text(re.sub(r"(?m)^match: .*", "match: {}", imported(tmp_path, MODELS[model]).read_text()))
+    profile.write_text(re.sub(r"(?m)^match: .*", "match: {}",
+                              imported(tmp_path, MODELS[model]).read_text()))
     machine = Machine(tmp_path)
     formats = FORMATS if model.startswith("x86") else {"event": "config:0-59"}
     machine.core(files={f"format/{term}": bits for term, bits in formats.items()})
-    own = {event["name"] for event in listing("events", profile) if "event=" in event.get("spec", "")}
-    events = [entry for entry in entries(model) if entry.get("EventName") in own and "Unit" not in entry]
+    own = {event["name"] for event in listing("events", profile)
+           if "event=" in event.get("spec", "")}
+    events = [entry for entry in entries(model) if entry.get("EventName") in own
+              and "Unit" not in entry]
     assert len(events) > 90
     for start in range(0, len(events), 200):
         part = events[start:start + 200]
@@ -136,7 +141,8 @@ class Evaluator:
         self.events = {entry["EventName"].lower() for entry in entries(model)
                        if "EventName" in entry and "Unit" not in entry}
         self.random = random.Random(1)
-        self.counts = {name: self.random.randrange(10 ** 8, 10 ** 9) for name in sorted(self.events)}
+        self.counts = {name: self.random.randrange(10 ** 8, 10 ** 9)
+                       for name in sorted(self.events)}
 
     def name(self, word):
         if word in self.metrics:
@@ -171,13 +177,15 @@ def test_imported_metrics_have_the_tables_values(tmp_path, model):
                           input=paste)[-1]["panes"]["cpu"]["total"]["values"]
     assert len(wanted) > 15
     assert {name: (got[name], value) for name, value in wanted.items()
-            if got[name] is None or not math.isclose(got[name], value, rel_tol=1e-9, abs_tol=1e-9)} == {}
+            if got[name] is None
+            or not math.isclose(got[name], value, rel_tol=1e-9, abs_tol=1e-9)} == {}
 
 
 def test_what_real_machines_printed(tmp_path):
     folder = harness.shared_data("perf-stat")
     with open(folder / "expected.tsv") as file:
-        expected = [row for row in csv.DictReader(file, delimiter="\t") if row["verdict"] == "match"]
+        expected = [row for row in csv.DictReader(file, delimiter="\t")
+                    if row["verdict"] == "match"]
     wrong = []
     for row in expected:
         name = ("cpu_atom." if row["pmu"] == "cpu_atom" else "") + row["metric"]

@@ -29,7 +29,8 @@ def test_flamegraph_reads_folded_stacks(recording):
 
 def test_pprof_reads_its_format(recording, tmp_path):
     run("--replay", recording, "--format", "pprof", "-o", tmp_path / "p")
-    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-cum", tmp_path / "p"], text=True)
+    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-cum", tmp_path / "p"],
+                                  text=True)
     assert re.search(r" (9\d\.\d+|100)% +middle", top)
 
 
@@ -40,7 +41,8 @@ def test_a_browser_draws_the_report(recording, tmp_path, source):
     assert not re.search(r"(src|href)=\"?(https?:)?//", page.read_text())
     drawn = subprocess.check_output(
         ["chromium", "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom",
-         f"--user-data-dir={tmp_path}/browser", page.as_uri()], text=True, stderr=subprocess.DEVNULL)
+         f"--user-data-dir={tmp_path}/browser", page.as_uri()], text=True,
+        stderr=subprocess.DEVNULL)
     drawn = re.sub(r"(?s)<script.*?</script>", "", drawn)
     assert "<table" in drawn and ">middle<" in drawn and "&lt;img src=x&gt;" in drawn
     assert not re.search(r"<img(?![^<>]*>&amp;)", drawn)

@@ -11,7 +11,8 @@ static struct machine *make_machine(void)
 
 	strcpy(machine->host, "db1");
 	strcpy(machine->kernel, "6.1.0");
-	machine->processor = (struct processor){ "ppc64le", "IBM", 1, 2, 3, 0x004e1202, .name = "POWER9" };
+	machine->processor =
+		(struct processor){ "ppc64le", "IBM", 1, 2, 3, 0x004e1202, .name = "POWER9" };
 	*ARRAY_PUSH(machine->cpus, machine->cpu_count) = (struct cpu_place){ 0, 0, 1, 2, 3, "big" };
 	*ARRAY_PUSH(machine->cpus, machine->cpu_count) =
 		(struct cpu_place){ 1500, -1, -1, -1, -1, "" };

@@ -226,9 +226,9 @@ static void add_unnamed(struct source_bpf *source, int cpu, const struct slice *
 	key.pid = !shown ? ROW_PID_OUTSIDE : is_idle ? ROW_PID_IDLE : ROW_PID_UNATTRIBUTED;
 	key.tid = is_idle ? 0 : -1;
 	key.comm = !shown ? NULL : is_idle ? ROW_IDLE : ROW_UNATTRIBUTED;
-	if (shown && !is_idle && slice->cgroup_id)
+	if (shown && slice && !is_idle && slice->cgroup_id)
 		key.cgroup = cgroups_path(&source->cgroups, slice->cgroup_id, 0);
-	if (shown || (slice && snapshot->tasks_cover_cpus && plan_rotates(source->plan)))
+	if (slice && (shown || (snapshot->tasks_cover_cpus && plan_rotates(source->plan))))
 		row = snapshot_add_row(snapshot, PANE_TASK, &key, slice->on_ns);
 	slice_counts_add(&source->counts, cpu, slice, usage, row ? row->readings : NULL);
 }

@@ -277,14 +277,17 @@ void group_plans_make_off_cpu(struct group_plans *group_plans, const struct plan
 		(struct group_plans){ .leader = "",
 				      .blank = { .pmu = "", .sampler = -1, .switches = -1 } };
 	group_plans->blank.slots = xcalloc(plan->counter_count, sizeof(*group_plans->blank.slots));
-	for (size_t i = 0; i < plan->counter_count; i++)
-		group_plans->blank.slots[i] =
-			plan->counters[i].builtin == BUILTIN_OS_WAIT_NS
-				? (struct group_plan_slot){ SLOT_WAIT_TIME }
-				: (struct group_plan_slot){
-					  SLOT_MISSING, 0, VALUE_UNSUPPORTED,
-					  "these samples are of waiting, not of running"
-				  };
+	for (size_t i = 0; i < plan->counter_count; i++) {
+		struct group_plan_slot *slot = &group_plans->blank.slots[i];
+
+		if (plan->counters[i].builtin == BUILTIN_OS_WAIT_NS)
+			*slot = (struct group_plan_slot){ SLOT_WAIT_TIME };
+		else
+			*slot = (struct group_plan_slot){
+				SLOT_MISSING, 0, VALUE_UNSUPPORTED,
+				"these samples are of waiting, not of running"
+			};
+	}
 }
 
 void group_plans_refuse(struct group_plans *group_plans, const struct plan *plan,

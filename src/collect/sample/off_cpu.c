@@ -171,7 +171,7 @@ static void open_probe(struct off_cpu *self)
 static void list_threads(struct off_cpu *self)
 {
 	struct session *session = self->session;
-	struct polled_thread *thread, *next;
+	struct polled_thread *thread = NULL, *next;
 	struct target *targets;
 	size_t count = targets_list(session->scope, &session->request,
 				    session->plan->cpus.state == VALUE_EXACT, &targets);

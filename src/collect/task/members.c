@@ -74,7 +74,8 @@ struct members *members_new(const struct scope *scope)
 	for (size_t i = 0; i < scope->tid_count; i++)
 		add_living(&members->threads, scope->tids[i]);
 	if (scope->command)
-		add_living(&members->processes, members->command = pid_to_proc(scope->command, scope->command));
+		add_living(&members->processes,
+			   members->command = pid_to_proc(scope->command, scope->command));
 	return members;
 }
 

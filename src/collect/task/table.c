@@ -64,6 +64,7 @@ static void expire(struct task_table *table)
 	struct task *task = NULL, *next;
 	size_t kept = 0;
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc) */
 	HASH_ITER(hh, table->tasks, task, next) {
 		task->known = 0;
 		if (!has_expired(table, task))
@@ -240,7 +241,8 @@ static const char *user_name(struct task_table *table, uint32_t uid)
 	HASH_FIND(hh, table->users, &uid, sizeof(uid), user);
 	if (user)
 		return user->name;
-	getpwuid_r(uid, &entry, text, sizeof(text), &found);
+	if (getpwuid_r(uid, &entry, text, sizeof(text), &found))
+		found = NULL;
 	user = xcalloc(1, sizeof(*user));
 	user->uid = uid;
 	user->name = found ? text_intern(found->pw_name) : text_internf("%u", uid);
