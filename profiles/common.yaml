@@ -266,3 +266,145 @@ metrics:
     unit: "%"
     label: PKG_C6
     about: Time of the whole package in C6; deeper states are not part of it
+
+  # PAPI's presets are counts for the interval. A processor's profile may know many more.
+  PAPI_TOT_CYC:
+    unsupported: true
+    unit: cycles
+    label: TOT_CYC
+    about: Cycles spent running
+  PAPI_TOT_INS:
+    unsupported: true
+    unit: instructions
+    label: TOT_INS
+    about: Instructions completed
+  PAPI_BR_INS:
+    unsupported: true
+    unit: branches
+    label: BR_INS
+    about: Branches executed
+  PAPI_BR_MSP:
+    unsupported: true
+    unit: branches
+    label: BR_MSP
+    about: Branches that were mispredicted
+  PAPI_L1_DCM:
+    unsupported: true
+    unit: misses
+    label: L1_DCM
+    about: Misses of the level 1 data cache
+  PAPI_L1_LDM:
+    unsupported: true
+    unit: misses
+    label: L1_LDM
+    about: Loads that missed level 1
+  PAPI_L2_LDM:
+    unsupported: true
+    unit: misses
+    label: L2_LDM
+    about: Loads that missed level 2
+  PAPI_L3_LDM:
+    unsupported: true
+    unit: misses
+    label: L3_LDM
+    about: Loads that missed level 3
+  PAPI_L3_TCM:
+    unsupported: true
+    unit: misses
+    label: L3_TCM
+    about: Misses of level 3, of every kind
+  PAPI_L3_TCA:
+    unsupported: true
+    unit: accesses
+    label: L3_TCA
+    about: Requests to level 3, of every kind
+  PAPI_TLB_DM:
+    unsupported: true
+    unit: misses
+    label: TLB_DM
+    about: Data accesses that missed the TLB
+  PAPI_TLB_IM:
+    unsupported: true
+    unit: misses
+    label: TLB_IM
+    about: Instruction fetches that missed the TLB
+  PAPI_FP_OPS:
+    unsupported: true
+    unit: operations
+    label: FP_OPS
+    about: Floating-point operations
+  PAPI_L1_ICM:
+    unsupported: true
+    unit: misses
+    label: L1_ICM
+    about: Instruction fetches that missed level 1
+  PAPI_L2_ICM:
+    unsupported: true
+    unit: misses
+    label: L2_ICM
+    about: Instruction fetches that missed level 2
+  PAPI_L2_ICH:
+    unsupported: true
+    unit: hits
+    label: L2_ICH
+    about: Instruction fetches that level 2 served
+  PAPI_L2_DCR:
+    unsupported: true
+    unit: loads
+    label: L2_DCR
+    about: Loads sent to level 2
+  PAPI_L2_DCW:
+    unsupported: true
+    unit: stores
+    label: L2_DCW
+    about: Stores sent to level 2
+  PAPI_L2_STM:
+    unsupported: true
+    unit: misses
+    label: L2_STM
+    about: Stores that missed level 2
+  PAPI_LD_INS:
+    unsupported: true
+    unit: loads
+    label: LD_INS
+    about: Load instructions
+  PAPI_SR_INS:
+    unsupported: true
+    unit: stores
+    label: SR_INS
+    about: Store instructions
+  PAPI_LST_INS:
+    unsupported: true
+    unit: accesses
+    label: LST_INS
+    about: Load and store instructions
+  PAPI_BR_CN:
+    unsupported: true
+    unit: branches
+    label: BR_CN
+    about: Conditional branches
+  PAPI_BR_UCN:
+    unsupported: true
+    unit: branches
+    label: BR_UCN
+    about: Unconditional branches
+  PAPI_BR_TKN:
+    unsupported: true
+    unit: branches
+    label: BR_TKN
+    about: Conditional branches that were taken
+  PAPI_BR_NTK:
+    unsupported: true
+    unit: branches
+    label: BR_NTK
+    about: Conditional branches that fell through
+  PAPI_SP_OPS:
+    unsupported: true
+    unit: operations
+    label: SP_OPS
+    about: Floating-point operations in single precision
+  PAPI_DP_OPS:
+    unsupported: true
+    unit: operations
+    label: DP_OPS
+    about: Floating-point operations in double precision

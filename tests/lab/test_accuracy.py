@@ -51,6 +51,13 @@ def test_brief_tasks_are_scaled_together(groups):
     assert rotating == pytest.approx(alone, abs=0.02)
 
 
+@pytest.mark.parametrize("groups", accuracy.GROUP_COUNTS[1:])
+def test_a_plain_users_command_is_within_five_percent(groups):
+    run, = accuracy.runs("user-command")[groups]
+    for mode in accuracy.MODES:
+        assert run.errors("all", mode) == pytest.approx([0] * groups, abs=0.05)
+
+
 def test_a_command_scaled_as_one_is_estimated():
     result = guest.run("arm64", f"""
         echo 1 >/proc/sys/kernel/perf_event_paranoid

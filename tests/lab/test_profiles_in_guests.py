@@ -76,3 +76,21 @@ def test_arm64_is_picked_and_invents_no_zero():
     assert result.records("loop")[-1]["profile"] == "arm64"
     assert row["values"]["ipc"] == pytest.approx(1, rel=0.01)
     assert harness.state(row, "llc_mpki") == harness.state(row, "dtlb_mpki") == "unsupported"
+
+
+def test_the_self_test_passes_and_catches_a_wrong_formula():
+    result = guest.run("arm64", "pmtop --selftest -j >right\n"
+                       "pmtop --selftest -j --profile /wrong.yaml >wrong || echo $? >failed",
+                       files={"wrong.yaml": "extends: arm64\nmetrics: {ipc: 2 * instructions / cycles}"})
+    right, wrong = ({check["name"]: check["state"] for check in result.records(name)[0]["checks"]}
+                    for name in ("right", "wrong"))
+    assert "failed" not in right.values() and right["ipc times cycles"] == "passed"
+    assert wrong["ipc times cycles"] == "failed" and result.text("failed") == "1\n"
+
+
+def test_an_event_that_the_core_lacks_is_no_zero():
+    record, = guest.run("arm64", "pmtop -j -n 1 -d 0.1 --pane cpu -M ipc,llc_mpki,branch_rate",
+                        cpu="neoverse-n1").records()
+    values = record["panes"]["cpu"]["total"]["values"]
+    assert record["profile"] == "neoverse-n1" and values["ipc"] > 0
+    assert values["llc_mpki"] is values["branch_rate"] is None

@@ -5,6 +5,7 @@ import pytest
 import guest
 from harness import rows, state
 from profiling import UNATTRIBUTED, samples, share, sums
+from test_stacks import calls, share as share_of_stacks
 
 PMTOP = "pmtop -j --pane function"
 LOOPS = f"{PMTOP} -e cycles,instructions -c 99991 -- two_loops"
@@ -123,3 +124,14 @@ def test_a_cpu_is_sampled_again_after_hotplug():
             echo 0 >{online}; sleep 0.3; echo 1 >{online}; sleep 0.3; taskset 2 two_loops here'
         """, workloads=("two_loops",), cpus=2)
     assert sums(functions(result, "stdout"), "cpu-clock")["long_loop"] > 200e6
+
+
+@pytest.mark.parametrize("arch", guest.MACHINES)
+def test_stacks_are_whole_on_each_architecture(arch):
+    ways = {"plain": ["main"], "thread": [], "signal": ["main", "interrupted", "handler"]}
+    result = guest.run(arch, "".join(f"pmtop -j --view flame -F 199 -- nested {how} 300 >{how}\n"
+                                     for how in ways), workloads=("nested",))
+    for how, root in ways.items():
+        found = rows(result.records(how)[-1], "stack")
+        assert share_of_stacks(found, lambda row: row["unwind"] == "complete"
+                               and calls(row, *root, "outer", "middle", "inner")) > 0.97, how
