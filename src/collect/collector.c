@@ -82,6 +82,20 @@ static bool has_many_threads(const struct scope *scope)
 	return count > FEW_THREADS;
 }
 
+/* The kernel gives the PMU to a CPU's groups first, so a task's sampling would never get a turn. */
+static bool shares_pmu_with_sampling(const struct collector *collector)
+{
+	const struct collect_request *request = &collector->request;
+	const struct plan *plan = collector->setup->plan;
+	bool uses_pmu = false;
+
+	for (size_t i = 0; i < plan->counter_count; i++)
+		uses_pmu |= plan->counters[i].class == PMU_CORE && !plan->counters[i].state;
+	return uses_pmu && request->sampling.columns && !request->sampling.off_cpu &&
+	       scope_names_tasks(collector->scope) &&
+	       !(request->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)));
+}
+
 /*
  * Per-thread events cost other tasks nothing, so a few listed threads get them. But they sum
  * threads and children before those can be scaled or told apart, would compete with a CPU pane for
@@ -92,6 +106,8 @@ static bool prefers_bpf(const struct collector *collector)
 	const struct plan *plan = collector->setup->plan;
 	const struct scope *scope = collector->scope;
 
+	if (shares_pmu_with_sampling(collector))
+		return false;
 	return (scope_can_grow(scope) && !(scope->command && collector->request.repeated)) ||
 	       scope->cgroup || scope->by_user ||
 	       collector->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
@@ -391,11 +407,9 @@ struct snapshot *collector_read(struct collector *collector)
 		gpus_read(collector->gpus, snapshot);
 	if (collector->sampler)
 		sampler_read(collector->sampler, &collector->request, snapshot);
-	if (collector->setup->machine->processor.in_guest) {
-		collector->moved =
-			collector->moved ?: xcalloc(snapshot->counter_count, sizeof(bool));
-		filtered_events_mark(collector->setup->plan, collector->moved, snapshot);
-	}
+	collector->moved = collector->moved ?: xcalloc(snapshot->counter_count, sizeof(bool));
+	filtered_events_mark(collector->setup->plan, collector->setup->machine->processor.in_guest,
+			     collector->moved, snapshot);
 	if (collector->request.machine_load)
 		snapshot->load = machine_load_read(&collector->pressure, snapshot->interval_ns);
 	else

@@ -197,6 +197,13 @@ static int read_line(struct import *import, char *line, struct error *err)
 	if (!strcasecmp(fields[0], "CPU") || !strcasecmp(fields[0], "cuda")) {
 		bool is_cpu = count > 1 && !strcasecmp(fields[0], "CPU");
 
+		/* In a preset's line, such a column would pass for one more event. */
+		if (is_cpu && count > 2 && !strcasecmp(fields[1], import->cpus.typo)) {
+			import->in_block = false;
+			return error_set(err, EINVAL,
+					 "'%.40s' is in a column that PAPI's table lacks",
+					 fields[2]);
+		}
 		import->in_block &= import->in_heading;
 		import->in_block |= is_cpu && !strcasecmp(fields[1], import->cpus.typo);
 		import->in_heading = true;

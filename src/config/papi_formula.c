@@ -150,6 +150,9 @@ int papi_derive(const char *type, const char *formula, const struct papi_term *o
 
 	if (!count)
 		return error_set(err, EINVAL, "it names no event");
+	if (!strcasecmp(type, "NOT_DERIVED") && count > 1)
+		return error_set(err, EINVAL, "NOT_DERIVED takes one event, and this has %zu",
+				 count);
 	if (!strcasecmp(type, "NOT_DERIVED") || !strcasecmp(type, "DERIVED_CMPD"))
 		*out = operands[0];
 	else if (!strcasecmp(type, "DERIVED_ADD"))

@@ -114,6 +114,13 @@ static void evaluate_row(const struct evaluation *evaluation, struct frame_row *
 	}
 }
 
+/* Formulas visit them in no order that the processor could foresee. */
+static void prefetch_counts(const struct frame_row *row, size_t count)
+{
+	for (size_t at = 0; at < count * sizeof(*row->counts); at += 64)
+		__builtin_prefetch((const char *)row->counts + at);
+}
+
 void evaluate_pane(const struct setup *setup, double interval_s, struct arena *arena,
 		   struct frame_pane *pane)
 {
@@ -146,6 +153,8 @@ void evaluate_pane(const struct setup *setup, double interval_s, struct arena *a
 				bound_column_make(setup, &query->verdicts[i].operands[j], &scratch);
 	evaluate_row(&evaluation, &pane->total, arena);
 	for (struct frame_row *row = pane->rows; row < pane->rows + pane->row_count; row++) {
+		if (row + 1 < pane->rows + pane->row_count)
+			prefetch_counts(&row[1], setup->plan->counter_count);
 		evaluate_row(&evaluation, row, arena);
 		if (condition_count && !stream && row_kind_is(pane->kind, ROW_CORE) &&
 		    !row_key_is_idle(pane->kind, &row->key))

@@ -57,6 +57,7 @@ struct plan_counter {
 	double scale;	  /* a reading times this is in `unit` */
 	const char *unit; /* "" for a plain count */
 	bool foreign;	  /* of another processor's profile: nothing may stand in for it */
+	bool unlisted;	  /* the PMU does not list it, so its zeros mean nothing */
 	bool per_package; /* read on one CPU of each package and die */
 	/*
 	 * Anything but exact means refused: it is never opened, keeps its encoding if it has one,

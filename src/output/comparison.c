@@ -243,54 +243,6 @@ void comparison_write_text(struct printer *printer, const struct comparison *com
 			text_printable(comparison->notes[i], name, sizeof(name)));
 }
 
-static void put_csv_line(const struct printer *printer, const char *const texts[4],
-			 const double *numbers, size_t count)
-{
-	for (int i = 0; i < 4; i++) {
-		fputs(i ? printer->options.separator : "", printer->file);
-		csv_put_text(printer, texts[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		char text[NUMBER_SIZE];
-
-		fputs(printer->options.separator, printer->file);
-		csv_put_text(printer, isfinite(numbers[i]) ? fields_number(numbers[i], text) : "");
-	}
-	putc('\n', printer->file);
-}
-
-void comparison_write_csv(struct printer *printer, const struct comparison *comparison)
-{
-	static const char *const heads[] = { "side",  "column", "unit",	  "state", "count",
-					     "mean",  "stddev", "median", "min",   "max",
-					     "ratio", "low",	"high" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(heads); i++)
-		fprintf(printer->file, "%s%s", heads[i],
-			i + 1 < ARRAY_SIZE(heads) ? printer->options.separator : "\n");
-	for (const struct compared_side *side = comparison->sides;
-	     side < comparison->sides + comparison->side_count; side++) {
-		for (size_t i = 0; i < comparison->column_count; i++) {
-			const struct compared_value *value = &side->values[i];
-			const struct summary *summary = &value->summary;
-			double numbers[] = { (double)side->runs,  summary->mean,
-					     summary->stddev,	  summary->median,
-					     summary->min,	  summary->max,
-					     value->change.ratio, value->change.low,
-					     value->change.high };
-
-			for (size_t j = 1;
-			     !value_has_number(&value->quality) && j < ARRAY_SIZE(numbers); j++)
-				numbers[j] = NAN;
-			put_csv_line(printer,
-				     (const char *[]){ side->name, comparison->columns[i].name,
-						       comparison->columns[i].unit,
-						       value_state_name(value->quality.state) },
-				     numbers, ARRAY_SIZE(numbers));
-		}
-	}
-}
-
 /* Two counts on a line, which flamegraph.pl draws as a differential graph. */
 void comparison_write_folded(struct printer *printer, const struct comparison *comparison)
 {

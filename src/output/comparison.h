@@ -10,7 +10,6 @@
 /* A comparison in each format that has a place for one. */
 void comparison_write_text(struct printer *printer, const struct comparison *comparison);
 void comparison_write_json(struct printer *printer, const struct comparison *comparison);
-void comparison_write_csv(struct printer *printer, const struct comparison *comparison);
 void comparison_write_folded(struct printer *printer, const struct comparison *comparison);
 
 /* The JSON record, with at most `top` rows of each table, or all for 0. */

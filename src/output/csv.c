@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "output/comparison.h"
+#include "model/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
 
@@ -46,7 +46,7 @@ static void put_field(const struct csv *csv, const char *text)
 	putc('"', csv->file);
 }
 
-void csv_put_text(const struct printer *printer, const char *text)
+static void put_text(const struct printer *printer, const char *text)
 {
 	char inert[NAME_SIZE];
 
@@ -240,6 +240,54 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	free(csv.name);
 }
 
+static void put_compared(const struct printer *printer, const char *const texts[4],
+			 const double *numbers, size_t count)
+{
+	for (int i = 0; i < 4; i++) {
+		fputs(i ? printer->options.separator : "", printer->file);
+		put_text(printer, texts[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		char text[NUMBER_SIZE];
+
+		fputs(printer->options.separator, printer->file);
+		put_text(printer, isfinite(numbers[i]) ? fields_number(numbers[i], text) : "");
+	}
+	putc('\n', printer->file);
+}
+
+static void write_comparison(struct printer *printer, const struct comparison *comparison)
+{
+	static const char *const heads[] = { "side",  "column", "unit",	  "state", "count",
+					     "mean",  "stddev", "median", "min",   "max",
+					     "ratio", "low",	"high" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(heads); i++)
+		fprintf(printer->file, "%s%s", heads[i],
+			i + 1 < ARRAY_SIZE(heads) ? printer->options.separator : "\n");
+	for (const struct compared_side *side = comparison->sides;
+	     side < comparison->sides + comparison->side_count; side++) {
+		for (size_t i = 0; i < comparison->column_count; i++) {
+			const struct compared_value *value = &side->values[i];
+			const struct summary *summary = &value->summary;
+			double numbers[] = { (double)side->runs,  summary->mean,
+					     summary->stddev,	  summary->median,
+					     summary->min,	  summary->max,
+					     value->change.ratio, value->change.low,
+					     value->change.high };
+
+			for (size_t j = 1;
+			     !value_has_number(&value->quality) && j < ARRAY_SIZE(numbers); j++)
+				numbers[j] = NAN;
+			put_compared(printer,
+				     (const char *[]){ side->name, comparison->columns[i].name,
+						       comparison->columns[i].unit,
+						       value_state_name(value->quality.state) },
+				     numbers, ARRAY_SIZE(numbers));
+		}
+	}
+}
+
 const struct format_ops csv_format = { .name = "csv",
 				       .write = write_frame,
-				       .write_comparison = comparison_write_csv };
+				       .write_comparison = write_comparison };

@@ -29,7 +29,4 @@ struct format_ops {
 extern const struct format_ops text_format, csv_format, json_format, prometheus_format,
 	folded_format, pprof_format, html_format;
 
-/* One field, quoted if need be, and unless it is a number made safe for a spreadsheet. */
-void csv_put_text(const struct printer *printer, const char *text);
-
 #endif

@@ -39,6 +39,7 @@ static struct plan_counter *add_counter(struct planner *planner, const char *nam
 		.scale = target->scale,
 		.unit = target->unit,
 		.per_package = target->per_package,
+		.unlisted = target->unlisted,
 	};
 	return counter;
 }

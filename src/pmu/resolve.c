@@ -52,14 +52,19 @@ static bool is_arm(const struct pmu *pmu)
 	return pmu->class == PMU_CORE && text_starts_with(pmu->name, "armv") && pmu->listed;
 }
 
+/* The driver takes the code of an event that the core lacks, and it then reads 0. */
+static bool is_unlisted(const struct target *target)
+{
+	uint64_t code = target->encoding.config[0];
+
+	return is_arm(target->pmu) && target->encoding.type >= PERF_TYPE_RAW && code &&
+	       code < ARM_COMMON_EVENTS && pmu_aliases(target->pmu)->count &&
+	       !pmu_lists_config(target->pmu, code);
+}
+
 static void add_target(struct resolved *resolved, struct target target)
 {
-	const struct encoding *encoding = &target.encoding;
-
-	/* The driver takes the code of an event that the core lacks, and it then reads 0. */
-	if (is_arm(target.pmu) && encoding->type >= PERF_TYPE_RAW && encoding->config[0] &&
-	    encoding->config[0] < ARM_COMMON_EVENTS && pmu_aliases(target.pmu)->count &&
-	    !pmu_lists_config(target.pmu, encoding->config[0])) {
+	if (is_unlisted(&target) && !target.unlisted) {
 		resolved->missing = (struct plan_access){
 			VALUE_UNSUPPORTED,
 			text_internf("this machine's %s PMU has no such event", target.pmu->name)
@@ -153,6 +158,8 @@ static int add_on_pmu(struct pmus *pmus, struct pmu *pmu, const struct terms *te
 		target = core_target(pmus, pmu, &encoding);
 		rc = 0;
 	}
+	/* Whoever types a code may know better than sysfs, so it is tried. */
+	target.unlisted = !name && is_unlisted(&target);
 	if (!rc)
 		add_target(resolved, target);
 	return rc;

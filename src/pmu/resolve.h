@@ -12,8 +12,9 @@ struct target {
 	double scale;
 	const char *unit; /* interned */
 	bool per_package;
-	bool limited; /* to user mode for lack of privilege, rather than by its spelling */
-	bool vouched; /* the kernel gave this very encoding, so it needs no probe */
+	bool limited;  /* to user mode for lack of privilege, rather than by its spelling */
+	bool unlisted; /* typed by its code, which sysfs says that the core lacks */
+	bool vouched;  /* the kernel gave this very encoding, so it needs no probe */
 };
 
 /* What a spelling means on this machine. */

@@ -44,8 +44,7 @@ def events(groups):
     """The PMU has six general counters, so no two of these groups fit together."""
     return ",".join(
         f"{{armv8_pmuv3/event=8,name=user{n}/u,armv8_pmuv3/event=8,name=kernel{n}/k,"
-        f"armv8_pmuv3/event=0x40,name=a{n}/,armv8_pmuv3/event=0x41,name=b{n}/}}"
-        for n in range(groups))
+        f"armv8_pmuv3/event=3,name=a{n}/,armv8_pmuv3/event=4,name=b{n}/}}" for n in range(groups))
 
 
 @dataclasses.dataclass

@@ -48,7 +48,8 @@ def test_a_cpu_reads_offline_and_then_counts_again_without_a_spike(hotplug, outa
 @pytest.mark.parametrize("back", ["", f"echo 1 >{ONLINE}"])
 def test_a_task_keeps_its_counts_when_its_cpu_goes_offline(back):
     result = guest.run("arm64", f"""
-        pmtop -j -d 60 -H -e task-clock -- sh -c 'taskset 2 user_loop 300; echo 0 >{ONLINE}; {back}'
+        pmtop -j -d 60 -H -e task-clock,cycles -- \
+            sh -c 'taskset 2 user_loop 300; echo 0 >{ONLINE}; {back}'
     """, cpus=2)
     last = result.records()[-1]
     row, = harness.rows(last, "task", comm="user_loop")

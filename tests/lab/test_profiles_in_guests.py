@@ -54,7 +54,9 @@ def test_every_view_is_scheduled(power9, view):
     row = loop_row(power9, view)
     counted = {name: raw for name, raw in row["raw"].items() if name.startswith("PM_")}
     assert counted and all(raw["running_ns"] > 0 for raw in counted.values()), row
-    assert "not_counted" not in (quality["state"] for quality in row["quality"].values()), row
+    # A process that has exited has no memory left to read.
+    assert "not_counted" not in (quality["state"] for name, quality in row["quality"].items()
+                                 if not name.startswith("rss_")), row
 
 
 def test_the_driver_refuses_no_event_of_any_metric(power9):

@@ -122,3 +122,12 @@ def test_the_power9_profile_has_all_of_the_table(tmp_path, installed):
     assert differing <= {"PAPI_LD_INS"} and warned == []
     assert (tmp_path / "papi.yaml").read_text().count("formula:") >= 43
     assert shipped["PAPI_LD_INS"]["formula"] == "PM_LD_REF_L1 + PM_LD_MISS_L1_ALT"
+
+
+def test_an_extra_column_is_no_operand(tmp_path):
+    (tmp_path / "wide.csv").write_text("CPU,demo,checked\nPRESET,PAPI_ADD,DERIVED_ADD,A,B,yes\n")
+    done = harness.run("--import-papi", tmp_path / "wide.csv", "--cpu", "demo", status=2)
+    assert "'checked' is in a column" in done.stderr
+    assert convert(tmp_path,
+                   "CPU,demo\nPRESET,PAPI_A,NOT_DERIVED,A\nPRESET,PAPI_B,NOT_DERIVED,A,yes\n",
+                   "demo")[1] == [3]

@@ -1,6 +1,7 @@
 #include "collect/count/mux_jitter.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -10,9 +11,12 @@
 #define LONGEST_GAP_NS (70 * NS_PER_MS)
 /* With one group fewer the others shift their phase, and two rounds show each a second task. */
 #define ROUNDS_IN_PAUSE 2
-/* A spell of several time slices sees the tasks that share a CPU in their true proportion. */
-#define SHORTEST_SPELL_NS (6 * NS_PER_MS)
-#define LONGEST_SPELL_NS (18 * NS_PER_MS)
+/*
+ * A spell of several time slices sees the tasks that share a CPU in their true proportion, and most
+ * nearly so if it holds whole rounds of them. A slice is about a tick, and at least this.
+ */
+#define SHORTEST_SLICE_NS (4 * NS_PER_MS)
+#define SPELL_SLICES ((const int[]){ 4, 6, 8 })
 
 static void wait_between(struct mux_jitter *jitter, uint64_t least_ns, uint64_t most_ns)
 {
@@ -102,7 +106,9 @@ void mux_jitter_service(struct mux_jitter *jitter)
 	jitter->turn += jitter->one_at_a_time || jitter->pausing;
 	apply(jitter);
 	if (jitter->one_at_a_time)
-		wait_between(jitter, SHORTEST_SPELL_NS, LONGEST_SPELL_NS);
+		jitter->due_ns = clock_now_ns() +
+				 SPELL_SLICES[nrand48(jitter->random) % ARRAY_SIZE(SPELL_SLICES)] *
+					 MAX(clock_tick_ns(), SHORTEST_SLICE_NS);
 	else if (jitter->pausing)
 		wait_between(jitter, least_ns, least_ns + clock_tick_ns());
 	else
