@@ -14,7 +14,7 @@
 #include "pmu/tracefs.h"
 
 #define IMPORT_HINT                                                                                \
-	". If perf knows it, add its names with: perf list -j | pmtop --import-perf - -o "         \
+	" If perf knows it, add its names with: perf list -j | pmtop --import-perf - -o "          \
 	"~/.config/pmtop/profiles/perf.yaml"
 
 enum column_home columns_home_of(enum pane_kind kind)
@@ -202,16 +202,16 @@ static int refuse_name(struct app *app, const struct profile *profile, const cha
 				 name);
 	if (pmus_check_event(app->pmus, name, false, NULL, err) == EVENT_MISSPELT)
 		return error_set(err, ENOENT, "%s%s", err->text,
-				 looks_like_perfs(name) && strchr(name, '.') ? &IMPORT_HINT[1]
-									     : "");
+				 looks_like_perfs(name) && strchr(name, '.') ? IMPORT_HINT : "");
 	for (size_t i = 0; i < profile->event_count; i++)
 		nearest_offer(&nearest, profile->events[i].name);
 	for (size_t i = 0; i < profile->metric_count; i++)
 		nearest_offer(&nearest, profile->metrics[i].name);
-	return error_set(
-		err, ENOENT, "%s%s%s", err->text, strchr(name, '/') ? "" : nearest_hint(&nearest),
-		looks_like_perfs(name) && !strchr(name, ':') ? &IMPORT_HINT[nearest.count > 0]
-							     : "");
+	return error_set(err, ENOENT, "%s%s%s", err->text,
+			 strchr(name, '/') ? "" : nearest_hint(&nearest),
+			 !looks_like_perfs(name) || strchr(name, ':') ? ""
+			 : nearest.count			      ? IMPORT_HINT
+								      : "." IMPORT_HINT);
 }
 
 static bool profile_has_spec(const struct profile *profile, const char *spec)

@@ -84,8 +84,16 @@ void frame_pane_sort(struct frame_pane *pane, int column, bool reverse)
 
 bool frame_column_is_unsupported(const struct frame_pane *pane, size_t column)
 {
-	for (size_t i = 0; i < pane->row_count; i++)
-		if (pane->rows[i].values[column].state != VALUE_UNSUPPORTED)
+	bool any = false;
+
+	for (size_t i = 0; i < pane->row_count; i++) {
+		enum value_state state = pane->rows[i].values[column].state;
+
+		/* A task that is gone has no number in any column, whatever that could measure. */
+		if (state != VALUE_UNSUPPORTED &&
+		    !(state == VALUE_NOT_COUNTED && pane->rows[i].key.exited))
 			return false;
-	return pane->row_count || !pane->query->columns[column].formula;
+		any |= state == VALUE_UNSUPPORTED;
+	}
+	return pane->row_count ? any : !pane->query->columns[column].formula;
 }

@@ -57,7 +57,6 @@ struct plan_counter {
 	double scale;	  /* a reading times this is in `unit` */
 	const char *unit; /* "" for a plain count */
 	bool foreign;	  /* of another processor's profile: nothing may stand in for it */
-	bool unlisted;	  /* the PMU does not list it, so its zeros mean nothing */
 	bool per_package; /* read on one CPU of each package and die */
 	/*
 	 * Anything but exact means refused: it is never opened, keeps its encoding if it has one,
@@ -65,6 +64,7 @@ struct plan_counter {
 	 */
 	enum value_state state;
 	const char *reason; /* interned. Why refused, or a limit on its counts: "user mode only" */
+	bool unlisted;	    /* the PMU does not list it, so its zeros mean nothing */
 };
 
 /* Counters that are opened, scheduled and read together; the first leads. */

@@ -142,7 +142,7 @@ static void adopt(struct record_folder *folder, const char *name, bool *newest)
 		if (*newest)
 			end_properly(&source);
 		*newest = false;
-		snprintf(part->name, sizeof(part->name), "%s", name);
+		snprintf(part->name, sizeof(part->name), "%.*s", NAME_BYTES - 1, name);
 		part->bytes = (uint64_t)lseek(fd, 0, SEEK_END);
 		part->written_ns = (int64_t)clock_boot_ns() - MAX(age_ns, 0);
 	}

@@ -208,13 +208,14 @@ static void take_coverage(struct parser *parser, const char *line)
 	struct perf_stat_block *block = parser->out->block_count
 						? &parser->out->blocks[parser->out->block_count - 1]
 						: NULL;
-	const char *open = strrchr(line, '(');
-	char number[16];
+	char number[16], close;
 
-	if (block && block->count_count && open && sscanf(open, "( %15[0-9.,]", number) == 1 &&
-	    text_ends_with(open, "%)"))
-		block->counts[block->count_count - 1].coverage =
-			MIN(to_number(number, strchr(number, ',') ? ',' : '.', NULL) / 100, 1);
+	/* People write remarks after it. */
+	for (const char *open = line; block && block->count_count && (open = strchr(open, '('));
+	     open++)
+		if (sscanf(open, "( %15[0-9.,]%%%c", number, &close) == 2 && close == ')')
+			block->counts[block->count_count - 1].coverage = MIN(
+				to_number(number, strchr(number, ',') ? ',' : '.', NULL) / 100, 1);
 }
 
 static int parse_text_line(struct parser *parser, char *line)

@@ -157,7 +157,7 @@ static void survey_columns(struct pane *pane)
 
 		*column = (struct pane_column){ frame_column_is_unsupported(table, i), true };
 		if (column->left_out && !table->rows[0].values[i].absent)
-			column->reason = table->rows[0].values[i].reason;
+			column->reason = table->total.values[i].reason;
 		for (size_t row = 0; row < table->row_count; row++) {
 			if (row == WATCHED_LINES && pane_is_list(pane))
 				break;

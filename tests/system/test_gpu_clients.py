@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import harness
-from gpu_trees import Machine, column, opens_in, reason, row
+from gpu_trees import Machine, column, opens_in, reason, row, write
 from harness import state
 
 MS = 1_000_000
@@ -286,3 +286,12 @@ time.sleep(60)
 """
     watch = machine.watch("--", "sh", "-c", '"$@"; true', "sh", sys.executable, "-c", script)
     assert list(memory(watch.until(memory)).values()) == [77]
+
+
+def test_work_that_goes_through_kfd_is_no_zero(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 97})
+    machine.descriptor(10, 3, "", node="/dev/kfd")
+    machine.client(10, 4, 1, {"memory-vram": "1 KiB"}, driver="amdgpu", pdev="0000:03:00.0")
+    write(machine.sys, {"class/kfd/kfd/proc/10/pasid": 1})
+    found = row(machine.once(), "gpu_task")
+    assert found["values"]["engine_busy_pct"] is None and "ROCm" in reason(found, "engine_busy_pct")

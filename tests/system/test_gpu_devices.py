@@ -270,6 +270,22 @@ def test_a_discrete_card_has_its_own_energy_counter(machine):
     assert row(record, "gpu")["values"]["gpu_joules"] == approx(2.5)
 
 
+def test_an_energy_counter_that_goes_back_gives_no_number(machine):
+    device = machine.card(0, "i915", "0000:03:00.0", {"hwmon/hwmon1/energy1_input": 10 ** 10})
+    watch = machine.watch("-M", "gpu_joules", panes="gpu")
+    write(device, {"hwmon/hwmon1/energy1_input": 0})
+    watch.until(lambda r: row(r, "gpu")["values"]["gpu_joules"] is None)
+    write(device, {"hwmon/hwmon1/energy1_input": 10 ** 10})
+    assert all((row(watch.next(), "gpu")["values"]["gpu_joules"] or 0) < 1 for _ in range(10))
+
+
+def test_an_apus_memory_includes_gtt(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0", {
+        "mem_info_vram_total": 512 << 20, "mem_info_vram_used": 100 << 20,
+        "mem_info_gtt_total": 48 << 30, "mem_info_gtt_used": 24 << 30})
+    assert row(machine.once(), "gpu")["values"]["gpu_mem_bytes"] == (24 << 30) + (100 << 20)
+
+
 def test_amdgpu(machine):
     machine.card(0, "amdgpu", "0000:03:00.0", AMD_FILES)
     record = machine.once()

@@ -183,7 +183,7 @@ def test_completion_offers_no_option_in_place_of_a_value():
 @pytest.mark.parametrize("line, offered", [
     ("--view top", {"topdown"}),
     ("--view=top", {"topdown"}),
-    ("--profile pow", {"power9"}),
+    ("--profile pow", {"power9", "power10"}),
     ("--pane cpu,gpu_", {"cpu,gpu_task"}),
     ("-M ipc,fault_r", {"ipc,fault_rate"}),
     ("-e cycles:u,minor-f", {"u,minor-faults"}),

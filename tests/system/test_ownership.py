@@ -124,8 +124,8 @@ def test_perfs_tool_events():
     assert used == pytest.approx(2e8, rel=0.2) and total(last, "duration_time") >= 2e8
 
 
-def test_a_breakpoint_and_a_uprobe_count_each_call():
-    harness.need_cpu_perf()
+def test_a_uprobe_counts_each_call():
+    harness.need_bpf()
     harness.need_root()
     if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
         pytest.skip("this kernel has no uprobes")

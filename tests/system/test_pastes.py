@@ -60,7 +60,8 @@ def test_a_count_that_perf_lacked_is_no_zero():
 
 
 def test_a_multiplexed_count_says_so():
-    last = replay(PLAIN.replace("insn per cycle", "insn per cycle   (49.98%)"), "-M", "ipc")
+    last = replay(PLAIN.replace("insn per cycle", "insn per cycle (49.98%) <- low (why?)"), "-M",
+                  "ipc")
     assert harness.state(last["panes"]["cpu"]["total"], "ipc") == "scaled"
 
 

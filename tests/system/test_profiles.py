@@ -142,9 +142,10 @@ def test_watts_and_idle_states(tmp_path):
 def test_intels_memory_controllers_and_deep_idle_states(tmp_path, pmu, event):
     pmus = {pmu: {event: 1e-9}, "msr": {"tsc": 4},
             "cstate_core": {"c6-residency": 1, "c7-residency": 2}}
-    assert uncore(tmp_path / "a", pmus, "intel", "memory")["total"]["mem_read_rate"] == (
+    assert uncore(tmp_path / "a", pmus, "intel",
+                  "memory")[pmu.removesuffix("_0")]["mem_read_rate"] == (
         pytest.approx(1 << 20, rel=0.05))
-    assert uncore(tmp_path / "b", pmus, "intel", "power")["total"]["core_c6_pct"] == (
+    assert uncore(tmp_path / "b", pmus, "intel", "power")["cstate_core"]["core_c6_pct"] == (
         pytest.approx(75, rel=0.05))
 
 

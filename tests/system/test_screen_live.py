@@ -59,6 +59,7 @@ def test_a_remote_screen_through_a_pipe(terminal, spawn):
 
 
 def test_the_first_screen_has_numbers_in_every_column(screen):
+    harness.need_bpf()
     terminal = screen("-d", "0.3", width=200, height=60)
     terminal.wait_for(re.compile(r"PID.* CPU%.* CSW/s.* FAULT/s.*\n. +all +[<\d]"))
     assert "n/a" not in terminal.capture()

@@ -1,5 +1,6 @@
 """Names for addresses, wherever the code came from and whatever its files hold."""
 
+import lzma
 import os
 import re
 import shutil
@@ -269,3 +270,30 @@ def test_a_damaged_elf_costs_only_its_own_names(library, offset, patch):
     spent = places("open", library, "call", "library_hidden", "main")
     assert unnamed(spent, "libhot.so") > MOST
     assert spent["main_spin"] > MOST
+
+
+def test_a_debug_link_with_any_name(folder, library):
+    objcopy("--only-keep-debug", library, folder / "elsewhere.dbg")
+    objcopy("--strip-all", f"--add-gnu-debuglink={folder}/elsewhere.dbg", library)
+    assert places("open", library, "call", "library_hidden")["hidden_spin"] > MOST
+
+
+def test_symbols_packed_into_the_library(folder, library):
+    objcopy("--only-keep-debug", library, folder / "mini")
+    (folder / "mini.xz").write_bytes(lzma.compress((folder / "mini").read_bytes()))
+    objcopy("--strip-all", "--add-section", f".gnu_debugdata={folder}/mini.xz", library)
+    assert places("open", library, "call", "library_hidden")["hidden_spin"] > MOST
+
+
+def test_overloads_are_two_functions(folder):
+    (folder / "two.cc").write_text(
+        '#include "spin.h"\nNAMED void work(int) { spin_for_ms(150); }\n'
+        "NAMED void work(double) { spin_for_ms(50); }\nint main() { work(1); work(1.0); }\n")
+    spent = time_ms(compile_c(folder / "two", folder / "two.cc"))
+    assert spent["work(int)"] > 2 * spent["work(double)"] > 60
+
+
+def test_a_stub_has_its_targets_name(folder):
+    (folder / "calls.c").write_text("int abs(int);\nint main(void) { for (int i = 0; i < 100000000; "
+                                    "i++) abs(i); }\n")
+    assert time_ms(compile_c(folder / "calls", folder / "calls.c", "-fno-builtin"))["abs@plt"] > 0

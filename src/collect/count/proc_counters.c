@@ -29,7 +29,8 @@ int figure_of_counter(const struct plan_counter *counter)
 	if (counter->builtin)
 		return figure_of_builtin[counter->builtin] - 1;
 	/* With a modifier that the kernel ignores, the event has been refused for a reason. */
-	if (counter->state == VALUE_UNSUPPORTED && one_mode)
+	if (counter->state == VALUE_UNSUPPORTED &&
+	    encoding->flags & (ENCODING_EXCLUDE_USER | ENCODING_EXCLUDE_KERNEL))
 		return -1;
 	if (counter->foreign || counter->class != PMU_SOFTWARE ||
 	    encoding->type != PERF_TYPE_SOFTWARE)

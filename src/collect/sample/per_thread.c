@@ -282,7 +282,8 @@ int per_thread_open(struct session *session, struct per_thread **out)
 		if (self->arrivals[i].target.inherit > self->inherit)
 			self->inherit = self->arrivals[i].target.inherit;
 	choose_following(self, count);
-	attach_arrivals(self, clock_now_ns() + ATTACH_SLICE_NS, from_exec);
+	attach_arrivals(self, count <= FEW_THREADS ? CLOCK_NEVER : clock_now_ns() + ATTACH_SLICE_NS,
+			from_exec);
 	/* A thread may have been started while its parent was still being attached. */
 	self->scan_ns = from_exec ? CLOCK_NEVER : clock_now_ns() + SECOND_SCAN_NS;
 	return self->samplers || self->arrival_count ||
