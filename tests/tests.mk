@@ -59,7 +59,7 @@ screenshot:
 	@$(PYTHON) tests/system/screenshot.py doc/screenshot.png
 
 trials:
-	@$(DEPS) install $(BUILD_NEEDS) test trials
+	@$(DEPS) install $(BUILD_NEEDS) test trials lab arm64
 	@$(MAKE) $(JOBS) all $(SIM) workloads
 	@$(PYTHON) -m pytest tests/trials $(PYTEST_FLAGS)
 

@@ -282,10 +282,9 @@ static void sum_rows(struct aggregation *aggregation, const struct snapshot_tabl
 				interval_s;
 		row_map_merge(map, total, row, false);
 	}
-	/* CPUs are read one by one, so their spans fit their counts better than the clock does. */
-	total->times[FORMULA_SECONDS] = row_kind_is(map->kind, ROW_OF_CPUS)
-						? mean_span(aggregation->snapshot, table)
-						: interval_s;
+	/* They are read one by one, so their spans fit their counts better than the clock does. */
+	total->times[FORMULA_SECONDS] =
+		own_span ? mean_span(aggregation->snapshot, table) : interval_s;
 	if (!own_span)
 		total->times[FORMULA_CAPACITY_SECONDS] = interval_s;
 	if (!map->row_count && (row_kind_is(map->kind, ROW_SAMPLED) ||

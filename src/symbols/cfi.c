@@ -51,7 +51,7 @@ struct cfi {
 	uint64_t entry;
 	size_t table_bytes;
 	int machine;
-	bool is_go;
+	const Elf_Data *go_table;
 	struct rule *rules;
 	size_t rule_count;
 	struct hash_index index;
@@ -97,12 +97,13 @@ struct cfi *cfi_new(Elf *elf, char *image)
 		return cfi;
 	cfi->machine = file.e_machine;
 	cfi->entry = file.e_entry;
-	cfi->is_go = symbols_find_go_table(elf) != NULL;
+	cfi->go_table = elf_file_read(symbols_find_go_table(elf), ELF_MAX_SECTION_BYTES);
+	cfi->table_bytes = cfi->go_table ? cfi->go_table->d_size : 0;
 	elf_file_layout(elf, &cfi->layout);
 	if (elf_file_section(elf, ".eh_frame", &header) &&
 	    header.sh_size <= ELF_MAX_SECTION_BYTES) {
 		cfi->table = dwarf_getcfi_elf(elf);
-		cfi->table_bytes = header.sh_size;
+		cfi->table_bytes += header.sh_size;
 	}
 	return cfi;
 }
@@ -127,7 +128,7 @@ size_t cfi_bytes(const struct cfi *cfi)
 
 bool cfi_is_go(const struct cfi *cfi)
 {
-	return cfi && cfi->is_go;
+	return cfi && cfi->go_table;
 }
 
 static uint64_t own_number(uint64_t column)
@@ -427,6 +428,26 @@ enum unwind_step cfi_step(struct cfi *cfi, const struct unwind_arch *arch, uint6
 	step = frame ? step_by_expression(arch, frame, registers, stack) : STEP_FAILED;
 	free(frame);
 	return step;
+}
+
+enum unwind_step go_leaf_step(const struct cfi *cfi, const struct unwind_arch *arch,
+			      uint64_t offset, struct frame_registers *registers,
+			      const struct stack_reader *stack)
+{
+	uint64_t address, sp = registers->values[arch->sp], saved[SAVED_COUNT] = { 0 };
+	int64_t size = cfi_is_go(cfi) && elf_layout_address(&cfi->layout, offset, &address)
+			       ? symbols_go_frame_size(cfi->elf, cfi->go_table, address)
+			       : -1;
+
+	if (size < 0 || !get(registers, arch->fp, &saved[SAVED_FP]))
+		return STEP_NO_RULE;
+	/* On x86, a frame pointer that lies above the frame is still the caller's. */
+	if (arch->link ? size || !get(registers, arch->link, &saved[SAVED_RETURN])
+		       : saved[SAVED_FP] <= sp + size ||
+				 !stack->read(stack->context, sp + size, &saved[SAVED_RETURN]))
+		return STEP_NO_RULE;
+	return finish(arch, registers, arch->link ? sp : sp + size + 8, saved,
+		      1U << SAVED_RETURN | 1U << SAVED_FP);
 }
 
 enum unwind_step frame_pointer_step(const struct unwind_arch *arch,

@@ -55,6 +55,11 @@ bool cfi_is_go(const struct cfi *cfi);
 /* Turns the registers of a frame at this offset in the file into its caller's. */
 enum unwind_step cfi_step(struct cfi *cfi, const struct unwind_arch *arch, uint64_t offset,
 			  struct frame_registers *registers, const struct stack_reader *stack);
+/* The same for an innermost Go function that has no frame of its own there; else STEP_NO_RULE. */
+enum unwind_step go_leaf_step(const struct cfi *cfi, const struct unwind_arch *arch,
+			      uint64_t offset, struct frame_registers *registers,
+			      const struct stack_reader *stack);
+
 /* The same for code without rules. */
 enum unwind_step frame_pointer_step(const struct unwind_arch *arch,
 				    struct frame_registers *registers,

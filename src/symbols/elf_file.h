@@ -40,6 +40,8 @@ int elf_file_open_by_id(const struct symbol_source *source, const char *path, co
 
 /* Sources of names beside the symbol tables. */
 Elf_Scn *symbols_find_go_table(Elf *elf);
+/* How far the Go function at this address has lowered the stack pointer there; -1 if unknown. */
+int64_t symbols_go_frame_size(Elf *elf, const Elf_Data *table, uint64_t address);
 void symbols_add_go_functions(Elf *elf, const struct elf_layout *layout, struct symtab *table);
 void symbols_add_plt_stubs(Elf *elf, const struct elf_layout *layout, struct symtab *table);
 

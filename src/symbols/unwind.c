@@ -129,6 +129,8 @@ void unwind_stack(struct symbols *symbols, const struct unwind_arch *arch,
 		out->addresses[out->count] = registers.pc - follows_call;
 		out->frames[out->count++] = at;
 		step = cfi_step(object_cfi(at.object), arch, at.offset, &registers, &reader);
+		if (step == STEP_NO_RULE && !follows_call)
+			step = go_leaf_step(at.object->cfi, arch, at.offset, &registers, &reader);
 		by_rule = step != STEP_NO_RULE;
 		if (!by_rule)
 			step = step_without_rule(arch, at.object, follows_call, &registers,

@@ -174,7 +174,6 @@ int terminal_open(struct error *err)
 	nonl();
 	curs_set(0);
 	leaveok(stdscr, TRUE);
-	keypad(stdscr, TRUE);
 	nodelay(stdscr, TRUE);
 	typeahead(-1);
 	set_escdelay(ESCAPE_DELAY_MS);
@@ -183,6 +182,8 @@ int terminal_open(struct error *err)
 	/* Until its first endwin(), ncurses makes a system call for every move of the cursor. */
 	endwin();
 	refresh();
+	/* After that, or the first read of a key would write it, and might wait. */
+	keypad(stdscr, TRUE);
 	terminal.next.coloured = palette_start();
 	terminal.next.unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	return 0;

@@ -59,7 +59,7 @@ class Result:
         return int(self.text("status"))
 
 
-def _unpacked(arch, name, *packages):
+def unpacked(arch, name, *packages):
     folder = harness.CACHE / f"{name}-{arch}"
     subprocess.run([harness.ROOT / "src/dist/fetch.sh", harness.CACHE, arch, folder, *packages],
                    check=True)
@@ -86,7 +86,7 @@ def _tree(root):
 
 def _perf_files(arch):
     """perf and the libraries that it loads, a third of what its packages hold."""
-    root = _unpacked(arch, "perf", "linux-perf+")
+    root = unpacked(arch, "perf", "linux-perf+")
     libraries = {path.name: path for path in root.glob("**/*-linux-gnu/*.so*")}
     files, queue = {}, [("usr/bin/perf", root / "usr/bin/perf")]
     for name, path in queue:
@@ -105,12 +105,14 @@ def _write_initramfs(folder, arch, files):
         path = root / name.lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, Path):
-            (shutil.copytree if content.is_dir() else shutil.copyfile)(content, path)
+            copy_tree = functools.partial(shutil.copytree, symlinks=True)
+            (copy_tree if content.is_dir() else shutil.copyfile)(content, path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
     for path in root.rglob("*"):
-        path.chmod(0o755)
-    base = _unpacked(arch, "base", "busybox-static", "ncurses-base")
+        if not path.is_symlink():
+            path.chmod(0o755)
+    base = unpacked(arch, "base", "busybox-static", "ncurses-base")
     (folder / "initramfs").write_bytes(_tree(base) + _tree(root))
     return folder / "initramfs"
 
@@ -121,7 +123,7 @@ def _qemu(folder, arch, files, *, workloads=(), perf=False, cpus=1, cpu=None, me
     programs = _programs(arch, (*USUAL_WORKLOADS, *workloads))
     files = {"init": Path(__file__).with_name("init.sh"), **(_perf_files(arch) if perf else {}),
              **{f"usr/local/bin/{path.name}": path for path in programs}, **files}
-    kernel, = _unpacked(arch, "kernel", machine.kernel_package + "@").glob("boot/vmlinu*")
+    kernel, = unpacked(arch, "kernel", machine.kernel_package + "@").glob("boot/vmlinu*")
     return [*machine.qemu, "-cpu", cpu or machine.cpu, "-smp", str(cpus), "-m", memory,
             "-accel", "tcg", *(["-icount", icount] if icount else []), "-nodefaults",
             "-nic", "none", "-display", "none", "-no-reboot",

@@ -76,10 +76,11 @@ static int check_driver(const struct sim_pmu *pmu, const struct perf_event_attr 
 {
 	if (cpu >= 0 && !sim_pmu_covers(pmu, cpu))
 		return -ENOENT;
-	if (attr->sample_period || (pmu->core && sim.must_exclude_guest && !attr->exclude_guest))
+	if ((attr->sample_period && !pmu->samples) || attr->precise_ip > pmu->max_precise ||
+	    (pmu->core && sim.must_exclude_guest && !attr->exclude_guest))
 		return -EOPNOTSUPP;
-	/* x86 has no precise events but sampling ones. */
-	if (pmu->core && attr->precise_ip)
+	/* PEBS and IBS only sample. */
+	if ((attr->precise_ip || pmu->only_samples) && !attr->sample_period)
 		return -EINVAL;
 	if ((pmu->device && tid >= 0) ||
 	    (pmu->modeless && (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||

@@ -4,6 +4,7 @@
  *   machine online=0-3 sysfs=DIR procfs=DIR log=FILE paranoid=2 privileged=1 bpf=1 idle_speed=1
  *           no_extended_type=0 must_exclude_guest=0
  *   pmu     name=cpu type=4 core=1|device=1 cpus=0-1 counters=MASK held=MASK modeless=1
+ *           samples=0 only_samples=0 max_precise=2
  *   event   pmu=cpu type=N config=N|any=1 per_ns=R cpu=N counters=MASK leader=N behind=N
  *   task    pid=N comm=NAME cpu=N share=S speed=R   (pid 0 is pmtop; repeat for more CPUs)
  *   tasks   count=N first=PID                              (spread evenly, filling every CPU)
@@ -95,6 +96,9 @@ static void read_pmu(struct statement *statement)
 	pmu->type = (uint32_t)take_bits(statement, "type", 0);
 	pmu->core = take_bits(statement, "core", 0);
 	pmu->device = take_bits(statement, "device", 0);
+	pmu->only_samples = take_bits(statement, "only_samples", 0);
+	pmu->samples = take_bits(statement, "samples", pmu->only_samples);
+	pmu->max_precise = (unsigned)take_number(statement, "max_precise", pmu->core ? 2 : 0);
 	pmu->modeless = take_bits(statement, "modeless", pmu->device);
 	pmu->counters = take_bits(statement, "counters", 0);
 	pmu->held = take_bits(statement, "held", 0);

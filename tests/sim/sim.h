@@ -18,6 +18,8 @@ struct sim_pmu {
 	char name[SIM_NAME_SIZE];
 	uint32_t type;
 	bool core, device, modeless;
+	bool samples, only_samples; /* it takes a period, but no sample ever comes */
+	unsigned max_precise;
 	struct cpuset cpus; /* of a core PMU; empty for all */
 	uint64_t counters;  /* a bit for each; 0 for a PMU that needs none */
 	uint64_t held;	    /* those that a watchdog has taken */

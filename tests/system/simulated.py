@@ -63,12 +63,12 @@ class Machine:
         self.say("event", pmu=pmu, config=config, per_ns=per_ns, **settings)
 
     def core(self, name="cpu", type=4, cpus=None, counters=4, held=0, cycles=2, instructions=3,
-             others=0.01, files=None):
+             others=0.01, files=None, **settings):
         """A core PMU that accepts any event, unless `others` is None. Rates are per nanosecond."""
         files = {**{f"format/{term}": bits for term, bits in X86_FORMATS.items()}, **(files or {})}
         where = {"cpus": cpu_list(cpus)} if cpus else {}
         self.pmu(name, type, {**files, **where}, core=1, counters=2**counters - 1, held=held,
-                 **where)
+                 **where, **settings)
         self.event(name, CYCLES, cycles, type=0)
         self.event(name, INSTRUCTIONS, instructions, type=0)
         if others is not None:

@@ -63,7 +63,7 @@ def test_a_stalled_reader_loses_no_sample(spawn):
     with pytest.raises(subprocess.TimeoutExpired):
         pmtop.wait(3)
     last = harness.parse_records(pmtop.stdout.read().decode())[-1]
-    assert last["lost_samples"] == 0 and last["interval_s"] < 5
+    assert last["lost_samples"] == 0 and harness.rows(last, "function")[0]["samples"] > 100
 
 
 @pytest.mark.parametrize("options", [["--samples"], ["--cmdline"]])

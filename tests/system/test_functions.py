@@ -345,3 +345,21 @@ def test_descriptors_stay_flat_through_many_children(spawn):
     release(target)
     target.stdout.readline()
     wait_until(lambda: descriptors() <= before, "descriptors to be closed")
+
+
+def test_slow_samples_of_a_switching_machine_keep_their_function(spawn):
+    harness.need_cpu_perf()
+    spawn(workload("pingpong"), 10 ** 9)
+    found = functions("--total", "-n", 1, "-F", 99, "-e", "cpu-clock")
+    assert share(sums(found, "cpu-clock"), UNATTRIBUTED) < 0.5
+    assert not any(row["samples"] for row in found if row["symbol"] == UNATTRIBUTED)
+
+
+def test_without_privilege_time_in_the_kernel_is_one_row():
+    harness.need_perf(True)
+    if harness.paranoid() != 2:
+        pytest.skip("needs perf_event_paranoid 2")
+    found = sums(functions("-e", "cpu-clock", "--", "dd", "if=/dev/urandom", "of=/dev/null",
+                           "bs=1M",
+                           "count=100", unprivileged=True), "cpu-clock")
+    assert share(found, "[kernel]") > 0.9

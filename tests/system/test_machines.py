@@ -341,6 +341,23 @@ def test_a_precise_event_counts_without_a_period(tmp_path):
     assert rows(record, "cpu")[0]["values"]["cycles:pp"] == near(2e9)
 
 
+@pytest.mark.parametrize("event", ["cycles:pp", "cycles:P", "ibs_op//"])
+def test_pebs_and_ibs_lead_sampling(tmp_path, event):
+    machine = Machine(tmp_path)
+    machine.core(samples=1)
+    machine.pmu("ibs_op", only_samples=1, modeless=1, files={"format/cnt_ctl": "config:19"})
+    machine.accept_any("ibs_op", 1)
+    assert f"led by {event} " in machine.run("--explain", "--pane", "function", "-e", event).stdout
+
+
+def test_an_event_that_a_hypervisor_may_filter_is_marked_until_it_moves(tmp_path):
+    machine = Machine(tmp_path)
+    machine.write("proc/cpuinfo", "vendor_id\t: Scripted\nflags\t\t: fpu hypervisor\n")
+    machine.core(others=0)
+    row = rows(machine.records("-n", 1, "--pane", "cpu", "-e", "cycles,r1234")[0], "cpu")[0]
+    assert (state(row, "cycles"), state(row, "r1234")) == ("exact", "estimated")
+
+
 def test_a_name_that_one_kind_of_core_lacks_is_no_zero(tmp_path):
     machine = hybrid(tmp_path)
     machine.write("sys/bus/event_source/devices/cpu_core/events/only-big", "event=0x42")

@@ -131,3 +131,9 @@ def test_the_default_view_has_numbers_on_any_machine():
 def test_a_pane_without_devices_is_one_line_in_text(tmp_path):
     text = run("-b", "-n", 1, "-I", 10, "--sysfs", tmp_path, "--pane", "uncore").stdout
     assert "total" not in text and text.count("note:") == 1
+
+
+def test_the_order_of_a_formulas_terms_does_not_choose_its_pane():
+    first, second = (set(harness.records("-n", 1, "-d", 0.01, "-M", formula)[0]["panes"])
+                     for formula in ("x=engine_busy_pct*2", "x=2*engine_busy_pct"))
+    assert first == second

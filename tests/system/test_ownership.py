@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ import harness
 from harness import records, rows, run, state, workload
 from test_cgroups import tree  # noqa: F401
 from test_tasks import source  # noqa: F401
-from watching import Watch, add_up, total
+from watching import Crew, Watch, add_up, total
 
 
 def assert_right_or_marked(row, truth, slack):
@@ -131,3 +132,41 @@ def test_a_uprobe_counts_each_call():
         pytest.skip("this kernel has no uprobes")
     event = f"uprobe:{workload('two_loops')}:long_loop"
     assert total(records("-e", event, "--", workload("two_loops"), "here")[-1], event) == 5
+
+
+def test_faults_before_a_change_of_user_are_the_old_users(spawn):
+    harness.need_bpf()
+    harness.need_root()
+    uid = 40000 + os.getpid() % 20000
+    watch = Watch(spawn, "-u", uid, "-e", "page-faults")
+    spawn("/usr/bin/python3", "-c", "import mmap, os; held = mmap.mmap(-1, 9000 * 4096); "
+          f"held[::4096] = bytes(9000); os.setuid({uid}); os._exit(0)").wait()
+    watch.catch_up()
+    assert_right_or_marked(watch.finish()["panes"]["task"]["total"], 0, 100)
+
+
+def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
+    harness.need_bpf()
+    crew = Crew(spawn)
+    watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults")
+
+    def faults():
+        return int(Path(f"/proc/{crew.pid}/stat").read_text().split()[9])
+
+    before = faults()
+    crew.do(*4 * ["hire 1000", "touch 5", "fire 0"])
+    watch.catch_up()
+    assert total(watch.finish(), "page-faults") == pytest.approx(faults() - before, rel=0.001)
+
+
+def test_both_panes_follow_a_cgroups_members(spawn, tree):  # noqa: F811
+    harness.need_bpf()
+    (path, inside), (_, outside) = tree("a"), tree("b")
+    watch = Watch(spawn, "-G", path, "--pane", "task,function", "-e", "page-faults")
+    touch = workload("touch_pages")
+    spawn(*inside, "sh", "-c", f'sleep 1.5; {touch} 9000; exec "$@"', "sh", *outside, "sh", "-c",
+          f"sleep 0.1; exec {touch} 20000").wait()
+    watch.catch_up()
+    last = watch.finish()
+    for pane in "task", "function":
+        assert 9000 <= total(last, "page-faults", pane) < 10000

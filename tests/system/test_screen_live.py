@@ -1,5 +1,6 @@
 """The screen on the real kernel and on a real terminal line."""
 
+import datetime
 import fcntl
 import os
 import pty
@@ -8,6 +9,7 @@ import select
 import shlex
 import signal
 import struct
+import subprocess
 import sys
 import termios
 from pathlib import Path
@@ -299,3 +301,36 @@ open("/proc/self/comm", "wb").write(b"\033[2J\n)\xe6\x95")
 while True: time.sleep(0.01)""")
     terminal = screen("-d", "0.2", "-p", task.pid)
     expect(terminal, "pmtop", f"{task.pid} … ?[2J?)??", "Quit")
+
+
+def test_command_lines_load_no_program_and_stay_out_of_the_recording(screen, spawn, tmp_path):
+    harness.need_bpf()
+    task = spawn("sh", "-c", "sleep 1000; true", "s3cret")
+    terminal = screen("-d", 0.05, "-p", task.pid, "--record", tmp_path / "r", width=140)
+
+    def programs():
+        return sorted(re.findall(r"prog_id:\s+(\d+)",
+                                 subprocess.getoutput(f"cat /proc/{terminal.pid}/fdinfo/*")))
+
+    expect(terminal, f"▸ {task.pid} ")
+    before = programs()
+    terminal.keys("c")
+    expect(terminal, "s3cret")
+    assert programs() == before != []
+    terminal.keys("q")
+    assert terminal.wait_exit() == 0
+    replayed = harness.records("--replay", tmp_path / "r", "--cmdline")
+    assert "s3cret" not in str(replayed)
+    first, last = (datetime.datetime.fromisoformat(replayed[i]["time"]) for i in (0, -1))
+    assert sum(record["interval_s"] for record in replayed[1:]) == pytest.approx(
+        (last - first).total_seconds(), abs=0.02)
+
+
+def test_a_stopped_terminal_holds_up_neither_a_recording_nor_the_end(spawn, cleanup, tmp_path):
+    line = Line(spawn, cleanup, "-d", 0.01, "--record", tmp_path / "r")
+    line.read_until("Quit", row=23)
+    line.master.write(b"\x13")
+    size = (tmp_path / "r").stat().st_size
+    harness.wait_until(lambda: (tmp_path / "r").stat().st_size > size + 100_000)
+    line.process.terminate()
+    line.process.wait(30)

@@ -34,6 +34,17 @@ def test_pprof_reads_its_format(recording, tmp_path):
     assert re.search(r" (9\d\.\d+|100)% +middle", top)
 
 
+def test_a_stripped_go_leaf_keeps_its_caller(tmp_path):
+    (tmp_path / "main.go").write_text(
+        "package main\n//go:noinline\nfunc inner(n int) (s int) { for i := 0; i < n; i++ "
+        "{ s += i * i % 7 }; return }\n//go:noinline\nfunc outer() int { return inner(3e8) + 1 }\n"
+        "func main() { println(outer()) }\n")
+    subprocess.run(["go", "build", "-ldflags=-s", "main.go"], cwd=tmp_path, check=True)
+    lines = run("--format", "folded", "--", tmp_path / "main").stdout.splitlines()
+    lines = [line for line in lines if "main.inner" in line]
+    assert lines and all("runtime.main;main.main;main.outer;main.inner" in line for line in lines)
+
+
 @pytest.mark.parametrize("source", ["--replay", "--diff"])
 def test_a_browser_draws_the_report(recording, tmp_path, source):
     page = tmp_path / "report.html"
