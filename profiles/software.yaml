@@ -328,12 +328,15 @@ verdicts:
   - label: throttled
     when: [runq_pct > 2, throttled_pct > 20]
     about: Its cgroup uses up its CPU quota and has to stop; raise cpu.max, or use less
+  - label: waits on disk
+    when: [disk_wait_pct > 45]
+    about: &disk It waits for storage; look for synchronous writes, or reads that miss the page cache
   - label: starved
     when: [runq_pct > 20]
     about: It is ready to run, but other tasks have its CPUs; move or renice them
   - label: waits on disk
     when: [disk_wait_pct > 20]
-    about: It waits for storage; look for synchronous writes, or reads that miss the page cache
+    about: *disk
   - label: waits on a lock
     when: [lock_wait_pct > 20]
     about: It waits for a lock that another task holds; its off-CPU stacks show which

@@ -44,7 +44,7 @@ def screen_costs(options, monitors):
     costs = measure.medians(options.rounds, {
         name: partial(measure.refresh_cost, words, options.refreshes)
         for name, words in monitors.items()})
-    table(["Program", "CPU per refresh, ms", "Peak resident, MB", "BPF objects, MB"],
+    table(["Program", "CPU per refresh, ms", "Peak resident, MB", "Settled, MB", "BPF objects, MB"],
           *([f"`{name}`", *cost.values()] for name, cost in costs.items()))
     return costs
 

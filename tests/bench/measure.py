@@ -68,13 +68,14 @@ def cpu_ms_so_far(pid):
 
 
 def memory_mb(pid):
-    """Peak resident memory, and what the kernel holds for the process's BPF objects."""
-    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    """Resident memory at its peak and now, and what the kernel holds for the process's BPF objects."""
+    peak_kb, now_kb = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     locked = 0
     for fdinfo in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
             locked += sum(map(int, re.findall(r"memlock:\s*(\d+)", fdinfo.read_text())))
-    return {"resident_mb": int(peak_kb) / 1024, "bpf_mb": locked / 2**20}
+    return {"resident_mb": int(peak_kb) / 1024, "settled_mb": int(now_kb) / 1024,
+            "bpf_mb": locked / 2**20}
 
 
 @dataclasses.dataclass

@@ -18,12 +18,12 @@ def examples(page):
 
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
-    # Without a terminal pmtop prints each interval, and an endless run ends in order at SIGINT.
-    functions = (f'pmtop() {{ case "$*" in *" -- "*|*--bench*|--self*|*--replay*|*" -n 2"*|*" -n 5"*) '
-                 f'"{harness.PMTOP}" "$@";; '
-                 f'*) timeout --preserve-status -s INT 2 "{harness.PMTOP}" "$@";; esac; }}; '
-                 'jq() { cat; }; set -o pipefail\n')
+    functions = f'pmtop() {{ "{harness.PMTOP}" "$@"; }}; jq() {{ cat; }}; set -o pipefail\n'
     for line in examples(page):
+        # Without a terminal, what would open the screen prints its intervals.
+        line = re.sub(r" -n \d\d", " -n 1", line)
+        if not re.search(r" -n | -- |--(bench|replay|doctor|selftest|list|explain|import)", line):
+            line = line.replace("pmtop ", "pmtop -n 1 ", 1)
         done = subprocess.run(["bash", "-c", functions + line], cwd=tmp_path, capture_output=True,
                               env=harness.environment({"HOME": tmp_path, "XDG_CONFIG_HOME": None}),
                               stdin=subprocess.DEVNULL, text=True, errors="replace")

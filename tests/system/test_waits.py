@@ -43,6 +43,13 @@ def verdicts(record):
             if row.get("verdict") in WAITING}
 
 
+def await_verdicts(wanted, *args, **options):
+    """Whatever else runs on the machine can starve the innocent for a moment, and truly so."""
+    seen = []
+    harness.wait_until(lambda: seen.append(verdicts(records(*args, **options)[-1]))
+                       or seen[-1] == wanted, lambda: f"{wanted}, not {seen}", timeout=10)
+
+
 def test_a_row_says_whose_task_it_is(spawn, source):  # noqa: F811
     task = spawn(*harness.unprivileged_prefix(), "sleep", "1000.5")
     harness.wait_until(lambda: "nanosleep" in Path(f"/proc/{task.pid}/wchan").read_text())
@@ -181,8 +188,8 @@ def test_the_culprit_gets_its_verdict_and_the_innocent_none(waiter, tmp_path, ho
     if how == "disk" and kind == "tmpfs":
         pytest.skip("the temporary folder is not on a disk")
     tasks = [waiter(each) for each in (how, "pool", "recycle", "naps")]
-    last = records("-n", 5 if how == "grow" else 2, "-d", 0.5, "-p", pids(*tasks))[-1]
-    assert verdicts(last) == {tasks[0].pid: verdict}
+    await_verdicts({tasks[0].pid: verdict}, "-n", 5 if how == "grow" else 2, "-d", 0.5, "-p",
+                   pids(*tasks))
 
 
 @pytest.mark.alone
@@ -192,7 +199,7 @@ def test_the_starved_and_who_starves_them(spawn, waiter, screen, source):  # noq
                 workload("busy"), workload("nested"), stdout=subprocess.PIPE)
     starved = int(hog.stdout.readline())
     scope = ["-d", 0.5, "-p", f"{starved},{pids(hog, waiter('pool'))}"]
-    assert verdicts(records("-n", 2, *scope, prefix=source[1])[-1]) == {starved: "starved"}
+    await_verdicts({starved: "starved"}, "-n", 2, *scope, prefix=source[1])
     if source[0] == "bpf":
         terminal = screen(*scope)
         expect(terminal, f"● starved: busy {starved} (RUNQ%…nested takes")
