@@ -335,7 +335,7 @@ verdicts:
     when: [runq_pct > 20]
     about: It is ready to run, but other tasks have its CPUs; move or renice them
   - label: waits on disk
-    when: [disk_wait_pct > 20]
+    when: [disk_wait_pct > 10]
     about: *disk
   - label: waits on a lock
     when: [lock_wait_pct > 20]

@@ -1,8 +1,13 @@
-"""What keeps a run of the system or lab tests from hanging."""
+"""What keeps a run of the tests from hanging, or from leaving anything behind."""
 
+import contextlib
 import signal
 
 import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
 
 DEADLINE_S = 600
 
@@ -18,3 +23,15 @@ def deadline():
     signal.alarm(DEADLINE_S)
     yield
     signal.alarm(0)
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def spawn(cleanup):
+    """spawn(*words, **popen_options) starts a process that ends with the test."""
+    return lambda *words, **options: cleanup.enter_context(harness.started(*words, **options))

@@ -14,7 +14,7 @@ panes:
       - {metric: runq_pct, warn: 10, crit: 20, priority: 9}
       - {metric: blocked_pct, warn: 10, crit: 20, priority: 9}
       - {metric: sleep_pct, priority: 9}
-      - {metric: disk_wait_pct, warn: 10, crit: 20, priority: 6}
+      - {metric: disk_wait_pct, warn: 5, crit: 10, priority: 6}
       - {metric: lock_wait_pct, warn: 10, crit: 20, priority: 7}
       - {metric: runq_max_ns, warn: 10000000, crit: 50000000, priority: 5}
       - {metric: preempt_rate, priority: 2}

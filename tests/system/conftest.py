@@ -1,23 +1,7 @@
-import contextlib
-
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-import harness  # noqa: E402
-from terminal import Terminal  # noqa: E402
-
-
-@pytest.fixture
-def cleanup():
-    with contextlib.ExitStack() as stack:
-        yield stack
-
-
-@pytest.fixture
-def spawn(cleanup):
-    """spawn(*words, **popen_options) starts a process that ends with the test."""
-    return lambda *words, **options: cleanup.enter_context(harness.started(*words, **options))
+import harness
+from terminal import Terminal
 
 
 @pytest.fixture
