@@ -145,7 +145,7 @@ def unwinding(_):
             "cc1plus": total("--", "sh", "-c", compile_cxx),
             "sqlite3": total("--", "sqlite3", ":memory:", SQL)}
     with redis() as (process, client):
-        runs["redis-server"] = total("-a", "-p", process.pid, "--", *client, "-n", 300_000)
+        runs["redis-server"] = total("-p", process.pid, "--", *client, "-n", 300_000)
     found = {name: harness.rows(run, "stack", comm=name) for name, run in runs.items()}
     whole = {name: share(rows, lambda row: row["unwind"] != "cut") for name, rows in found.items()}
     table(["Program", "Samples", "Lost", "Reach their root, %", "Of those, inferred, %"],
