@@ -1,6 +1,7 @@
 #include "app/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
@@ -10,12 +11,16 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "app/signals.h"
+#include "base/alloc.h"
 #include "base/text.h"
+#include "symbols/imports.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -83,6 +88,38 @@ static _Noreturn void run_child(char **words, int socket, bool stdout_is_taken)
 	execvp(words[0], words);
 	failure = errno;
 	_exit(write(socket, &failure, sizeof(failure)) < 0 ? EXIT_FAILURE : STATUS_CANNOT_RUN);
+}
+
+/* The file that execvp() will run, or -1. */
+static int open_program(const char *name)
+{
+	const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+	char *folders = xstrdup(getenv("PATH")), *rest = folders;
+	int fd = strchr(name, '/') ? open(name, flags) : -1;
+
+	for (const char *folder; fd < 0 && !strchr(name, '/') && (folder = strsep(&rest, ":"));) {
+		char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+
+		fd = access(path, X_OK) ? -1 : open(path, flags);
+		free(path);
+	}
+	free(folders);
+	return fd;
+}
+
+bool command_stays_alone(const char *name)
+{
+	int fd = open_program(name);
+	struct stat status;
+	/* The kernel drops a task's counters when its exec raises its privilege, or hides its file.
+	 */
+	bool alone = fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
+		     (status.st_mode & (S_ISUID | S_ISGID | S_IROTH)) == S_IROTH &&
+		     fgetxattr(fd, "security.capability", NULL, 0) < 0 && imports_start_no_task(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return alone;
 }
 
 static int hear_child(const struct command *command, struct error *err)

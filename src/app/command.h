@@ -17,6 +17,9 @@ struct command {
 /* Forks. The child gives up what privilege pmtop was lent, and waits before its exec. */
 int command_hold(struct command *command, char **words, bool stdout_is_taken, struct error *err);
 
+/* Whether, going by its file, it will stay one task that a descriptor can count to its end. */
+bool command_stays_alone(const char *name);
+
 /* Returns once the exec has happened. On failure `*status` is what a shell would exit with. */
 int command_release(struct command *command, int *status, struct error *err);
 

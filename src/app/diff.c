@@ -170,9 +170,10 @@ static int compare(struct comparison *comparison, struct side sides[2], int *sta
 		sides[i].options.replay = sides[i].options.diff[i];
 		result = replay_open(&sides[i].app, &sides[i].options, &sides[i].feed, status, err);
 	}
+	if (result)
+		return result;
 	/* A command's run is one piece of work, however long it took. Other runs have rates. */
-	comparison->per_second = sides[0].feed && sides[1].feed &&
-				 !(sides[0].feed->of_command && sides[1].feed->of_command);
+	comparison->per_second = !(sides[0].feed->of_command && sides[1].feed->of_command);
 	for (size_t i = 0; !result && i < 2; i++)
 		result = sum_side(comparison, i, &sides[i], err);
 	if (result)

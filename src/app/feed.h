@@ -32,8 +32,6 @@ struct feed {
 	struct error warning;	/* for the front end to show at once, and then to empty */
 };
 
-#define FEED_NOW UINT64_MAX
-
 struct feed_position {
 	uint64_t index; /* of the last snapshot given, from 0 */
 	uint64_t first; /* the oldest that a seek can reach */
@@ -55,7 +53,8 @@ struct feed_ops {
 
 	/* Speed 0 pauses a replay, or the past of a live feed. */
 	void (*set_speed)(struct feed *feed, double speed);
-	/* wait() then gives that snapshot at once. Live, FEED_NOW returns to the present. */
+	/* wait() then gives that snapshot at once. Live, one past the end returns to the present.
+	 */
 	void (*seek)(struct feed *feed, uint64_t index);
 	/* Takes a time as --from does. */
 	int (*seek_time)(struct feed *feed, const char *text, struct error *err);

@@ -22,7 +22,7 @@
 #include "sys/clock.h"
 
 /* A screen shows its first numbers after this long, whatever the interval. */
-#define FIRST_LOOK_NS (200 * NS_PER_MS)
+#define FIRST_LOOK_NS (150 * NS_PER_MS)
 
 struct live {
 	struct feed feed;
@@ -31,7 +31,8 @@ struct live {
 	char *cgroup; /* what the scope points to */
 	struct command command;
 	struct collector *collector;
-	struct setup *setup; /* what is counted; the feed's may be of the past */
+	struct setup *setup;   /* the last that was chosen; the feed's may be of the past */
+	struct setup *counted; /* the last that was applied */
 	struct recorder recorder;
 	struct collect_request wants;
 	struct cpuset sampled_cpus; /* what the wants point to */
@@ -51,24 +52,28 @@ struct live {
 	double speed;
 };
 
-/* Ends the interval. Returns NULL for one outside the region. */
-static struct snapshot *take(struct live *live)
+/* Records a snapshot, and gives it back. Frees one from outside the region, and returns NULL. */
+static struct snapshot *keep(struct live *live, struct snapshot *snapshot)
 {
 	const struct options *options = live->app->options;
-	struct snapshot *snapshot = collector_read(live->collector);
 
-	if (!live->enabled) {
+	if (!snapshot || !live->enabled) {
 		snapshot_free(snapshot);
 		return NULL;
 	}
 	live->ever_enabled = true;
-	recorder_add(&live->recorder, &live->feed, live->setup,
+	recorder_add(&live->recorder, &live->feed, live->counted,
 		     &(struct record_run){ live->wants.threads, options->samples,
 					   options->command != NULL },
 		     snapshot);
 	if (live->on_screen)
-		past_add(live->past, snapshot, live->feed.setup);
+		past_add(live->past, snapshot, live->counted, live->feed.setup);
 	return snapshot;
+}
+
+static struct snapshot *take(struct live *live)
+{
+	return keep(live, collector_read(live->collector));
 }
 
 static void apply(struct live *live)
@@ -83,6 +88,7 @@ static void apply(struct live *live)
 
 		wants.kinds |= of_view.kinds;
 		wants.cmdlines |= of_view.cmdlines;
+		wants.few_threads = false;
 		wants.machine_load = true;
 		wants.sampling = wants.sampling.columns ? wants.sampling : of_view.sampling;
 		wants.sampling.impatient = false;
@@ -90,9 +96,11 @@ static void apply(struct live *live)
 		if (wants.kinds & row_kind_mask(ROW_GROUPS) && !scope_names_tasks(&live->scope))
 			wants.kinds |= row_kind_mask(ROW_OF_TASKS);
 	}
-	if (live->started && collector_would_restart(live->collector, live->setup, &wants))
-		snapshot_free(take(live));
-	collector_apply(live->collector, live->setup, &wants);
+	snapshot_free(keep(live, collector_apply(live->collector, live->setup, &wants)));
+	/* A later setup can have the address of one that is gone. */
+	if (live->counted != live->setup)
+		live->recorder.setup = NULL;
+	live->counted = live->setup;
 	live->due_ns = clock_now_ns() + first_ns;
 	live->started = live->applied = true;
 }
@@ -251,17 +259,17 @@ static int live_choose(struct feed *feed, const struct profile *profile, const s
 	struct setup *setup;
 	int result;
 
-	if (live->started)
-		snapshot_free(take(live));
 	/* The planner tries groups on the PMU, which must be free for that. */
-	collector_stop(live->collector);
-	live->started = live->applied = false;
+	if (collector_holds_pmu(live->collector)) {
+		snapshot_free(take(live));
+		collector_stop(live->collector);
+	}
+	live->applied = false;
 	result = configure_make_setup(live->app, profile, view, NULL, &setup, err);
 	if (result)
 		return result;
 	past_use(live->past, live->setup = setup);
 	show_setup(live, setup);
-	live->recorder.setup = NULL;
 	live->in_past = false;
 	live->next_ns = CLOCK_NEVER;
 	live->wants = request_of_setup(live->app, setup);

@@ -1,5 +1,7 @@
 #include "app/request.h"
 
+#include "app/command.h"
+
 static int first_event(const struct query_pane *pane)
 {
 	for (size_t i = 0; pane && i < pane->column_count; i++)
@@ -14,8 +16,9 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 	const struct query_pane *sampled = query_sampled_pane(setup->query);
 	struct collect_request request = {
 		.threads = options->threads,
+		.few_threads = !options->threads,
 		.cmdlines = options->output.cmdline,
-		.repeated = options->action == ACTION_REPEAT,
+		.command_sum_suffices = options->action == ACTION_REPEAT || (options->command && command_stays_alone(options->command[0])),
 		.sampling = {
 			.columns = sampled,
 			.leader = first_event(sampled),

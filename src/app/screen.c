@@ -69,7 +69,8 @@ static void follow_position(struct screen *screen)
 
 static bool same_wants(const struct tui_needs *a, const struct tui_needs *b)
 {
-	return a->kinds == b->kinds && a->threads == b->threads && a->idle_tasks == b->idle_tasks &&
+	return a->kinds == b->kinds && a->threads == b->threads &&
+	       a->few_threads == b->few_threads && a->idle_tasks == b->idle_tasks &&
 	       a->cmdlines == b->cmdlines && a->off_cpu == b->off_cpu && a->sampled == b->sampled &&
 	       a->leader == b->leader && a->pid == b->pid && a->tid == b->tid &&
 	       text_equal(a->cgroup, b->cgroup) &&
@@ -82,6 +83,7 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 
 	wants.kinds = needs->kinds;
 	wants.threads = needs->threads;
+	wants.few_threads = needs->few_threads;
 	wants.idle_tasks = needs->idle_tasks;
 	wants.cmdlines = needs->cmdlines;
 	if (needs->leader >= 0 || needs->sampled != wants.sampling.columns)
@@ -105,7 +107,7 @@ static void want(struct screen *screen, const struct tui_needs *needs)
 static void tell_needs(struct screen *screen)
 {
 	const struct feed_ops *ops = screen->feed->ops;
-	struct tui_needs needs = tui_needs(screen->tui);
+	struct tui_needs needs = tui_needs(screen->tui, REQUEST_FEW_THREADS);
 
 	if (ops->set_speed && (!screen->told_anything || needs.speed != screen->told.speed))
 		ops->set_speed(screen->feed, needs.speed);

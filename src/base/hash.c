@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#define FIRST_SLOTS 64
+
 uint64_t hash_text(uint64_t hash, const char *text)
 {
 	size_t left = text ? strlen(text) : 0;
@@ -23,7 +25,7 @@ static void grow(struct hash_index *index)
 {
 	struct hash_index old = *index;
 
-	index->slot_count = old.slot_count ? 2 * old.slot_count : 64;
+	index->slot_count = old.slot_count ? 2 * old.slot_count : FIRST_SLOTS;
 	index->slots = xcalloc(index->slot_count, sizeof(*index->slots));
 	for (size_t i = 0; i < old.slot_count; i++) {
 		size_t at = old.slots[i].hash & (index->slot_count - 1);
@@ -34,6 +36,13 @@ static void grow(struct hash_index *index)
 			index->slots[at] = old.slots[i];
 	}
 	free(old.slots);
+}
+
+void hash_index_reserve(struct hash_index *index, size_t count)
+{
+	for (index->slot_count = FIRST_SLOTS; index->slot_count <= 2 * count;)
+		index->slot_count *= 2;
+	index->slots = xcalloc(index->slot_count, sizeof(*index->slots));
 }
 
 struct hash_probe hash_index_probe(struct hash_index *index, uint64_t hash)

@@ -40,6 +40,8 @@ struct hash_probe {
 };
 
 struct hash_probe hash_index_probe(struct hash_index *index, uint64_t hash);
+/* Spares an empty index its growth to this many items. */
+void hash_index_reserve(struct hash_index *index, size_t count);
 void hash_index_free(struct hash_index *index);
 
 /* Moves to the next item that may match. */

@@ -5,49 +5,29 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "collect/count/cgroup_counters.h"
-#include "collect/count/cpus.h"
+#include "collect/count/counters.h"
 #include "collect/count/filtered.h"
-#include "collect/count/mux_jitter.h"
-#include "collect/count/proc_counters.h"
-#include "collect/count/source_bpf.h"
-#include "collect/count/source_command.h"
-#include "collect/count/source_fd.h"
-#include "collect/count/uncore.h"
 #include "collect/gpu.h"
 #include "collect/machine_load.h"
 #include "collect/sampler.h"
 #include "collect/scope.h"
-#include "collect/task/cgroups.h"
 #include "collect/task/table.h"
 #include "sys/clock.h"
 
-#define FEW_THREADS 64
-#define KIND(kind) (1U << (kind))
-#define TASK_KINDS (KIND(PANE_TASK) | KIND(PANE_CGROUP))
-#define GPU_KINDS (KIND(PANE_GPU) | KIND(PANE_ENGINE) | KIND(PANE_GPU_TASK))
-
 struct collector {
 	const struct scope *given_scope;
-	struct scope own_scope, *scope;
-	const struct setup *setup;
+	struct scope scope;	   /* with the task table */
+	const struct setup *setup; /* NULL while it is stopped */
 	struct collect_request request;
 	struct cpuset sampled_cpus; /* what the request points to */
 	char *sampled_cgroup;
 	uint64_t began_ns, own_cpu_ns;
-	struct cpus *cpus;
-	/* At most one of the three task sources. */
-	struct source_bpf *bpf;
-	struct source_command *command;
-	struct source_fd *fd;
-	struct cgroup_counters *cgroups;
-	struct pressure_totals pressure;
-	struct error no_bpf; /* why the whole machine is not traced, or "" */
-	struct mux_jitter jitter;
-	bool *moved; /* for each counter: it has counted something */
-	struct uncore *uncore;
+	struct counters *counters;
 	struct gpus *gpus;
 	struct sampler *sampler;
+	struct mux_jitter jitter;
+	struct pressure_totals pressure;
+	bool *moved; /* for each counter: it has counted something */
 };
 
 struct collector *collector_new(const struct scope *scope)
@@ -55,7 +35,6 @@ struct collector *collector_new(const struct scope *scope)
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
 	collector->given_scope = scope;
-	collector->scope = &collector->own_scope;
 	return collector;
 }
 
@@ -64,196 +43,83 @@ void collector_free(struct collector *collector)
 	if (!collector)
 		return;
 	collector_stop(collector);
+	counters_close(collector->counters);
 	mux_jitter_free(&collector->jitter);
-	if (collector->scope->tasks)
-		task_table_free(collector->scope->tasks);
+	if (collector->scope.tasks)
+		task_table_free(collector->scope.tasks);
 	free(collector->sampled_cgroup);
+	free(collector->moved);
 	free(collector);
 }
 
-static bool has_many_threads(const struct scope *scope)
+bool collector_holds_pmu(const struct collector *collector)
 {
-	struct task_stat stat;
-	int count = 0;
-
-	for (size_t i = 0; i < scope->pid_count; i++)
-		if (!task_read_stat(scope->pids[i], scope->pids[i], &stat))
-			count += stat.thread_count;
-	return count > FEW_THREADS;
+	return collector->setup && (plan_counts_on(collector->setup->plan, PMU_CORE) ||
+				    plan_counts_on(collector->setup->plan, PMU_DEVICE) ||
+				    (collector->sampler && sampler_holds_pmu(collector->sampler)));
 }
 
-/* The kernel gives the PMU to a CPU's groups first, so a task's sampling would never get a turn. */
-static bool shares_pmu_with_sampling(const struct collector *collector)
+void collector_stop(struct collector *collector)
 {
-	const struct collect_request *request = &collector->request;
-	const struct plan *plan = collector->setup->plan;
-	bool uses_pmu = false;
-
-	for (size_t i = 0; i < plan->counter_count; i++)
-		uses_pmu |= plan->counters[i].class == PMU_CORE && !plan->counters[i].state;
-	return uses_pmu && request->sampling.columns && !request->sampling.off_cpu &&
-	       scope_names_tasks(collector->scope) &&
-	       !(request->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)));
+	mux_jitter_clear(&collector->jitter);
+	if (collector->counters)
+		counters_stop(collector->counters);
+	sampler_close(collector->sampler);
+	gpus_close(collector->gpus);
+	collector->sampler = NULL;
+	collector->gpus = NULL;
+	collector->setup = NULL;
 }
 
-/*
- * Per-thread events cost other tasks nothing, so a few listed threads get them. But they sum
- * threads and children before those can be scaled or told apart, would compete with a CPU pane for
- * the counters, stop at a set-id exec, and know nothing of waits.
- */
-static bool prefers_bpf(const struct collector *collector)
+/* Dates the snapshot as if the interval ended now. */
+static struct snapshot *stamp(const struct collector *collector, struct snapshot *snapshot)
 {
-	const struct plan *plan = collector->setup->plan;
-	const struct scope *scope = collector->scope;
-
-	if (shares_pmu_with_sampling(collector))
-		return false;
-	return (scope_can_grow(scope) && !(scope->command && collector->request.repeated)) ||
-	       scope->cgroup || scope->by_user ||
-	       collector->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
-	       proc_counters_needed(plan, true) & FIGURES_BUILT_IN || plan_rotates(plan) ||
-	       (scope->pid_count && (collector->request.threads || has_many_threads(scope)));
-}
-
-static bool needs_perf(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->group_count; i++)
-		if (plan->groups[i].class != PMU_BUILTIN && plan->groups[i].class != PMU_DEVICE)
-			return true;
-	return false;
-}
-
-static bool open_bpf(struct collector *collector)
-{
-	const struct plan *plan = collector->setup->plan;
-
-	return (plan->cpus.state == VALUE_EXACT || !needs_perf(plan)) &&
-	       !source_bpf_open(collector->setup, collector->cpus, collector->scope,
-				&collector->request, &collector->bpf, &collector->no_bpf);
-}
-
-/* One line on how to get more. */
-static void advise(const struct collector *collector, struct snapshot *snapshot)
-{
-	const struct plan *plan = collector->setup->plan;
-	bool whole_machine = collector->fd && !scope_names_tasks(collector->scope);
-
-	if (collector->request.kinds & KIND(PANE_CPU) &&
-	    (collector->scope->cgroup || collector->scope->by_user ||
-	     scope_names_tasks(collector->scope)))
-		snapshot_add_note(snapshot, PANE_CPU,
-				  "CPU rows count every task, also those not listed");
-	if (plan->tasks.state != VALUE_EXACT && (collector->fd || collector->command))
-		snapshot_add_note(snapshot, -1, "From /proc only: %s", plan->tasks.reason);
-	else if (plan->cpus.state != VALUE_EXACT && whole_machine)
-		snapshot_add_note(snapshot, -1, "Counters for your own tasks only: %s",
-				  plan->cpus.reason);
-	else if (plan->cpus.state != VALUE_EXACT && needs_perf(plan) && collector->cpus)
-		snapshot_add_note(snapshot, PANE_CPU, "No CPU counters: %s", plan->cpus.reason);
-	else if (collector->no_bpf.text[0] && whole_machine)
-		snapshot_add_note(snapshot, PANE_TASK, "Short-lived tasks are missed: %s",
-				  collector->no_bpf.text);
-	if (collector->request.kinds & KIND(PANE_CGROUP) && !cgroups_mount(CGROUP_V2))
-		snapshot_add_note(snapshot, PANE_CGROUP,
-				  "There is no v2 cgroup tree: rows follow v1's cpu or memory "
-				  "controller, and have no pressure");
-}
-
-static void resume_jitter(struct collector *collector)
-{
-	for (size_t i = 0; collector->cpus && i < collector->cpus->count; i++)
-		mux_jitter_add(&collector->jitter, collector->cpus->items[i].groups,
-			       collector->setup->plan->group_count);
-	if (collector->command)
-		source_command_add_jitter(collector->command, &collector->jitter);
-	if (collector->fd)
-		source_fd_add_jitter(collector->fd, &collector->jitter);
-}
-
-static struct snapshot *begin_snapshot(struct collector *collector)
-{
-	struct snapshot *snapshot = snapshot_new(collector->setup->plan->counter_count);
-	uint64_t now_ns = clock_now_ns(), own_cpu_ns = clock_own_cpu_ns();
-
 	snapshot->time_ns = clock_unix_ns();
 	snapshot->uptime_ns = clock_boot_ns();
-	snapshot->interval_ns = now_ns - collector->began_ns;
-	snapshot->own_cpu_ns = own_cpu_ns - collector->own_cpu_ns;
-	collector->began_ns = now_ns;
-	collector->own_cpu_ns = own_cpu_ns;
+	snapshot->interval_ns = clock_now_ns() - collector->began_ns;
+	snapshot->own_cpu_ns = clock_own_cpu_ns() - collector->own_cpu_ns;
 	return snapshot;
 }
 
-static void read_counters(struct collector *collector, struct snapshot *snapshot)
+static struct snapshot *new_snapshot(const struct collector *collector)
 {
-	if (collector->bpf)
-		source_bpf_read(collector->bpf, snapshot);
-	else if (collector->cpus)
-		cpus_read(collector->cpus, snapshot);
-	if (collector->uncore)
-		uncore_read(collector->uncore, snapshot);
-	if (collector->fd)
-		source_fd_read(collector->fd, snapshot);
-	if (collector->cpus)
-		cpus_follow_hotplug(collector->cpus);
-	if (collector->bpf)
-		source_bpf_follow_hotplug(collector->bpf);
+	return snapshot_new(collector->setup->plan->counter_count);
 }
 
-static void start_counters(struct collector *collector)
-{
-	const struct plan *plan = collector->setup->plan;
-	const struct scope *scope = collector->scope;
-	bool cpus = collector->request.kinds & KIND(PANE_CPU);
-	bool tasks = collector->request.kinds & TASK_KINDS;
-
-	collector->no_bpf.text[0] = '\0';
-	task_table_forget_source(scope->tasks);
-	if (collector->request.kinds & KIND(PANE_UNCORE))
-		collector->uncore = uncore_open(collector->setup);
-	collector->cpus = cpus_new(plan, scope->cpus);
-	/* Only the tasks' shares can scale a CPU's counts rightly, or sum the waits for it. */
-	collector->jitter.one_at_a_time =
-		!((tasks ? prefers_bpf(collector)
-			 : cpus && (plan_rotates(plan) ||
-				    proc_counters_needed(plan, true) & FIGURES_OF_WAITS)) &&
-		  open_bpf(collector));
-	if (!collector->bpf && cpus) {
-		/* CPUs come first, as tasks take whatever descriptors are left. */
-		cpus_follow_hotplug(collector->cpus);
-	} else if (!collector->bpf) {
-		cpus_free(collector->cpus);
-		collector->cpus = NULL;
-	}
-	if (tasks && !collector->bpf && scope->command)
-		collector->command = source_command_open(plan, scope, &collector->request);
-	else if (tasks && !collector->bpf)
-		collector->fd = source_fd_open(plan, scope, &collector->request);
-}
-
-static void stop_counters(struct collector *collector)
+static void begin_next_interval(struct collector *collector, struct snapshot *ending)
 {
 	mux_jitter_clear(&collector->jitter);
-	source_bpf_close(collector->bpf);
-	source_command_close(collector->command);
-	source_fd_close(collector->fd);
-	cgroup_counters_close(collector->cgroups);
-	cpus_free(collector->cpus);
-	uncore_close(collector->uncore);
-	collector->bpf = NULL;
-	collector->command = NULL;
-	collector->fd = NULL;
-	collector->cgroups = NULL;
-	collector->cpus = NULL;
-	collector->uncore = NULL;
+	stamp(collector, ending);
+	collector->began_ns += ending->interval_ns;
+	collector->own_cpu_ns += ending->own_cpu_ns;
 }
 
-static bool counters_differ(const struct collector *collector, const struct collect_request *next)
+static void end_interval(struct collector *collector, struct snapshot *snapshot)
 {
-	const struct collect_request *now = &collector->request;
+	begin_next_interval(collector, snapshot);
+	counters_read(collector->counters, false, snapshot);
+	if (collector->gpus)
+		gpus_read(collector->gpus, snapshot);
+	if (collector->sampler)
+		sampler_read(collector->sampler, &collector->request, snapshot);
+	filtered_events_mark(collector->setup->plan, collector->setup->machine->processor.in_guest,
+			     collector->moved, snapshot);
+	if (collector->request.machine_load)
+		snapshot->load = machine_load_read(&collector->pressure, snapshot->interval_ns);
+	else
+		collector->pressure.known = false;
+	if (collector_scope_ended(collector))
+		snapshot_add_note(snapshot, -1, "The watched tasks have exited");
+	task_table_end_interval(collector->scope.tasks);
+}
 
-	return (now->kinds ^ next->kinds) & (TASK_KINDS | KIND(PANE_CPU) | KIND(PANE_UNCORE)) ||
-	       (now->threads != next->threads && !collector->bpf);
+struct snapshot *collector_read(struct collector *collector)
+{
+	struct snapshot *snapshot = new_snapshot(collector);
+
+	end_interval(collector, snapshot);
+	counters_add_jitter(collector->counters, &collector->jitter);
+	return snapshot;
 }
 
 static bool sampling_differs(const struct sample_request *a, const struct sample_request *b)
@@ -271,115 +137,112 @@ static bool sampling_differs(const struct sample_request *a, const struct sample
 				   : cpus != other_cpus);
 }
 
-bool collector_would_restart(const struct collector *collector, const struct setup *setup,
-			     const struct collect_request *request)
+/* Two samplers would need twice the locked memory, so the old one ends before the new opens. */
+static struct sampler *replace_sampler(struct collector *collector, const struct setup *setup,
+				       const struct sample_request *request,
+				       struct snapshot *ending)
 {
-	return setup != collector->setup || counters_differ(collector, request) ||
-	       (collector->request.kinds ^ request->kinds) & GPU_KINDS ||
-	       sampling_differs(&collector->request.sampling, &request->sampling);
-}
-
-static void close_sampler(struct collector *collector)
-{
-	if (collector->sampler)
-		sampler_close(collector->sampler);
+	if (collector->sampler) {
+		sampler_read(collector->sampler, &collector->request, stamp(collector, ending));
+		snapshot_mark_estimated(ending, PANE_FUNCTION,
+					"sampling stopped before the interval's end");
+	}
+	sampler_close(collector->sampler);
 	collector->sampler = NULL;
+	return request->columns ? sampler_open(setup, &collector->scope, request) : NULL;
 }
 
-static void close_gpus(struct collector *collector)
+static void keep_request(struct collector *collector, const struct collect_request *request)
 {
-	if (collector->gpus)
-		gpus_close(collector->gpus);
-	collector->gpus = NULL;
-}
+	struct sample_request *sampling = &collector->request.sampling;
 
-static void open_sampler(struct collector *collector, const struct sample_request *request)
-{
-	struct sample_request *own = &collector->request.sampling;
-
-	close_sampler(collector);
+	collector->request = *request;
 	free(collector->sampled_cgroup);
-	*own = *request;
-	own->focus.cgroup = collector->sampled_cgroup = xstrdup(request->focus.cgroup);
-	if (request->focus.cpus) {
-		collector->sampled_cpus = *request->focus.cpus;
-		own->focus.cpus = &collector->sampled_cpus;
+	sampling->focus.cgroup = collector->sampled_cgroup =
+		xstrdup(request->sampling.focus.cgroup);
+	if (sampling->focus.cpus) {
+		collector->sampled_cpus = *sampling->focus.cpus;
+		sampling->focus.cpus = &collector->sampled_cpus;
 	}
-	if (own->columns)
-		collector->sampler = sampler_open(collector->setup, collector->scope, own);
 }
 
-bool collector_apply(struct collector *collector, const struct setup *setup,
-		     const struct collect_request *request)
-{
-	bool restarts = collector_would_restart(collector, setup, request);
-	bool all = setup != collector->setup, counters = all || counters_differ(collector, request);
-	bool gpus = all || (collector->request.kinds ^ request->kinds) & GPU_KINDS;
-	struct snapshot *before;
+/* The sources that a request changes, opened but not yet read. */
+struct change {
+	bool of_counters, of_gpus, of_sampler;
+	struct counters *counters;
+	struct gpus *gpus;
+	struct sampler *sampler;
+};
 
-	if (all)
-		collector_stop(collector);
-	if (counters)
-		stop_counters(collector);
-	if (!collector->scope->tasks) {
-		*collector->scope = *collector->given_scope;
-		collector->scope->tasks = task_table_new(collector->scope);
+/* The new sources begin their interval together. What they leave behind is closed afterwards. */
+static void take_over(struct collector *collector, const struct change *change)
+{
+	struct counters *old_counters = change->of_counters ? collector->counters : NULL;
+	struct gpus *old_gpus = change->of_gpus ? collector->gpus : NULL;
+	struct snapshot *before = new_snapshot(collector);
+
+	if (old_counters)
+		counters_stop(old_counters);
+	if (change->of_counters) {
+		counters_start(collector->counters = change->counters);
+		begin_next_interval(collector, before);
+		counters_read(collector->counters, true, before);
 	}
-	collector->setup = setup;
-	collector->request.kinds = request->kinds;
-	collector->request.threads = request->threads;
-	collector->request.idle_tasks = request->idle_tasks;
-	collector->request.cmdlines = request->cmdlines;
-	collector->request.repeated = request->repeated;
-	collector->request.machine_load = request->machine_load;
-	collector->request.sampling.impatient = request->sampling.impatient;
-	if (!restarts)
-		return false;
-	if (all || sampling_differs(&collector->request.sampling, &request->sampling))
-		open_sampler(collector, &request->sampling);
-	if (gpus) {
-		close_gpus(collector);
-		if (request->kinds & GPU_KINDS)
-			collector->gpus = gpus_open(setup->plan, collector->scope, request->kinds);
-	}
-	if (counters)
-		start_counters(collector);
-	cgroup_counters_close(collector->cgroups);
-	collector->cgroups =
-		request->kinds & TASK_KINDS && plan_has_owner(setup->plan, OWNER_CGROUP)
-			? cgroup_counters_open(setup->plan)
-			: NULL;
-	/* Opening took time; every source begins its interval together, here. */
-	mux_jitter_clear(&collector->jitter);
-	before = begin_snapshot(collector);
-	read_counters(collector, before);
-	if (collector->command && !counters)
-		source_command_read(collector->command, before);
-	if (collector->gpus && gpus)
+	if (change->of_gpus && (collector->gpus = change->gpus))
 		gpus_begin(collector->gpus);
-	else if (collector->gpus)
-		gpus_read(collector->gpus, before);
-	if (collector->sampler)
+	if (change->of_sampler && (collector->sampler = change->sampler))
 		sampler_read(collector->sampler, NULL, before);
 	snapshot_free(before);
-	task_table_end_interval(collector->scope->tasks);
-	resume_jitter(collector);
-	return true;
+	if (change->of_counters)
+		task_table_end_interval(collector->scope.tasks);
+	counters_close(old_counters);
+	gpus_close(old_gpus);
 }
 
-void collector_stop(struct collector *collector)
+struct snapshot *collector_apply(struct collector *collector, const struct setup *setup,
+				 const struct collect_request *request)
 {
-	stop_counters(collector);
-	close_sampler(collector);
-	close_gpus(collector);
-	free(collector->moved);
-	collector->moved = NULL;
-	collector->setup = NULL;
+	unsigned gpu_kinds = row_kind_mask(ROW_OF_GPUS);
+	bool all = setup != collector->setup;
+	struct change change = {
+		all || !counters_serve(collector->counters, request),
+		all || (collector->request.kinds ^ request->kinds) & gpu_kinds,
+		all || sampling_differs(&collector->request.sampling, &request->sampling),
+	};
+	bool any = change.of_counters || change.of_gpus || change.of_sampler;
+	struct snapshot *ending = any && collector->setup ? new_snapshot(collector) : NULL;
+
+	if (!collector->scope.tasks) {
+		collector->scope = *collector->given_scope;
+		collector->scope.tasks = task_table_new(&collector->scope);
+	}
+	/* Opening can be slow, so the interval under way goes on until that is done. */
+	if (change.of_counters)
+		change.counters =
+			counters_open(setup, &collector->scope, request, collector->counters);
+	if (change.of_gpus && request->kinds & gpu_kinds)
+		change.gpus = gpus_open(setup->plan, &collector->scope, request->kinds);
+	if (change.of_sampler)
+		change.sampler = replace_sampler(collector, setup, &request->sampling, ending);
+	if (ending)
+		end_interval(collector, ending);
+	if (all) {
+		free(collector->moved);
+		collector->moved = xcalloc(setup->plan->counter_count, sizeof(*collector->moved));
+	}
+	collector->setup = setup;
+	keep_request(collector, request);
+	if (any) {
+		take_over(collector, &change);
+		counters_add_jitter(collector->counters, &collector->jitter);
+	}
+	counters_set_request(collector->counters, request);
+	return ending;
 }
 
 bool collector_scope_ended(struct collector *collector)
 {
-	return collector->scope->tasks && task_table_scope_ended(collector->scope->tasks);
+	return collector->scope.tasks && task_table_scope_ended(collector->scope.tasks);
 }
 
 uint64_t collector_deadline_ns(const struct collector *collector)
@@ -390,33 +253,4 @@ uint64_t collector_deadline_ns(const struct collector *collector)
 void collector_service(struct collector *collector)
 {
 	mux_jitter_service(&collector->jitter);
-}
-
-struct snapshot *collector_read(struct collector *collector)
-{
-	struct snapshot *snapshot;
-	mux_jitter_clear(&collector->jitter);
-	snapshot = begin_snapshot(collector);
-	advise(collector, snapshot);
-	read_counters(collector, snapshot);
-	if (collector->command)
-		source_command_read(collector->command, snapshot);
-	if (collector->cgroups)
-		cgroup_counters_read(collector->cgroups, snapshot);
-	if (collector->gpus)
-		gpus_read(collector->gpus, snapshot);
-	if (collector->sampler)
-		sampler_read(collector->sampler, &collector->request, snapshot);
-	collector->moved = collector->moved ?: xcalloc(snapshot->counter_count, sizeof(bool));
-	filtered_events_mark(collector->setup->plan, collector->setup->machine->processor.in_guest,
-			     collector->moved, snapshot);
-	if (collector->request.machine_load)
-		snapshot->load = machine_load_read(&collector->pressure, snapshot->interval_ns);
-	else
-		collector->pressure.known = false;
-	if (collector_scope_ended(collector))
-		snapshot_add_note(snapshot, -1, "The watched tasks have exited");
-	task_table_end_interval(collector->scope->tasks);
-	resume_jitter(collector);
-	return snapshot;
 }

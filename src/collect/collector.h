@@ -15,22 +15,20 @@ struct collector *collector_new(const struct scope *scope);
 void collector_free(struct collector *collector);
 
 /*
- * Opens what `request` needs, and copies it. Borrows the setup until collector_stop(). It cannot
- * fail: what is refused shows as states and notes. Called again with the same setup, it restarts
- * only the sources whose part of the request has changed. Returns false if none has: the interval
- * under way then goes on. Otherwise a new one begins, so read the old one first to keep it.
+ * Opens what `request` needs, and copies it. Borrows the setup until another is applied. It cannot
+ * fail: what is refused shows as states and notes. Only the sources whose part of the request has
+ * changed are restarted. That ends the interval under way, whose snapshot it returns, made for the
+ * setup before this one. Otherwise it returns NULL.
  */
-bool collector_apply(struct collector *collector, const struct setup *setup,
-		     const struct collect_request *request);
-
-/* Whether collector_apply() would begin a new interval. */
-bool collector_would_restart(const struct collector *collector, const struct setup *setup,
-			     const struct collect_request *request);
+struct snapshot *collector_apply(struct collector *collector, const struct setup *setup,
+				 const struct collect_request *request);
 
 /* Whether the scope lists tasks, and all of them have exited. */
 bool collector_scope_ended(struct collector *collector);
 
-/* Closes every counter, so that the PMU is free for planning. */
+/* Whether it has hardware counters open, which would be in the planner's way. */
+bool collector_holds_pmu(const struct collector *collector);
+/* Closes every counter, until the next collector_apply(). */
 void collector_stop(struct collector *collector);
 
 /* Between reads, call collector_service() at this time. */

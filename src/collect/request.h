@@ -6,14 +6,18 @@
 #include "collect/sample_request.h"
 #include "collect/scope.h"
 
+#define REQUEST_FEW_THREADS 100
+
 /* What the front end needs now. Nothing else is counted. */
 struct collect_request {
 	unsigned kinds; /* bit (1 << kind) for each kind of pane; `sampling` governs sampled ones */
 	bool threads;
+	/* Beyond the busiest REQUEST_FEW_THREADS, threads that do next to nothing need no rows. */
+	bool few_threads;
 	bool idle_tasks; /* rows for tasks that did not run; costs a scan of /proc */
 	bool cmdlines;
-	bool repeated;	   /* one of many runs of a command, of which only the sums are wanted */
-	bool machine_load; /* for the screen's header */
+	bool command_sum_suffices; /* its tasks need not be told apart */
+	bool machine_load;	   /* for the screen's header */
 	struct sample_request sampling;
 };
 

@@ -81,7 +81,7 @@ static void merge_activity(struct row_key *sum, const struct row_key *part, bool
 
 	if (new && (!old || new < old))
 		sum->state[0] = part->state[0];
-	if (first || (part->tid > 0 && part->idle_ns < sum->idle_ns))
+	if (first || (part->tid != -1 && part->idle_ns < sum->idle_ns))
 		sum->idle_ns = part->idle_ns;
 	sum->threads = MAX(sum->threads, part->threads);
 }
@@ -110,7 +110,7 @@ static void add_slice(struct aggregation *aggregation, const struct snapshot_row
 		add_process_once(aggregation, row, number, part);
 		add_process_once(aggregation, &aggregation->total, SIZE_MAX, part);
 	}
-	if (part->key.tid > 0)
+	if (part->key.tid > 0 || part->key.tid == ROW_TID_QUIET)
 		row->thread_count += hash_index_add(&aggregation->threads,
 						    hash_word(hash_word(1, number), part->key.tid));
 }
@@ -125,7 +125,7 @@ static void add_slices(struct aggregation *aggregation, const struct snapshot_ta
 		if (focus_holds(aggregation->focus, &row->key) &&
 		    !(row->key.pid == ROW_PID_IDLE &&
 		      row_kind_is(aggregation->map->kind, ROW_HAS_STACK)) &&
-		    !(by_thread && row->key.pid > 0 && row->key.tid < 0))
+		    !(by_thread && row->key.pid > 0 && row->key.tid == -1))
 			add_slice(aggregation, row);
 }
 

@@ -66,6 +66,14 @@ bool plan_group_covers(const struct plan_group *group, int cpu)
 	return group->everywhere || cpuset_has(&group->cpus, cpu);
 }
 
+bool plan_counts_on(const struct plan *plan, enum pmu_class class)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (plan->counters[i].class == class && plan->counters[i].state == VALUE_EXACT)
+			return true;
+	return false;
+}
+
 bool plan_rotates(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->group_count; i++)

@@ -113,6 +113,8 @@ void plan_free(struct plan *plan);
 bool plan_group_opens(const struct plan *plan, const struct plan_group *group);
 bool plan_has_builtin(const struct plan *plan, enum builtin_id builtin);
 bool plan_has_owner(const struct plan *plan, enum counter_owner owner);
+/* Whether it opens any counter of this class of PMU. */
+bool plan_counts_on(const struct plan *plan, enum pmu_class class);
 bool plan_rotates(const struct plan *plan); /* on a core PMU */
 bool plan_group_covers(const struct plan_group *group, int cpu);
 

@@ -12,6 +12,7 @@
 #define ROW_PID_UNATTRIBUTED (-1) /* counts that belong to no known task */
 #define ROW_PID_FOLDED (-2)	  /* several tasks: a group, or exited ones of one name */
 #define ROW_PID_OUTSIDE (-3)	  /* snapshots only: a task beyond the scope, kept for CPU rows */
+#define ROW_TID_QUIET (-3)	  /* the sum of a process's threads that each did next to nothing */
 #define ROW_NO_UID UINT32_MAX
 
 #define ROW_IDLE "[idle]"

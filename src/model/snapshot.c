@@ -19,6 +19,16 @@ struct reading reading_missing(enum value_state state, const char *reason)
 	return (struct reading){ .state = state, .reason = reason, .present = true };
 }
 
+void readings_mark_estimated(struct reading *readings, size_t count, const char *reason)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (readings[i].present && readings[i].state == VALUE_EXACT) {
+			readings[i].state = VALUE_ESTIMATED;
+			readings[i].reason = reason;
+		}
+	}
+}
+
 const char *task_source_name(enum task_source source)
 {
 	static const char *const names[] = {
@@ -69,6 +79,14 @@ struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind 
 		arena_alloc(&snapshot->arena, snapshot->counter_count, sizeof(*row.readings));
 	*ARRAY_PUSH(table->rows, table->row_count) = row;
 	return &table->rows[table->row_count - 1];
+}
+
+void snapshot_mark_estimated(struct snapshot *snapshot, enum pane_kind kind, const char *reason)
+{
+	const struct snapshot_table *table = &snapshot->tables[kind];
+
+	for (size_t i = 0; i < table->row_count; i++)
+		readings_mark_estimated(table->rows[i].readings, snapshot->counter_count, reason);
 }
 
 void snapshot_add_note(struct snapshot *snapshot, int kind, const char *format, ...)

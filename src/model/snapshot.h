@@ -24,6 +24,9 @@ struct reading {
 struct reading reading_exact(uint64_t count, uint64_t span_ns);
 struct reading reading_missing(enum value_state state, const char *reason);
 
+/* Those that are exact become estimated, for an interned reason. */
+void readings_mark_estimated(struct reading *readings, size_t count, const char *reason);
+
 struct snapshot_row {
 	struct row_key key;
 	/*
@@ -98,6 +101,8 @@ struct stack_table *snapshot_stacks(struct snapshot *snapshot);
 /* Copies the key's strings and stack. Readings start absent. A row moves when another is added. */
 struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind kind,
 				      const struct row_key *key, uint64_t span_ns);
+/* The same as readings_mark_estimated(), for all rows of one table. */
+void snapshot_mark_estimated(struct snapshot *snapshot, enum pane_kind kind, const char *reason);
 void snapshot_add_note(struct snapshot *snapshot, int kind, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 

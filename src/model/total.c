@@ -113,7 +113,8 @@ static void add_sleep(const struct plan *plan, struct frame_row *row, struct fra
 {
 	double ns = asleep_s * 1e9 * (row->key.tid < 0 ? MAX(row->key.threads, 1) : 1);
 
-	for (size_t i = 0; asleep_s > 0 && i < plan->counter_count; i++) {
+	for (size_t i = 0; asleep_s > 0 && row->key.tid != ROW_TID_QUIET && i < plan->counter_count;
+	     i++) {
 		if (plan->counters[i].builtin != BUILTIN_OS_SLEEP_NS || !row->counts[i].has_number)
 			continue;
 		row->counts[i].scaled += ns;
@@ -268,8 +269,7 @@ static double asleep_before(const struct total *total, const struct snapshot *sn
 		       : 0;
 }
 
-static void add_pane(const struct total *total, struct total_pane *sum,
-		     const struct snapshot *snapshot)
+static void add_pane(struct total *total, struct total_pane *sum, const struct snapshot *snapshot)
 {
 	const struct plan *plan = total->setup->plan;
 	double interval_s = (double)snapshot->interval_ns / 1e9;
@@ -289,6 +289,9 @@ static void add_pane(const struct total *total, struct total_pane *sum,
 					 : total->seconds - presence->seen_until_s;
 
 		add_row(plan, row, part, interval_s);
+		if (part->key.tid == ROW_TID_QUIET)
+			total_mark_incomplete(total, "a thread lacks the intervals in which the "
+						     "screen summed it with other quiet ones");
 		if (of_tasks)
 			add_sleep(plan, row, &sum->total, asleep_s);
 		presence->listed_s += interval_s;

@@ -11,6 +11,10 @@
 /* About what a setup takes, so that changing the view often cannot pass the bound. */
 #define SETUP_BYTES ((size_t)256 << 10)
 
+/* zlib's defaults take 256 KiB, which costs more to clear than a usual snapshot to compress. */
+#define WINDOW_BITS 12
+#define MEMORY_LEVEL 4
+
 struct kept {
 	struct setup *setup;
 	uint8_t *data;
@@ -84,26 +88,36 @@ static void forget_oldest(struct past *past, const struct setup *shown)
 	free_unused_setups(past, shown);
 }
 
-void past_add(struct past *past, const struct snapshot *snapshot, const struct setup *shown)
+static bool compress_into(struct kept *kept, const struct wire_buffer *contents)
+{
+	z_stream stream = { .next_in = contents->data, .avail_in = (uInt)contents->size };
+
+	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		return false;
+	stream.avail_out = (uInt)deflateBound(&stream, contents->size);
+	stream.next_out = kept->data = xreallocarray(NULL, stream.avail_out, 1);
+	deflate(&stream, Z_FINISH);
+	kept->size = contents->size;
+	kept->stored_size = stream.total_out;
+	kept->data = xreallocarray(kept->data, kept->stored_size, 1);
+	deflateEnd(&stream);
+	return true;
+}
+
+void past_add(struct past *past, const struct snapshot *snapshot, struct setup *setup,
+	      const struct setup *shown)
 {
 	struct wire_buffer contents = { 0 };
-	bool fits = !codec_put_snapshot(&contents, snapshot, true, NULL);
-	uLongf size = compressBound(contents.size);
-	uint8_t *data = xreallocarray(NULL, size, 1);
+	struct kept kept = { setup, .time_ns = snapshot->time_ns,
+			     .interval_ns = snapshot->interval_ns };
 
-	if (fits && compress2(data, &size, contents.data, contents.size, Z_BEST_SPEED) == Z_OK) {
-		*ARRAY_PUSH(past->kept, past->count) =
-			(struct kept){ past->setups[past->setup_count - 1],
-				       xreallocarray(data, size, 1),
-				       size,
-				       contents.size,
-				       snapshot->time_ns,
-				       snapshot->interval_ns };
-		past->bytes += size + sizeof(struct kept);
-		past->span_ns += snapshot->interval_ns;
+	if (!codec_put_snapshot(&contents, snapshot, true, NULL) &&
+	    compress_into(&kept, &contents)) {
+		*ARRAY_PUSH(past->kept, past->count) = kept;
+		past->bytes += kept.stored_size + sizeof(kept);
+		past->span_ns += kept.interval_ns;
 		forget_oldest(past, shown);
-	} else {
-		free(data);
 	}
 	free(contents.data);
 }

@@ -18,11 +18,12 @@ struct past;
 struct past *past_new(void);
 void past_free(struct past *past);
 
-/* Takes over a setup, for the snapshots added from now on. It is freed with the last of them. */
+/* Takes over a setup. Unless it is the newest, it is freed with the last of its snapshots. */
 void past_use(struct past *past, struct setup *setup);
 
 /* Forgets the oldest to keep to the bounds, but never the setup `shown`. */
-void past_add(struct past *past, const struct snapshot *snapshot, const struct setup *shown);
+void past_add(struct past *past, const struct snapshot *snapshot, struct setup *setup,
+	      const struct setup *shown);
 
 uint64_t past_first(const struct past *past);
 uint64_t past_end(const struct past *past);

@@ -1,5 +1,6 @@
 #include "sys/bpf_object.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include <bpf/skel_internal.h>
 
 #include "base/alloc.h"
 #include "base/embedded.h"
@@ -57,37 +60,106 @@ void bpf_set_skip(struct bpf_program_set *set, const char *name)
 		bpf_program__set_autoload(find(set, name), false);
 }
 
+/* See kernel.bpf.h. */
+static void look_up_types(struct bpf_program_set *set)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	int fd = bpf_set_program_fd(set, "pmtop_look_up");
+
+	if (fd >= 0)
+		set->result = bpf_prog_test_run_opts(fd, &run);
+}
+
 void bpf_set_load(struct bpf_program_set *set)
 {
 	if (!set->result)
 		set->result = bpf_object__load(set->object);
+	look_up_types(set);
+}
+
+/* The place of a map among the object's; with NULL, their number. */
+static size_t map_index(const struct bpf_program_set *set, const struct bpf_map *wanted)
+{
+	size_t index = 0;
+
+	for (const struct bpf_map *map = NULL;
+	     (map = bpf_object__next_map(set->object, map)) != wanted;)
+		index++;
+	return index;
+}
+
+/* Likewise among the programs that are loaded. */
+static size_t program_index(const struct bpf_program_set *set, const struct bpf_program *wanted)
+{
+	size_t index = 0;
+
+	for (struct bpf_program *program = NULL;
+	     (program = bpf_object__next_program(set->object, program)) != wanted;)
+		index += bpf_program__autoload(program);
+	return index;
+}
+
+static struct bpf_map_desc *loaded_maps(const struct bpf_program_set *set)
+{
+	return (void *)(set->loaded + 1);
+}
+
+static struct bpf_prog_desc *loaded_programs(const struct bpf_program_set *set)
+{
+	return (void *)(loaded_maps(set) + map_index(set, NULL));
+}
+
+void bpf_set_load_in_kernel(struct bpf_program_set *set)
+{
+	LIBBPF_OPTS(gen_loader_opts, loader);
+	struct bpf_loader_ctx *context;
+	size_t size;
+
+	if (!set->result)
+		set->result = bpf_object__gen_loader(set->object, &loader);
+	if (!set->result)
+		set->result = bpf_object__load(set->object);
+	if (set->result)
+		return;
+	size = sizeof(*context) + map_index(set, NULL) * sizeof(struct bpf_map_desc) +
+	       program_index(set, NULL) * sizeof(struct bpf_prog_desc);
+	context = xcalloc(1, size);
+	context->sz = (__u32)size;
+	set->result = bpf_load_and_run(&(struct bpf_load_and_run_opts){
+		context, loader.data, loader.insns, loader.data_sz, loader.insns_sz });
+	if (set->result)
+		free(context);
+	else
+		set->loaded = context;
+	look_up_types(set);
 }
 
 int bpf_set_attach(struct bpf_program_set *set, const char *name)
 {
 	const struct bpf_program *program = find(set, name);
-	struct bpf_link *link;
+	int fd = bpf_set_program_fd(set, name), link;
 
-	if (!program || !bpf_program__autoload(program))
+	if (fd < 0)
 		return -1;
-	link = bpf_program__attach(program);
-	if (!link) {
+	if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+		link = bpf_link_create(fd, 0, BPF_TRACE_ITER, NULL);
+	else if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+		link = bpf_raw_tracepoint_open(NULL, fd);
+	else
+		link = bpf_raw_tracepoint_open(strchr(bpf_program__section_name(program), '/') + 1,
+					       fd);
+	if (link < 0) {
 		set->result = -errno;
 		return -1;
 	}
-	*ARRAY_PUSH(set->links, set->link_count) = link;
-	return bpf_link__fd(link);
+	return *ARRAY_PUSH(set->links, set->link_count) = link;
 }
 
 bool bpf_set_attach_kprobe(struct bpf_program_set *set, const char *name, const char *function)
 {
-	struct bpf_link *link =
-		find(set, name) ? bpf_program__attach_kprobe(find(set, name), false, function)
-				: NULL;
-
-	if (link)
-		*ARRAY_PUSH(set->links, set->link_count) = link;
-	return link;
+	if (find(set, name))
+		set->kprobe = bpf_program__attach_kprobe(find(set, name), false, function);
+	return set->kprobe;
 }
 
 bool bpf_has_btf(void)
@@ -95,14 +167,24 @@ bool bpf_has_btf(void)
 	return access("/sys/kernel/btf/vmlinux", R_OK) == 0 && kernel_is_at_least(5, 15);
 }
 
-int bpf_set_map_fd(const struct bpf_program_set *set, const char *map)
+int bpf_set_map_fd(const struct bpf_program_set *set, const char *name)
 {
-	return set->result ? -1 : bpf_object__find_map_fd_by_name(set->object, map);
+	const struct bpf_map *map =
+		set->result ? NULL : bpf_object__find_map_by_name(set->object, name);
+
+	if (!map)
+		return -1;
+	return set->loaded ? loaded_maps(set)[map_index(set, map)].map_fd : bpf_map__fd(map);
 }
 
 int bpf_set_program_fd(const struct bpf_program_set *set, const char *name)
 {
-	return find(set, name) ? bpf_program__fd(find(set, name)) : -1;
+	const struct bpf_program *program = find(set, name);
+
+	if (!program || !bpf_program__autoload(program))
+		return -1;
+	return set->loaded ? loaded_programs(set)[program_index(set, program)].prog_fd
+			   : bpf_program__fd(program);
 }
 
 /* libbpf turns a lack of descriptors into other errors, so look for it directly. */
@@ -143,8 +225,14 @@ int bpf_set_explain(const struct bpf_program_set *set, struct error *err)
 void bpf_set_close(struct bpf_program_set *set)
 {
 	while (set->link_count)
-		bpf_link__destroy(set->links[--set->link_count]);
+		close(set->links[--set->link_count]);
+	bpf_link__destroy(set->kprobe);
+	for (size_t i = 0; set->loaded && i < program_index(set, NULL); i++)
+		close(loaded_programs(set)[i].prog_fd);
+	for (size_t i = 0; set->loaded && i < map_index(set, NULL); i++)
+		close(loaded_maps(set)[i].map_fd);
 	bpf_object__close(set->object);
+	free(set->loaded);
 	free(set->links);
 	*set = (struct bpf_program_set){ 0 };
 }

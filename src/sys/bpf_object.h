@@ -9,7 +9,9 @@
 /* One of the BPF objects built into pmtop. */
 struct bpf_program_set {
 	struct bpf_object *object;
-	struct bpf_link **links;
+	struct bpf_loader_ctx *loaded; /* has the descriptors, if the kernel loaded it */
+	struct bpf_link *kprobe;
+	int *links;
 	size_t link_count;
 	int result; /* the first failure, as -errno; after one, the calls below do nothing */
 };
@@ -22,11 +24,16 @@ void bpf_set_size_map(struct bpf_program_set *set, const char *name, size_t entr
 /* Leaves a program out. */
 void bpf_set_skip(struct bpf_program_set *set, const char *name);
 void bpf_set_load(struct bpf_program_set *set);
+/*
+ * The same, but the kernel fits the programs to its structures, from Linux 5.17 on. libbpf would
+ * read all of the kernel's BTF for that, which takes more memory than the rest of pmtop.
+ */
+void bpf_set_load_in_kernel(struct bpf_program_set *set);
 /* Attaches a program to what its section names, if the object has it. Returns the link or -1. */
 int bpf_set_attach(struct bpf_program_set *set, const char *name);
-/* Returns whether that worked; a failure is not kept in `result`. */
+/* Only after bpf_set_load(). Returns whether that worked; a failure is not kept in `result`. */
 bool bpf_set_attach_kprobe(struct bpf_program_set *set, const char *name, const char *function);
-int bpf_set_map_fd(const struct bpf_program_set *set, const char *map);
+int bpf_set_map_fd(const struct bpf_program_set *set, const char *name);
 int bpf_set_program_fd(const struct bpf_program_set *set, const char *name);
 /* The cause of `result`, as far as it can be checked. Returns it. */
 int bpf_set_explain(const struct bpf_program_set *set, struct error *err);

@@ -80,13 +80,25 @@ struct mm_struct {
 	unsigned long arg_start, arg_end;
 } RELOCATED;
 
+struct rq {
+	unsigned nr_running;
+	__u64 clock;
+} RELOCATED;
+
+struct cfs_rq {
+	struct rq *rq;
+} RELOCATED;
+
 struct task_struct {
 	unsigned __state, flags;
 	int on_cpu, wake_cpu, pid, tgid;
 	unsigned in_iowait : 1;
 	struct sched_info {
-		unsigned long long run_delay;
+		unsigned long long run_delay, last_queued;
 	} RELOCATED sched_info;
+	struct sched_entity {
+		struct cfs_rq *cfs_rq;
+	} RELOCATED se;
 	struct task_io_accounting {
 		__u64 read_bytes, write_bytes;
 	} RELOCATED ioac;
@@ -124,24 +136,52 @@ struct pt_regs___ppc {
 } RELOCATED;
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* A thread's id in the pid namespace with this inode, or -1. Inode 0 is the initial one. */
-static __always_inline int task_id_in(const struct task_struct *task, __u64 namespace_inode)
-{
-	const struct pid *pid;
-	unsigned level;
+/*
+ * The kernel's loader searches all of its types whenever a program turns from one of these to
+ * `struct pid` or `struct css_set`, as they share a place in its cache. So they are looked up once.
+ */
+struct {
+	__u32 namespace_inode_offset, cpu_controller, memory_controller;
+} looked_up SEC(".data");
 
-	if (!namespace_inode || !task->pid)
-		return task->pid;
-	pid = task->thread_pid;
-	level = pid->level;
+SEC("raw_tp")
+int pmtop_look_up(void *context)
+{
+	looked_up.namespace_inode_offset = bpf_core_field_offset(struct pid_namespace, ns.inum);
+	looked_up.cpu_controller = bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id);
+	looked_up.memory_controller = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id);
+	return 0;
+}
+
+static __noinline int id_in_namespace(const struct pid *pid, __u64 namespace_inode)
+{
+	unsigned level = pid->level;
+
 	for (unsigned i = 1; i < PID_MAX_LEVELS && i <= level; i++) {
 		const struct upid *id = (const void *)((const char *)pid->numbers +
 						       i * bpf_core_type_size(struct upid));
+		unsigned inode = 0;
 
-		if (BPF_CORE_READ(id, ns, ns.inum) == namespace_inode)
+		bpf_probe_read_kernel(&inode, sizeof(inode),
+				      (const char *)BPF_CORE_READ(id, ns) +
+					      looked_up.namespace_inode_offset);
+		if (inode == namespace_inode)
 			return BPF_CORE_READ(id, nr);
 	}
 	return -1;
+}
+
+/* A thread's id in the pid namespace with this inode, or -1. Inode 0 is the initial one. */
+static __always_inline int task_id_in(const struct task_struct *task, __u64 namespace_inode)
+{
+	return namespace_inode && task->pid ? id_in_namespace(task->thread_pid, namespace_inode)
+					    : task->pid;
+}
+
+/* NULL in a kernel without group scheduling. A task of any class has this link. */
+static __always_inline const struct rq *run_queue_of(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.cfs_rq) ? task->se.cfs_rq->rq : 0;
 }
 
 static __always_inline bool state_is_blocked(unsigned state)

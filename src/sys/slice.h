@@ -6,7 +6,6 @@
 #include <linux/types.h>
 
 #define SLICE_MAX_READS 128
-#define SLICE_WOKEN_SLOTS 4096
 #define SLICE_TEXT_SIZE 1024
 /* Set in the id of a v1 cgroup, which stands in for a task's v2 cgroup when that is the root. */
 #define SLICE_CGROUP_V1_CPU (1ULL << 63)
@@ -63,6 +62,7 @@ struct slice {
 	__u32 uid;
 	char comm[16];
 	__u8 flags;
+	__u8 used;
 
 	/* Only with BTF. */
 	__u8 waiting; /* bits (1 << enum slice_wait): how it left */
@@ -77,6 +77,18 @@ struct slice {
 	struct slice_counts reads[];
 };
 
+/* An element of the array that is tried before the hash tables. */
+struct slice_slot {
+	struct slice_key key;
+	struct slice slice;
+};
+
+/* A thread that is on a run queue, and not running. */
+struct slice_runnable {
+	__u64 waited_ns, born, process_born;
+	__s32 pid, tid;
+};
+
 /* A name that /proc or the cgroup tree may have lost by the interval's end. */
 struct slice_name {
 	__u64 id;  /* a removed cgroup's, or the start time of a process */
@@ -88,6 +100,7 @@ struct slice_name {
 struct slice_settings {
 	__u64 namespace_device, namespace_inode; /* 0: the kernel's own ids */
 	__u32 read_count;
+	__u32 slot_count;  /* for each CPU and interval; a power of two */
 	__u32 command_pid; /* followed from its exec on */
 	__u32 by_cgroup, by_user;
 	__u32 v1_cpu, v1_memory; /* whether these controllers are on a v1 hierarchy */
@@ -98,17 +111,16 @@ struct slice_settings {
 /* Memory that both sides use while the programs run. */
 struct slice_shared {
 	__u32 wants_cmdlines;
+	__u32 has_names;  /* the ring of names has been written to */
 	__u32 forks_lost; /* steps when there is no room to follow a new task */
-	/* By the low bits of its kernel id: a thread that was woken and has not run yet. */
-	__s32 woken[SLICE_WOKEN_SLOTS];
 };
 
-/* Bits, apart from the last. */
 enum slice_flush_result {
-	SLICE_FLUSHED = 0,
 	SLICE_SPILLED = 1,
 	SLICE_OVERFLOWED = 2,
-	SLICE_BUSY = 4,
+	SLICE_BUSY = 4, /* stands alone */
+	/* The bits from this one up count the CPU's run queue. */
+	SLICE_RUNNABLE_UNIT = 8,
 };
 
 #endif

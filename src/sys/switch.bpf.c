@@ -119,12 +119,12 @@ int pmtop_fork(struct bpf_raw_tracepoint_args *context)
 }
 
 SEC("raw_tp/sched_process_exec")
-int pmtop_exec(void *context)
+int pmtop_follow(void *context)
 {
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
 
-	if (!cpu || !settings.command_pid)
+	if (!cpu)
 		return 0;
 	cpu->busy = 1;
 	thread = own_thread(cpu);

@@ -14,6 +14,7 @@
 #include "sys/slice.h"
 
 #define CLONE_THREAD 0x10000
+#define SLOT_TRIES 4
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -56,11 +57,11 @@ struct cpu_state {
 
 MAP(pmtop_counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(__u32), sizeof(__u32));
 MAP(pmtop_cpus, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct cpu_state));
-/* Draining a table visits all its buckets, so a small one is tried before a large one. */
+/* An array is reached without a call, and read without a system call. Each CPU has two parts. */
+MAP(pmtop_slots, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
+/* For the slices that find no slot. */
 MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
-MAP(pmtop_even_more, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
-MAP(pmtop_odd_more, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 /* Entry 0 stays blank; then two for each CPU take what the tables have no room for. */
 MAP(pmtop_spare, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 
@@ -71,21 +72,40 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return bpf_map_lookup_elem(&pmtop_cpus, &zero);
 }
 
-static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *table,
-					       const struct slice_key *key)
+static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 {
-	void *more = key->interval & 1 ? (void *)&pmtop_odd_more : (void *)&pmtop_even_more;
-	struct slice *slice = cpu->trouble ? bpf_map_lookup_elem(more, key) : 0;
+	__u32 first = (2 * key->cpu + (key->interval & 1)) * settings.slot_count;
+
+#pragma nounroll
+	for (__u32 i = 0; i < SLOT_TRIES; i++) {
+		__u32 index = first + ((key->kernel_tid + i) & (settings.slot_count - 1));
+		struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+
+		if (!slot)
+			break;
+		if (!slot->slice.used)
+			slot->key = *key;
+		if (slot->key.kernel_tid == key->kernel_tid &&
+		    slot->key.thread_born == key->thread_born &&
+		    slot->key.interval == key->interval && slot->key.epoch == key->epoch)
+			return &slot->slice;
+	}
+	return 0;
+}
+
+static __always_inline struct slice *find_in_table(struct cpu_state *cpu,
+						   const struct slice_key *key)
+{
+	void *table = key->interval & 1 ? (void *)&pmtop_odd : (void *)&pmtop_even;
+	struct slice *slice = bpf_map_lookup_elem(table, key);
 	__u32 index = 0;
 	const struct slice *blank = bpf_map_lookup_elem(&pmtop_spare, &index);
 
 	if (slice || !blank)
 		return slice;
+	cpu->trouble |= SLICE_SPILLED;
 	if (!bpf_map_update_elem(table, key, blank, BPF_NOEXIST))
 		return bpf_map_lookup_elem(table, key);
-	cpu->trouble |= SLICE_SPILLED;
-	if (!bpf_map_update_elem(more, key, blank, BPF_NOEXIST))
-		return bpf_map_lookup_elem(more, key);
 	cpu->trouble |= SLICE_OVERFLOWED;
 	index = 1 + 2 * key->cpu + (key->interval & 1);
 	return bpf_map_lookup_elem(&pmtop_spare, &index);
@@ -93,6 +113,7 @@ static __always_inline struct slice *add_slice(struct cpu_state *cpu, void *tabl
 
 static __always_inline void name_slice(struct slice *slice, const struct thread_state *thread)
 {
+	slice->used = 1;
 	slice->process_born = thread->process_born;
 	slice->cgroup_id = thread->cgroup_id;
 	slice->pid = thread->pid;
@@ -106,15 +127,14 @@ static __always_inline struct slice *find_slice(struct cpu_state *cpu,
 {
 	struct slice_key key = { thread->born, thread->kernel_tid, bpf_get_smp_processor_id(),
 				 cpu->interval, thread->epoch };
-	void *table = key.interval & 1 ? (void *)&pmtop_odd : (void *)&pmtop_even;
-	struct slice *slice = bpf_map_lookup_elem(table, &key);
+	struct slice *slice = find_in_slots(&key);
 
-	if (!slice) {
-		slice = add_slice(cpu, table, &key);
-		if (!slice)
-			return 0;
+	if (!slice)
+		slice = find_in_table(cpu, &key);
+	if (!slice)
+		return 0;
+	if (!slice->used)
 		name_slice(slice, thread);
-	}
 	slice->flags |= thread->flags;
 	/* The epoch has wrapped round. */
 	if (settings.by_cgroup && slice->cgroup_id != thread->cgroup_id)
@@ -145,7 +165,8 @@ static __always_inline void charge_counters(struct cpu_state *cpu, struct slice 
 static __always_inline bool owner_differs(const struct thread_state *thread, __u32 uid,
 					  __u64 cgroup_id)
 {
-	return (settings.by_user && uid != thread->uid) || cgroup_id != thread->cgroup_id;
+	return (settings.by_user && uid != thread->uid) ||
+	       (settings.by_cgroup && cgroup_id != thread->cgroup_id);
 }
 
 static __always_inline void set_owner(struct thread_state *thread, __u32 uid, __u64 cgroup_id)

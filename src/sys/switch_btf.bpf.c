@@ -11,6 +11,7 @@
 #define MUTEX_CONTENDED 2
 #define F_SETLKW 7
 #define F_OFD_SETLKW 38
+#define MANY_THREADS 0xffff
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -21,7 +22,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1 << 20);
+	__uint(max_entries, 1);
 } pmtop_names SEC(".maps");
 
 MAP(pmtop_name, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct slice_name));
@@ -42,12 +43,9 @@ static __always_inline __u64 cgroup_of(__u64 css_set)
 
 	if (!BPF_CORE_READ(set, dfl_cgrp, level)) {
 		if (settings.v1_cpu)
-			id = v1_cgroup(set, bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id),
-				       SLICE_CGROUP_V1_CPU);
+			id = v1_cgroup(set, looked_up.cpu_controller, SLICE_CGROUP_V1_CPU);
 		if (settings.v1_memory && !id)
-			id = v1_cgroup(set,
-				       bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id),
-				       SLICE_CGROUP_V1_MEMORY);
+			id = v1_cgroup(set, looked_up.memory_controller, SLICE_CGROUP_V1_MEMORY);
 	}
 	return id ? id : BPF_CORE_READ(set, dfl_cgrp, kn, id);
 }
@@ -233,7 +231,7 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 		slice->accounts[i] += accounts[i] - cpu->accounts[i];
 	charge_counters(cpu, slice, now_ns);
 	slice->switches += cause == SWITCH;
-	if (!thread->kernel_tid ||
+	if (!thread->kernel_tid || (!settings.by_user && !settings.by_cgroup) ||
 	    (!settings.by_user && cause == SWITCH && css_set_of(task) == thread->css_set))
 		return slice;
 	epoch = thread->epoch;
@@ -260,10 +258,6 @@ static __always_inline void charge(struct cpu_state *cpu, struct task_struct *ta
 	if (!thread->kernel_tid)
 		return;
 	if (settings.waits) {
-		__s32 *woken = &shared.woken[thread->kernel_tid % SLICE_WOKEN_SLOTS];
-
-		if (*woken == thread->tid)
-			*woken = 0;
 		thread->left_ns = now_ns;
 		thread->run_delay = task->sched_info.run_delay;
 		thread->waiting = cause == SWITCH ? waiting_of(task, state) : 0;
@@ -309,6 +303,7 @@ SEC("raw_tp")
 int pmtop_flush(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	const struct rq *queue = run_queue_of(task);
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
 
@@ -320,20 +315,8 @@ int pmtop_flush(struct bpf_raw_tracepoint_args *context)
 	charge_running(cpu, task, thread, FLUSH);
 	if (!cpu->last_ns)
 		cpu->last_ns = bpf_ktime_get_ns();
-	return end_interval(cpu, context->args[0]);
-}
-
-static __always_inline void note_woken(const struct task_struct *task)
-{
-	shared.woken[(__u32)task->pid % SLICE_WOKEN_SLOTS] =
-		task_id_in(task, settings.namespace_inode);
-}
-
-SEC("tp_btf/sched_wakeup")
-int pmtop_wakeup(__u64 *arguments)
-{
-	note_woken((void *)arguments[0]);
-	return 0;
+	return end_interval(cpu, context->args[0]) |
+	       SLICE_RUNNABLE_UNIT * (queue ? queue->nr_running : MANY_THREADS);
 }
 
 SEC("tp_btf/task_newtask")
@@ -349,8 +332,6 @@ int pmtop_fork(__u64 *arguments)
 	}
 	child->forked_by = arguments[1] & CLONE_THREAD ? parent->forked_by : parent->pid;
 	child->flags = parent->flags & SLICE_FOLLOWED;
-	if (settings.waits)
-		note_woken(task);
 	return 0;
 }
 
@@ -364,33 +345,41 @@ static __always_inline struct slice_name *blank_name(void)
 static __always_inline void send_name(struct slice_name *name, __u64 size)
 {
 	name->size = size;
+	shared.has_names = 1;
 	if (size <= SLICE_TEXT_SIZE)
 		bpf_ringbuf_output(&pmtop_names, name,
 				   __builtin_offsetof(struct slice_name, text) + size,
 				   BPF_RB_NO_WAKEUP);
 }
 
+/* What came before the command's exec was pmtop's doing. Interrupts are on, hence the flag. */
+SEC("tp_btf/sched_process_exec")
+int pmtop_follow(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = thread_of(task);
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !thread || thread->pid != (__s32)settings.command_pid ||
+	    thread->flags & SLICE_FOLLOWED)
+		return 0;
+	cpu->busy = 1;
+	charge_running(cpu, task, thread, FLUSH);
+	thread->flags |= SLICE_FOLLOWED;
+	thread->epoch++;
+	cpu->busy = 0;
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int pmtop_exec(void *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread_state *thread = thread_of(task);
+	const struct thread_state *thread = shared.wants_cmdlines ? thread_of(task) : 0;
 	__u64 size = task->mm->arg_end - task->mm->arg_start;
 	struct slice_name *name = blank_name();
-	struct cpu_state *cpu = this_cpu();
 
-	if (!cpu || !thread || !name)
-		return 0;
-	/* What came before the exec was pmtop's doing. Interrupts are on, hence the flag. */
-	if (settings.command_pid && thread->pid == (__s32)settings.command_pid &&
-	    !(thread->flags & SLICE_FOLLOWED)) {
-		cpu->busy = 1;
-		charge_running(cpu, task, thread, FLUSH);
-		thread->flags |= SLICE_FOLLOWED;
-		thread->epoch++;
-		cpu->busy = 0;
-	}
-	if (!shared.wants_cmdlines || thread->pid <= 0)
+	if (!thread || !name || thread->pid <= 0)
 		return 0;
 	if (size > SLICE_TEXT_SIZE)
 		size = SLICE_TEXT_SIZE;
@@ -466,5 +455,31 @@ int pmtop_waiting(struct bpf_iter__task *context)
 	slice.latest_ns = thread->left_ns;
 	bpf_seq_write(context->meta->seq, &key, sizeof(key));
 	bpf_seq_write(context->meta->seq, &slice, sizeof(slice));
+	return 0;
+}
+
+/* The threads that are queued for a CPU, of which a switch says nothing until they get one. */
+SEC("iter/task")
+int pmtop_runnable(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct slice_runnable found = { 0 };
+	const struct thread_state *thread;
+	const struct rq *queue;
+
+	if (!task || task->__state || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+		return 0;
+	queue = run_queue_of(task);
+	thread = bpf_task_storage_get(&pmtop_threads, task, 0, 0);
+	if (queue && task->sched_info.last_queued && queue->clock > task->sched_info.last_queued)
+		found.waited_ns = queue->clock - task->sched_info.last_queued;
+	/* A move to another queue adds the wait so far to the kernel's sum. */
+	if (thread && thread->left_ns)
+		found.waited_ns += task->sched_info.run_delay - thread->run_delay;
+	found.born = task->start_boottime;
+	found.process_born = task->group_leader->start_boottime;
+	found.pid = task_id_in(task->group_leader, settings.namespace_inode);
+	found.tid = task_id_in(task, settings.namespace_inode);
+	bpf_seq_write(context->meta->seq, &found, sizeof(found));
 	return 0;
 }

@@ -9,22 +9,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "sys/bpf_log.h"
 #include "sys/bpf_object.h"
 #include "sys/clock.h"
 #include "sys/pid_namespace.h"
 #include "sys/task.h"
 
 /* Pairs of a thread and a CPU in one interval. */
-#define FIRST_TABLE_SLICES 1024
-#define SECOND_TABLE_SLICES 65536
-#define THREAD_ROOM 131072
+#define ALL_SLOTS 512
+#define LEAST_SLOTS_OF_CPU 64
+#define TABLE_SLICES 65536
 /* Before Linux 6.1 a hook must not allocate, so there the tables are made whole, and smaller. */
 #define WHOLE_TABLE_ROOM 16384
+#define FEW_NAMES_BYTES (128 << 10)
+#define MANY_NAMES_BYTES (2 << 20)
 #define BATCH_MIN_ROOM 256
 #define FLUSH_TRIES 1000
 
@@ -32,11 +36,13 @@ struct tracer {
 	struct bpf_program_set programs;
 	struct slice_shared *shared;
 	struct ring_buffer *names;
-	int flush_fd, counters_fd, spare_fd, table_fds[2][2];
-	int waiting_link; /* until the first drain */
+	int flush_fd, counters_fd, spare_fd, table_fds[2];
+	int waiting_link, runnable_link;
 	size_t read_count, slice_bytes;
+	char *slots;
+	size_t slot_count, slot_bytes, all_slots_bytes;
 	__u8 interval;
-	bool waits;
+	bool waits, wants_waiting;
 
 	/* The last batch. */
 	struct slice_key *keys;
@@ -51,20 +57,20 @@ static void size_maps(struct tracer *tracer, const struct tracer_config *config)
 	struct bpf_program_set *set = &tracer->programs;
 	size_t cpus = (size_t)config->cpu_limit, bytes = tracer->slice_bytes;
 	unsigned lazy = kernel_is_at_least(6, 1) ? BPF_F_NO_PREALLOC : 0;
-	size_t first = FIRST_TABLE_SLICES + 64 * cpus;
-	size_t second = 2 * config->thread_count + 256 * cpus +
-			(lazy ? SECOND_TABLE_SLICES : WHOLE_TABLE_ROOM);
+	size_t room = 2 * config->thread_count + 256 * cpus + WHOLE_TABLE_ROOM;
 
+	if (lazy)
+		room = MAX(room + config->thread_count, TABLE_SLICES);
 	bpf_set_size_map(set, "pmtop_counters", cpus * tracer->read_count + 1, 0, 0);
-	bpf_set_size_map(set, "pmtop_even", first, bytes, 0);
-	bpf_set_size_map(set, "pmtop_odd", first, bytes, 0);
-	bpf_set_size_map(set, "pmtop_even_more", second, bytes, lazy);
-	bpf_set_size_map(set, "pmtop_odd_more", second, bytes, lazy);
+	bpf_set_size_map(set, "pmtop_slots", 2 * cpus * tracer->slot_count, tracer->slot_bytes,
+			 BPF_F_MMAPABLE);
+	bpf_set_size_map(set, "pmtop_even", room, bytes, lazy);
+	bpf_set_size_map(set, "pmtop_odd", room, bytes, lazy);
 	bpf_set_size_map(set, "pmtop_spare", 1 + 2 * cpus, bytes, 0);
+	bpf_set_size_map(set, "pmtop_names", config->cmdlines ? MANY_NAMES_BYTES : FEW_NAMES_BYTES,
+			 0, 0);
 	if (!config->btf)
-		bpf_set_size_map(set, "pmtop_threads",
-				 config->thread_count + (lazy ? THREAD_ROOM : WHOLE_TABLE_ROOM), 0,
-				 lazy);
+		bpf_set_size_map(set, "pmtop_threads", room, 0, lazy);
 }
 
 static int flush(const struct tracer *tracer, int cpu, __u64 interval)
@@ -92,35 +98,38 @@ static int keep_name(void *context, void *data, size_t size)
 	return 0;
 }
 
-static void find_maps(struct tracer *tracer, bool btf)
+static void *map_memory(struct bpf_program_set *set, const char *name, size_t bytes)
+{
+	void *memory =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_set_map_fd(set, name), 0);
+
+	if (memory != MAP_FAILED)
+		return memory;
+	set->result = set->result ? set->result : -errno;
+	return NULL;
+}
+
+static void find_maps(struct tracer *tracer)
 {
 	struct bpf_program_set *set = &tracer->programs;
-	void *shared = mmap(NULL, sizeof(*tracer->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
-			    bpf_set_map_fd(set, ".bss"), 0);
 
-	tracer->shared = shared == MAP_FAILED ? NULL : shared;
+	tracer->shared = map_memory(set, ".bss", sizeof(*tracer->shared));
+	tracer->slots = map_memory(set, "pmtop_slots", tracer->all_slots_bytes);
 	tracer->flush_fd = bpf_set_program_fd(set, "pmtop_flush");
 	tracer->counters_fd = bpf_set_map_fd(set, "pmtop_counters");
 	tracer->spare_fd = bpf_set_map_fd(set, "pmtop_spare");
-	tracer->table_fds[0][0] = bpf_set_map_fd(set, "pmtop_even");
-	tracer->table_fds[0][1] = bpf_set_map_fd(set, "pmtop_even_more");
-	tracer->table_fds[1][0] = bpf_set_map_fd(set, "pmtop_odd");
-	tracer->table_fds[1][1] = bpf_set_map_fd(set, "pmtop_odd_more");
-	if (btf && tracer->shared)
-		tracer->names = ring_buffer__new(bpf_set_map_fd(set, "pmtop_names"), keep_name,
-						 tracer, NULL);
-	if (!tracer->shared || (btf && !tracer->names))
-		set->result = -errno;
+	tracer->table_fds[0] = bpf_set_map_fd(set, "pmtop_even");
+	tracer->table_fds[1] = bpf_set_map_fd(set, "pmtop_odd");
 	/* Kernels before 5.10 load the program but cannot run it on a chosen CPU. */
-	else if (flush(tracer, CPUSET_MAX, 0) != -ENXIO)
+	if (!set->result && flush(tracer, CPUSET_MAX, 0) != -ENXIO)
 		set->result = -ENOTSUP;
 }
 
-static void load(struct tracer *tracer, const struct tracer_config *config)
+static void load(struct tracer *tracer, const struct tracer_config *config, bool in_kernel)
 {
 	/* Forgetting tasks starts before remembering them. */
 	static const char *const hooks[] = { "pmtop_free",   "pmtop_exit",   "pmtop_fork",
-					     "pmtop_switch", "pmtop_wakeup", "pmtop_exec",
+					     "pmtop_switch", "pmtop_follow", "pmtop_exec",
 					     "pmtop_move",   "pmtop_rmdir" };
 	struct bpf_program_set *set = &tracer->programs;
 	struct slice_settings settings = config->settings;
@@ -128,33 +137,38 @@ static void load(struct tracer *tracer, const struct tracer_config *config)
 
 	settings.namespace_device = namespace.device;
 	settings.namespace_inode = namespace.inode;
+	settings.slot_count = (__u32)tracer->slot_count;
 	settings.futex_call = SYS_futex;
 	settings.flock_call = SYS_flock;
 	settings.fcntl_call = SYS_fcntl;
 	bpf_set_open(set, config->btf ? "switch_btf" : "switch", &settings, sizeof(settings));
 	size_maps(tracer, config);
 	if (!settings.waits) {
-		bpf_set_skip(set, "pmtop_wakeup");
+		bpf_set_skip(set, "pmtop_runnable");
 		bpf_set_skip(set, "pmtop_waiting");
 	}
+	if (!settings.command_pid)
+		bpf_set_skip(set, "pmtop_follow");
 	if (!settings.by_cgroup) {
 		bpf_set_skip(set, "pmtop_move");
 		bpf_set_skip(set, "pmtop_rmdir");
 	}
-	bpf_set_load(set);
+	(in_kernel ? bpf_set_load_in_kernel : bpf_set_load)(set);
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
 		bpf_set_attach(set, hooks[i]);
 	tracer->waiting_link = bpf_set_attach(set, "pmtop_waiting");
+	tracer->runnable_link = bpf_set_attach(set, "pmtop_runnable");
 	if (!set->result)
-		find_maps(tracer, config->btf);
+		find_maps(tracer);
 	/* libbpf has read the kernel's whole BTF, and freed it. */
-	if (config->btf)
+	if (config->btf && !in_kernel)
 		malloc_trim(0);
 }
 
 int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err)
 {
 	struct tracer *tracer;
+	bool in_kernel;
 	int result;
 
 	if (config->settings.read_count > SLICE_MAX_READS)
@@ -170,7 +184,19 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 	tracer->waits = config->settings.waits;
 	tracer->slice_bytes =
 		sizeof(struct slice) + tracer->read_count * sizeof(struct slice_counts);
-	load(tracer, config);
+	tracer->slot_bytes = sizeof(struct slice_key) + tracer->slice_bytes;
+	for (tracer->slot_count = LEAST_SLOTS_OF_CPU;
+	     tracer->slot_count * (size_t)config->cpu_limit < ALL_SLOTS;)
+		tracer->slot_count *= 2;
+	tracer->all_slots_bytes =
+		2 * (size_t)config->cpu_limit * tracer->slot_count * tracer->slot_bytes;
+	/* Only libbpf has a log. */
+	in_kernel = config->btf && !bpf_log_is_enabled();
+	load(tracer, config, in_kernel);
+	if (tracer->programs.result && in_kernel && !tracer->shared) {
+		bpf_set_close(&tracer->programs);
+		load(tracer, config, false);
+	}
 	if (tracer->programs.result) {
 		result = bpf_set_explain(&tracer->programs, err);
 		tracer_close(tracer);
@@ -199,19 +225,25 @@ void tracer_close(struct tracer *tracer)
 	ring_buffer__free(tracer->names);
 	if (tracer->shared)
 		munmap(tracer->shared, sizeof(*tracer->shared));
+	if (tracer->slots)
+		munmap(tracer->slots, tracer->all_slots_bytes);
 	bpf_set_close(&tracer->programs);
 	arena_free(&tracer->arena);
 	free(tracer->keys);
 	free(tracer->values);
 	free(tracer->batch.slices);
 	free(tracer->batch.names);
-	free(tracer->batch.woken);
 	free(tracer);
 }
 
 void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
 {
 	tracer->shared->wants_cmdlines = wanted;
+}
+
+void tracer_want_waiting(struct tracer *tracer)
+{
+	tracer->wants_waiting = tracer->waits;
 }
 
 static void make_room(struct tracer *tracer)
@@ -247,6 +279,22 @@ static void take_spare(struct tracer *tracer, int cpu, __u8 interval)
 		(struct slice_key){ .cpu = (__u16)cpu, .interval = interval };
 }
 
+static void take_slots(struct tracer *tracer, int cpu)
+{
+	size_t first = (2 * (size_t)cpu + (tracer->interval & 1)) * tracer->slot_count;
+
+	for (size_t i = first; i < first + tracer->slot_count; i++) {
+		struct slice_slot *slot = (void *)(tracer->slots + i * tracer->slot_bytes);
+
+		if (!slot->slice.used)
+			continue;
+		make_room(tracer);
+		tracer->keys[tracer->count] = slot->key;
+		memcpy(slice_at(tracer, tracer->count++), &slot->slice, tracer->slice_bytes);
+		memset(slot, 0, tracer->slot_bytes);
+	}
+}
+
 static void take_table(struct tracer *tracer, int table_fd)
 {
 	__u32 position, *from = NULL;
@@ -266,12 +314,33 @@ static void take_table(struct tracer *tracer, int table_fd)
 	} while (!result);
 }
 
+static FILE *open_iterator(int link)
+{
+	int fd = bpf_iter_create(link);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable **out)
+{
+	FILE *records = open_iterator(tracer->runnable_link);
+	struct slice_runnable thread;
+	size_t count = 0;
+
+	*out = NULL;
+	if (!records)
+		return 0;
+	while (fread(&thread, sizeof(thread), 1, records))
+		*ARRAY_PUSH(*out, count) = thread;
+	fclose(records);
+	return count;
+}
+
 static void take_waiting(struct tracer *tracer)
 {
-	int fd = bpf_iter_create(tracer->waiting_link);
-	FILE *records = fd < 0 ? NULL : fdopen(fd, "r");
+	FILE *records = open_iterator(tracer->waiting_link);
 
-	tracer->waiting_link = -1;
+	tracer->wants_waiting = false;
 	while (records) {
 		struct slice *slice;
 
@@ -291,11 +360,10 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	struct tracer_batch *batch = &tracer->batch;
 	int troubles = 0;
 
-	*batch = (struct tracer_batch){ batch->slices, .names = batch->names,
-					.woken = batch->woken };
+	*batch = (struct tracer_batch){ batch->slices, .names = batch->names };
 	arena_free(&tracer->arena);
 	tracer->count = 0;
-	if (tracer->waiting_link >= 0)
+	if (tracer->wants_waiting)
 		take_waiting(tracer);
 	/* Each CPU turns to the other table as it is flushed, so this one is quiet afterwards. */
 	cpuset_for_each(cpu, cpus) {
@@ -304,20 +372,20 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 		if (result < 0)
 			continue;
 		cpuset_add(&batch->flushed, cpu);
+		batch->runnable_count += (size_t)result / SLICE_RUNNABLE_UNIT;
 		troubles |= result;
 		if (result & SLICE_OVERFLOWED)
 			take_spare(tracer, cpu, tracer->interval);
 	}
 	batch->flushed_ns = clock_now_ns();
-	for (size_t i = 0; tracer->waits && i < SLICE_WOKEN_SLOTS; i++) {
-		int tid = __atomic_load_n(&tracer->shared->woken[i], __ATOMIC_RELAXED);
-
-		if (tid > 0)
-			*ARRAY_PUSH(batch->woken, batch->woken_count) = tid;
-	}
-	take_table(tracer, tracer->table_fds[tracer->interval & 1][0]);
-	if (troubles)
-		take_table(tracer, tracer->table_fds[tracer->interval & 1][1]);
+	cpuset_for_each(cpu, &batch->flushed)
+		take_slots(tracer, cpu);
+	if (troubles & SLICE_SPILLED)
+		take_table(tracer, tracer->table_fds[tracer->interval & 1]);
+	/* Mapping the ring makes all of it resident, twice over. */
+	if (!tracer->names && tracer->shared->has_names)
+		tracer->names = ring_buffer__new(bpf_set_map_fd(&tracer->programs, "pmtop_names"),
+						 keep_name, tracer, NULL);
 	if (tracer->names)
 		ring_buffer__consume(tracer->names);
 	batch->overflowed = troubles & SLICE_OVERFLOWED;

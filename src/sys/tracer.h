@@ -15,12 +15,14 @@ struct tracer_config {
 	struct slice_settings settings; /* the tracer fills in the namespace and the call numbers */
 	int cpu_limit;			/* above the highest possible CPU id */
 	size_t thread_count;		/* how many the machine has now */
-	bool btf;			/* the program that reads tasks themselves, or else fail */
+	bool cmdlines; /* they will be wanted from the start, and so get more room */
+	bool btf;      /* the program that reads tasks themselves, or else fail */
 };
 
 struct tracer_slice {
-	const struct slice_key *key;
-	const struct slice *counts;
+	struct slice_key *key;
+	struct slice *counts;
+	uint32_t threads; /* 0, until a reader makes it the sum of several */
 };
 
 /* Valid until the next call on the tracer. */
@@ -33,8 +35,7 @@ struct tracer_batch {
 	bool forks_lost;       /* some new tasks were not followed */
 	struct slice_name **names;
 	size_t name_count;
-	int *woken; /* threads that have been woken and have not run since */
-	size_t woken_count;
+	size_t runnable_count; /* with BTF: threads that were running or queued at the flush */
 };
 
 /* Whether tracer_open() would work; the error has the cause and the smallest remedy. */
@@ -50,10 +51,13 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds);
 /* With BTF, later batches name the arguments of each exec. */
 void tracer_want_cmdlines(struct tracer *tracer, bool wanted);
 
-/*
- * Ends the interval on `cpus`, which have been started, and takes its slices. With waits, the first
- * batch also has an empty slice for each thread that was waiting already.
- */
+/* With waits, the next batch also has an empty slice for each thread that is waiting by then. */
+void tracer_want_waiting(struct tracer *tracer);
+
+/* With waits: visits every thread, to list those queued for a CPU. The caller frees the list. */
+size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable **out);
+
+/* Ends the interval on `cpus`, which have been started, and takes its slices. */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out);
 
 #endif

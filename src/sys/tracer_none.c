@@ -21,6 +21,18 @@ void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
 	(void)wanted;
 }
 
+void tracer_want_waiting(struct tracer *tracer)
+{
+	(void)tracer;
+}
+
+size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable **out)
+{
+	(void)tracer;
+	*out = NULL;
+	return 0;
+}
+
 void tracer_close(struct tracer *tracer)
 {
 	(void)tracer;
@@ -33,9 +45,9 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 	(void)fds;
 }
 
-void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)
+void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
 {
 	(void)tracer;
 	(void)cpus;
-	*batch = (struct tracer_batch){ 0 };
+	*out = (struct tracer_batch){ 0 };
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "sys/bpf_log.h"
 #include "sys/bpf_object.h"
 #include "sys/clock.h"
 #include "sys/pid_namespace.h"
@@ -38,7 +39,7 @@ static void load(struct wait_probe *probe, const struct wait_settings *settings,
 
 	bpf_set_open(set, "off_cpu", settings, sizeof(*settings));
 	bpf_set_skip(set, by_kprobe ? "pmtop_return" : "pmtop_finish");
-	bpf_set_load(set);
+	(by_kprobe || bpf_log_is_enabled() ? bpf_set_load : bpf_set_load_in_kernel)(set);
 	if (!by_kprobe)
 		bpf_set_attach(set, "pmtop_return");
 	else if (!bpf_set_attach_kprobe(set, "pmtop_finish", "finish_task_switch") &&

@@ -31,6 +31,9 @@ struct tui_request seeking_go_to(struct tui *tui, int64_t index)
 	}
 	if (live)
 		tui->paused = index < (int64_t)source->count && (tui->paused || !source->past);
+	/* The source may have counted more since it said how many it has. */
+	if (live && index >= (int64_t)source->count)
+		index = INT64_MAX;
 	else if (source->count)
 		index = MIN(index, (int64_t)source->count - 1);
 	return (struct tui_request){ TUI_SEEK,

@@ -210,10 +210,19 @@ static void need_functions(const struct pane *pane, struct tui_needs *needs)
 	needs->cgroup = pane->place.cgroup;
 }
 
-struct tui_needs tui_needs(const struct tui *tui)
+static bool shows_only_busiest(const struct pane *pane, int count)
+{
+	return pane->sort >= 0 &&
+	       text_equal(pane->query->columns[pane->sort].look->name, "cpu_pct") &&
+	       !pane->reverse && !pane->chosen && !pane->scroll && pane->body.height <= count &&
+	       !pane->filter[0] && !pane->group_by && !pane->material->baseline;
+}
+
+struct tui_needs tui_needs(const struct tui *tui, int few)
 {
 	struct tui_needs needs = {
 		.speed = tui->paused ? 0 : tui->speed,
+		.few_threads = true,
 		.idle_tasks = tui->idle_tasks,
 		.cmdlines = tui->material.cmdlines,
 		.leader = -1,
@@ -230,6 +239,9 @@ struct tui_needs tui_needs(const struct tui *tui)
 			need_functions(pane, &needs);
 		needs.kinds |= 1U << pane->kind;
 		needs.threads |= pane->threads;
+		if (pane->threads && pane_is(pane, ROW_GROUPS))
+			needs.few_threads &=
+				i < tui->view_pane_count && shows_only_busiest(pane, few);
 		needs.idle_tasks |=
 			pane->tree ||
 			query_column_is_memory(tui->material.setup->query, pane->query,

@@ -51,6 +51,7 @@ struct tui_needs {
 	double speed;	/* of a replay; 0 while paused */
 	unsigned kinds; /* bit (1 << kind) for each kind of pane */
 	bool threads, idle_tasks, cmdlines, off_cpu;
+	bool few_threads;		  /* no more than the busiest few are in sight */
 	const struct query_pane *sampled; /* the columns of the functions shown, or NULL */
 	int leader;			  /* the query's event that `L` chose, or -1 */
 	int pid, tid;			  /* these four narrow the sampling */
@@ -88,7 +89,8 @@ void tui_show(struct tui *tui, struct snapshot *snapshot, const struct tui_sourc
 void tui_set_source(struct tui *tui, const struct tui_source *source);
 
 struct tui_request tui_press(struct tui *tui, struct input input);
-struct tui_needs tui_needs(const struct tui *tui);
+/* `few` says how many threads are few. */
+struct tui_needs tui_needs(const struct tui *tui, int few);
 
 /* Adds a line to the open list. Choosing it requests `action` with the name. Copies the strings. */
 void tui_offer(struct tui *tui, enum tui_action action, const char *name, const char *tag,

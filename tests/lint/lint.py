@@ -30,6 +30,7 @@ CPPCHECK = [
     "--suppress=readdirCalled", "--suppress=getpwuidCalled", "--suppress=getpwnamCalled",
     # cppcheck does not know that an anonymous mmap() takes -1.
     "--suppress=invalidFunctionArg:tests/workloads/*",
+    "--suppress=invalidFunctionArg:src/app/selftest_kernels.c",
 ]
 
 

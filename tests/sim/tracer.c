@@ -46,6 +46,18 @@ void tracer_want_cmdlines(struct tracer *tracer, bool wanted)
 	(void)wanted;
 }
 
+void tracer_want_waiting(struct tracer *tracer)
+{
+	(void)tracer;
+}
+
+size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable **out)
+{
+	(void)tracer;
+	*out = NULL;
+	return 0;
+}
+
 int tracer_open(const struct tracer_config *config, struct tracer **out, struct error *err)
 {
 	int result = tracer_probe(config->btf, err);
@@ -169,20 +181,20 @@ static bool drain_cpu(struct tracer *tracer, int cpu, size_t *room)
 	return false;
 }
 
-void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *batch)
+void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
 {
 	size_t room = TABLE_SLICES + 2 * tracer->config.thread_count;
 
-	*batch = (struct tracer_batch){ 0 };
+	*out = (struct tracer_batch){ 0 };
 	arena_free(&tracer->batch);
 	tracer->slice_count = 0;
 	cpuset_for_each(cpu, cpus) {
 		if (cpu >= tracer->config.cpu_limit || !cpuset_has(&sim.online, cpu))
 			continue;
-		cpuset_add(&batch->flushed, cpu);
-		batch->overflowed |= !drain_cpu(tracer, cpu, &room);
+		cpuset_add(&out->flushed, cpu);
+		out->overflowed |= !drain_cpu(tracer, cpu, &room);
 	}
-	batch->flushed_ns = sim.now_ns;
-	batch->slices = tracer->slices;
-	batch->count = tracer->slice_count;
+	out->flushed_ns = sim.now_ns;
+	out->slices = tracer->slices;
+	out->count = tracer->slice_count;
 }

@@ -147,3 +147,11 @@ def test_file_capabilities_serve_pmtop_and_not_the_command():
     text = run("-j", "-H", *IDENTITY, binary=binary, prefix=harness.unprivileged_prefix()).stdout
     assert text.count("\t" + "0" * 16) == 3
     assert '"task_source":"bpf"' in text and '"comm":"grep"' in text
+
+
+def test_a_program_that_starts_no_task_needs_no_bpf():
+    harness.need_bpf()
+    alone = harness.records("-e", "page-faults", "--", "true")[-1]
+    parent = harness.records("-e", "page-faults", "--", "env", "true")[-1]
+    assert (alone["task_source"], parent["task_source"]) == ("descriptors", "bpf")
+    assert harness.state(alone["panes"]["task"]["total"], "page-faults") == "exact"

@@ -303,20 +303,27 @@ while True: time.sleep(0.01)""")
     expect(terminal, "pmtop", f"{task.pid} … ?[2J?)??", "Quit")
 
 
-def test_command_lines_load_no_program_and_stay_out_of_the_recording(screen, spawn, tmp_path):
+def test_keys_load_no_program_and_leave_no_gap_or_secret_in_the_recording(screen, spawn, tmp_path):
     harness.need_bpf()
     task = spawn("sh", "-c", "sleep 1000; true", "s3cret")
     terminal = screen("-d", 0.05, "-p", task.pid, "--record", tmp_path / "r", width=140)
 
     def programs():
-        return sorted(re.findall(r"prog_id:\s+(\d+)",
-                                 subprocess.getoutput(f"cat /proc/{terminal.pid}/fdinfo/*")))
+        return set(re.findall(r"prog_id:\s+(\d+)",
+                              subprocess.getoutput(f"cat /proc/{terminal.pid}/fdinfo/*")))
 
     expect(terminal, f"▸ {task.pid} ")
     before = programs()
     terminal.keys("c")
     expect(terminal, "s3cret")
-    assert programs() == before != []
+    terminal.keys("v")
+    terminal.type("waits\r")
+    expect(terminal, "SLEEP%", f"▸ {task.pid} ")
+    assert programs() == before != set()
+    terminal.keys("F")
+    harness.wait_until(lambda: programs() > before, "the program that stacks need")
+    terminal.keys("Escape")
+    harness.wait_until(lambda: programs() == before, "the end of sampling")
     terminal.keys("q")
     assert terminal.wait_exit() == 0
     replayed = harness.records("--replay", tmp_path / "r", "--cmdline")

@@ -253,7 +253,7 @@ def test_more_tasks_than_the_table_holds_are_unattributed_and_mark_a_narrowed_sc
     if resource.getrlimit(resource.RLIMIT_NPROC)[0] in range(20000):
         pytest.skip("needs many threads")
     threads = int(Path("/proc/loadavg").read_text().split("/")[1].split()[0])
-    count = 65536 + 2 * threads + 320 * os.cpu_count() + 4000
+    count = 65536 + 3 * threads + 320 * os.cpu_count() + 4000
     narrowed = harness.command("-j", "-o", tmp_path / "narrowed", "-a", "-u", os.getuid(),
                                "-d", 600, "--group-by", "comm", "-e", "page-faults")
     record, _ = records("-a", "-d", 600, "--group-by", "comm", "-e", "cpu-clock,page-faults", "--",

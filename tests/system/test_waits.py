@@ -159,6 +159,54 @@ def test_a_thread_that_stays_blocked_has_a_row(waiter):
     assert state(row, "blocked_pct") == "exact" and not rows(last, "task", pid=pool.pid)
 
 
+@pytest.mark.alone
+def test_a_thread_that_is_woken_and_never_gets_its_cpu(spawn):
+    harness.need_bpf()
+    harness.need_root()
+    harness.need_cpus(2)
+    victim = spawn(*on_one_cpu(), "chrt", "-f", 1, "cat", stdin=subprocess.PIPE,
+                   stdout=subprocess.PIPE, bufsize=0)
+
+    def echo():
+        victim.stdin.write(b"x")
+        assert victim.stdout.read(1)
+        harness.wait_until(lambda: "(cat) S" in Path(f"/proc/{victim.pid}/stat").read_text())
+        return int(Path(f"/proc/{victim.pid}/schedstat").read_text().split()[1])
+
+    before = echo()
+    watch = Watch(spawn, "-M", "runq_pct,waited=os.runq_ns",
+                  prefix=["taskset", "-c", harness.need_cpus(2)[0]])
+    spawn(*on_one_cpu(), "chrt", "-f", 2, workload("nested"), "plain", 800)
+    time.sleep(0.25)
+    waited = echo() - before
+    watch.catch_up()
+    row, = rows(watch.finish(), "task", pid=victim.pid)
+    assert row["values"]["waited"] == pytest.approx(waited, rel=0.01) and waited > 3e8
+    assert any(row["values"]["runq_pct"] > 99 and row["state"] == "R"
+               for record in watch.records for row in rows(record, "task", pid=victim.pid))
+
+
+def test_quiet_threads_are_summed_until_someone_looks_at_them(spawn, screen, tmp_path):
+    harness.need_bpf()
+    task = spawn(workload("sleepers"), 700, 600, 250, stdout=subprocess.PIPE)
+    task.stdout.readline()
+    options = ["-p", task.pid, "-d", 0.5, "-M", ",".join([*PARTS, "switches=cs"])]
+    row, = rows(records(*options, "-n", 2, "--total")[-1], "task")
+    assert sum(row["values"][part] for part in PARTS) == pytest.approx(701 * 100, rel=0.001)
+    assert row["values"]["switches"] == pytest.approx(600 * 4, rel=0.3)
+
+    terminal = screen(*options, "-H", width=120)
+    expect(terminal, " quiet threads]")
+    terminal.keys("S", "C-u")
+    terminal.type(f"{tmp_path}/past\r")
+    expect(terminal, "Saved")
+    *_, last, summed = records("--replay", tmp_path / "past", "-H", "--total")
+    assert sum(row["values"]["switches"] for row in rows(last, "task")) == total(last, "switches")
+    assert {state(row, "switches") for row in rows(summed, "task")} == {"estimated"}
+    terminal.keys("Down")
+    expect(terminal, " of 601")
+
+
 def test_a_task_that_stopped_keeps_its_row_and_says_since_when(spawn):
     harness.need_bpf()
     task = spawn(workload("busy"))

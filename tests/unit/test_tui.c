@@ -147,7 +147,7 @@ static void any_keys_leave_a_sound_screen(void **state)
 		if (tui_press(bench.tui, random_input(canvas)).action == TUI_LIST_COLUMNS)
 			for (int i = 0; i < 30; i++)
 				tui_offer(bench.tui, TUI_ADD_EVENT, "数据 page", "a\033", "b\n c");
-		tui_needs(bench.tui);
+		tui_needs(bench.tui, 100);
 		if (random() % 6 == 0)
 			show_next(&bench);
 		if (random() % 150 == 0)
@@ -169,26 +169,26 @@ static void sampling_is_needed_only_while_functions_show(void **state)
 
 	(void)state;
 	press(&bench, L"\n");
-	assert_null(tui_needs(bench.tui).sampled);
-	assert_true(tui_needs(bench.tui).threads);
+	assert_null(tui_needs(bench.tui, 100).sampled);
+	assert_true(tui_needs(bench.tui, 100).threads);
 
 	press(&bench, L"\n");
-	assert_ptr_equal(tui_needs(bench.tui).sampled, &bench.setup->query->panes[1]);
-	assert_int_equal(tui_needs(bench.tui).pid, 100);
-	assert_int_equal(tui_needs(bench.tui).tid, 101);
-	assert_int_equal(tui_needs(bench.tui).leader, -1);
+	assert_ptr_equal(tui_needs(bench.tui, 100).sampled, &bench.setup->query->panes[1]);
+	assert_int_equal(tui_needs(bench.tui, 100).pid, 100);
+	assert_int_equal(tui_needs(bench.tui, 100).tid, 101);
+	assert_int_equal(tui_needs(bench.tui, 100).leader, -1);
 
 	press(&bench, L">>L");
-	assert_string_equal(bench.setup->query->events[tui_needs(bench.tui).leader].def.name,
+	assert_string_equal(bench.setup->query->events[tui_needs(bench.tui, 100).leader].def.name,
 			    "misses");
 
 	press(&bench, (wchar_t[]){ INPUT_ESCAPE, INPUT_ESCAPE, 0 });
-	assert_null(tui_needs(bench.tui).sampled);
-	assert_false(tui_needs(bench.tui).threads);
+	assert_null(tui_needs(bench.tui, 100).sampled);
+	assert_false(tui_needs(bench.tui, 100).threads);
 
 	press(&bench, L"f");
-	assert_non_null(tui_needs(bench.tui).sampled);
-	assert_int_equal(tui_needs(bench.tui).leader, -1);
+	assert_non_null(tui_needs(bench.tui, 100).sampled);
+	assert_int_equal(tui_needs(bench.tui, 100).leader, -1);
 	finish(&bench);
 }
 

@@ -57,8 +57,11 @@ size_t slices_of_thread(const struct tracer_slice *slices, size_t count)
 
 struct task *slices_find_task(struct task_table *table, const struct tracer_slice *slice)
 {
-	return task_table_put(table, slice->counts->pid, slice->counts->tid,
-			      slice->counts->process_born, slice->key->thread_born);
+	const struct slice *counts = slice->counts;
+
+	return task_table_put(table, counts->pid,
+			      counts->tid == ROW_TID_QUIET ? counts->pid : counts->tid,
+			      counts->process_born, slice->key->thread_born);
 }
 
 static void learn_thread(struct task *task, const struct tracer_slice *newest, bool btf)
@@ -106,7 +109,8 @@ struct task *slices_learn_process(struct task_table *table, const struct scope *
 	bool any_alive = false;
 
 	for (size_t i = 0; i < count; i += slices_of_thread(&slices[i], count - i)) {
-		learn_thread(slices_find_task(table, &slices[i]), &slices[i], btf);
+		if (slices[i].counts->tid != ROW_TID_QUIET)
+			learn_thread(slices_find_task(table, &slices[i]), &slices[i], btf);
 		any_alive |= !(slices[i].counts->flags & SLICE_EXITED);
 		if (slices[i].counts->latest_ns > newest->latest_ns)
 			newest = slices[i].counts;

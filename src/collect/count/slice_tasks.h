@@ -13,6 +13,7 @@ void slices_sort(struct tracer_batch *batch);
 size_t slices_of_process(const struct tracer_slice *slices, size_t count);
 size_t slices_of_thread(const struct tracer_slice *slices, size_t count);
 
+/* For a sum of quiet threads, their leader. */
 struct task *slices_find_task(struct task_table *table, const struct tracer_slice *slice);
 /* Takes all of one process's slices. Returns its leader. */
 struct task *slices_learn_process(struct task_table *table, const struct scope *scope, bool btf,

@@ -1,6 +1,7 @@
 #include "collect/count/source_bpf.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +10,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collect/count/proc_counters.h"
+#include "collect/count/quiet_threads.h"
+#include "collect/count/run_queues.h"
 #include "collect/count/slice_counts.h"
 #include "collect/count/slice_tasks.h"
 #include "collect/task/memory.h"
@@ -25,6 +28,7 @@ struct source_bpf {
 	const struct collect_request *request;
 	struct task_table *tasks;
 	struct tracer *tracer;
+	bool tracer_passed_on; /* to the next source, which will close it */
 	struct tracer_config config;
 	struct slice_counts_map counts;
 	struct cgroups cgroups;
@@ -46,8 +50,17 @@ struct source_bpf {
 	const char *missed; /* why tasks in scope may lack rows, or NULL */
 };
 
+/* A program that does more than is needed costs little more, and far less than loading another. */
+static bool will_do(const struct tracer_config *loaded, const struct tracer_config *needed)
+{
+	return loaded->btf == needed->btf &&
+	       loaded->settings.read_count == needed->settings.read_count &&
+	       loaded->settings.waits >= needed->settings.waits &&
+	       loaded->settings.by_cgroup >= needed->settings.by_cgroup;
+}
+
 static int open_tracer(struct source_bpf *source, const struct setup *setup, struct cpus *cpus,
-		       bool btf, struct error *err)
+		       bool btf, struct source_bpf *previous, struct error *err)
 {
 	const struct scope *scope = source->scope;
 	struct slice_settings *settings = &source->config.settings;
@@ -57,6 +70,7 @@ static int open_tracer(struct source_bpf *source, const struct setup *setup, str
 	slice_counts_open(&source->counts, setup, cpus, btf);
 	source->config = (struct tracer_config){ .cpu_limit = source->counts.cpu_limit,
 						 .thread_count = task_count_threads(),
+						 .cmdlines = source->request->cmdlines,
 						 .btf = btf };
 	settings->read_count = source->counts.read_count;
 	settings->command_pid = (__u32)command;
@@ -66,8 +80,12 @@ static int open_tracer(struct source_bpf *source, const struct setup *setup, str
 	settings->v1_cpu = settings->by_cgroup && cgroups_mount(CGROUP_V1_CPU);
 	settings->v1_memory = settings->by_cgroup && cgroups_mount(CGROUP_V1_MEMORY);
 	settings->waits = btf && source->figures & FIGURES_OF_WAITS;
-	source->cgroups.has_v1 = settings->v1_cpu || settings->v1_memory;
-	return tracer_open(&source->config, &source->tracer, err);
+	if (!previous || !will_do(&previous->config, &source->config))
+		return tracer_open(&source->config, &source->tracer, err);
+	source->config = previous->config;
+	source->tracer = previous->tracer;
+	previous->tracer_passed_on = true;
+	return 0;
 }
 
 /* Without BTF, a task has ids only for a program in the very same pid namespace. */
@@ -107,8 +125,8 @@ static void read_first_figures(struct source_bpf *source)
 }
 
 int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct scope *scope,
-		    const struct collect_request *request, struct source_bpf **out,
-		    struct error *err)
+		    const struct collect_request *request, struct source_bpf *previous,
+		    struct source_bpf **out, struct error *err)
 {
 	struct source_bpf *source = xcalloc(1, sizeof(*source));
 	int result = -ENOTSUP;
@@ -119,33 +137,40 @@ int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct s
 	/* Reading the kernel's BTF takes longer than a short command, so that must need it. */
 	if (!scope->command || source->figures || source->with_memory || request->cmdlines ||
 	    scope->cgroup || pid_namespace_of_proc().inode)
-		result = open_tracer(source, setup, cpus, true, err);
+		result = open_tracer(source, setup, cpus, true, previous, err);
 	if (result && needs_nested_ids(scope))
 		result = error_set(
 			err, ENOTSUP,
 			"without BTF, BPF cannot name the tasks of a nested pid namespace");
 	else if (result)
-		result = open_tracer(source, setup, cpus, false, err);
+		result = open_tracer(source, setup, cpus, false, previous, err);
 	if (result) {
 		memset(cpus->unneeded, 0, setup->plan->group_count);
 		source_bpf_close(source);
 		return result;
 	}
-	if (!source->config.btf && source->figures)
-		read_first_figures(source);
-	tracer_want_cmdlines(source->tracer, request->cmdlines);
-	cpus_follow_hotplug(cpus);
-	source_bpf_follow_hotplug(source);
-	source->now_ns = clock_now_ns();
 	*out = source;
 	return 0;
+}
+
+void source_bpf_start(struct source_bpf *source)
+{
+	source->cgroups.has_v1 =
+		source->config.settings.v1_cpu || source->config.settings.v1_memory;
+	if (!source->config.btf && source->figures)
+		read_first_figures(source);
+	tracer_want_cmdlines(source->tracer, source->request->cmdlines);
+	tracer_want_waiting(source->tracer);
+	source_bpf_follow_hotplug(source);
+	source->now_ns = clock_now_ns();
 }
 
 void source_bpf_close(struct source_bpf *source)
 {
 	if (!source)
 		return;
-	tracer_close(source->tracer);
+	if (!source->tracer_passed_on)
+		tracer_close(source->tracer);
 	slice_counts_close(&source->counts);
 	cgroups_free(&source->cgroups);
 	free(source->pending);
@@ -181,16 +206,6 @@ static uint64_t birth_delay_ns(const struct source_bpf *source, const struct tas
 	return born > began ? born - began : 0;
 }
 
-static void mark_estimated(struct reading *readings, size_t count, const char *reason)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (readings[i].present && readings[i].state == VALUE_EXACT) {
-			readings[i].state = VALUE_ESTIMATED;
-			readings[i].reason = reason;
-		}
-	}
-}
-
 static void fill_memory(const struct source_bpf *source, struct task *task, uint64_t peak_pages,
 			struct reading *readings)
 {
@@ -201,16 +216,18 @@ static void fill_memory(const struct source_bpf *source, struct task *task, uint
 	task_memory_fill(task, source->plan, source->snapshot->interval_ns, readings);
 }
 
-static void note_listed(struct source_bpf *source, struct task *task)
+static void note_listed(struct source_bpf *source, struct task *task, uint32_t threads)
 {
 	struct task *leader = task->leader;
 
 	if (leader->listed_index >= source->listed_count ||
 	    source->listed[leader->listed_index].task->leader != leader) {
 		leader->listed_index = source->listed_count;
-		ARRAY_PUSH(source->listed, source->listed_count)->task = task;
+		ARRAY_PUSH(source->listed, source->listed_count)->task =
+			task->tid > 0 ? task : leader;
 	}
-	source->listed[leader->listed_index].threads += task->state != 'Z' && task->state != 'X';
+	if (task->state != 'Z' && task->state != 'X')
+		source->listed[leader->listed_index].threads += threads;
 }
 
 /* A CPU's row needs every task's share, but not whose it is. */
@@ -270,7 +287,7 @@ static void add_row(struct source_bpf *source, struct task *task, int cpu,
 	row->passing = key.exited && birth_delay_ns(source, task);
 	slice_counts_add(&source->counts, cpu, slice, usage, row->readings);
 	if (slice && slice->flags & SLICE_MOVED)
-		mark_estimated(row->readings, source->plan->counter_count, moved);
+		readings_mark_estimated(row->readings, source->plan->counter_count, moved);
 	fill_memory(source, task, slice ? slice->peak_rss_pages : 0, row->readings);
 }
 
@@ -317,7 +334,7 @@ static struct task_usage take_share(struct task_usage *left, const struct slice 
 
 static void keep_pending(struct source_bpf *source, const struct task *task, bool shown)
 {
-	if (task->exited || task->state == 'Z' || source->scope->cpus)
+	if (task->exited || task->state == 'Z' || task->tid < 0 || source->scope->cpus)
 		return;
 	if (task->waits.waiting || (shown && source->figures & FIGURES_OF_WAITS &&
 				    (task_was_busy(task, source->now_ns) ||
@@ -325,10 +342,11 @@ static void keep_pending(struct source_bpf *source, const struct task *task, boo
 		*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
 }
 
-static void add_thread(struct source_bpf *source, const struct tracer_slice *slices, size_t count)
+/* `task` may stand for several `threads`. */
+static void add_thread(struct source_bpf *source, struct task *task, uint32_t threads,
+		       const struct tracer_slice *slices, size_t count)
 {
 	struct cgroups *cgroups = source->config.settings.by_cgroup ? &source->cgroups : NULL;
-	struct task *task = slices_find_task(source->tasks, slices);
 	const struct slice *newest = slices->counts;
 	uint64_t off_ns = source->now_ns - MIN(source->now_ns, newest->latest_ns);
 	uint64_t gone_ns =
@@ -350,7 +368,7 @@ static void add_thread(struct source_bpf *source, const struct tracer_slice *sli
 	if (source->config.btf)
 		task_waits_begin(task, source->scope->cpus ? 0 : newest->waiting, off_ns);
 	slices_learn_owner(task, newest, cgroups);
-	settle(source, task, interval_ns - MIN(interval_ns, gone_ns),
+	settle(source, task, threads * interval_ns - MIN(interval_ns, gone_ns),
 	       source->config.btf || task_in_scope(source->tasks, task), &usage);
 	if (source->scope->cpus)
 		usage.missing |= FIGURE(SLEEP_NS);
@@ -373,8 +391,25 @@ static void add_thread(struct source_bpf *source, const struct tracer_slice *sli
 			source->missed = "a cgroup was removed before its name was read";
 	}
 	if (any_shown)
-		note_listed(source, task);
+		note_listed(source, task, threads);
 	keep_pending(source, task, any_shown);
+}
+
+static void add_quiet_threads(struct source_bpf *source, const struct tracer_slice *slices,
+			      size_t count)
+{
+	struct task *leader = slices_find_task(source->tasks, slices);
+	struct task all = { leader->pid,      ROW_TID_QUIET,
+			    .leader = leader, .known = TASK_STAT,
+			    .state = 'S',     .used_interval = leader->used_interval };
+	uint32_t threads = 0;
+
+	for (size_t i = 0; i < count; i++)
+		threads += slices[i].threads;
+	snprintf(all.comm, sizeof(all.comm), "[%u quiet thread%s]", threads,
+		 threads == 1 ? "" : "s");
+	add_thread(source, &all, threads, slices, count);
+	free(all.cgroup);
 }
 
 /* BPF sees only what runs. This gives a row to a thread that did not. */
@@ -399,7 +434,7 @@ static void add_still_thread(struct source_bpf *source, struct task *task)
 		usage.missing |= FIGURE(SLEEP_NS);
 	if (shown) {
 		add_row(source, task, task->last_cpu, NULL, &usage);
-		note_listed(source, task);
+		note_listed(source, task, 1);
 	} else {
 		add_unnamed(source, task->last_cpu, NULL, &usage, false);
 	}
@@ -418,24 +453,10 @@ static void add_pending(struct source_bpf *source, const int *tids, size_t count
 		if ((task->waits.waiting & 1U << SLICE_WAIT_RUNQ && task->state != 'R') ||
 		    (task->waits.waiting & 1U << SLICE_WAIT_BLOCKED && task->state == 'S'))
 			task->waits.waiting = 0;
-		if (task->waits.waiting || !source->config.btf || source->scope->command ||
-		    task_was_busy(task, source->now_ns))
+		if (task->waits.waiting || task->waits.queued_ns || !source->config.btf ||
+		    source->scope->command || task_was_busy(task, source->now_ns))
 			add_still_thread(source, task);
 	}
-}
-
-/* If such a thread has not run by the next interval's end, it has waited through all of it. */
-static void note_woken(struct source_bpf *source, int tid)
-{
-	struct task *task = task_table_find(source->tasks, tid);
-	struct task_status status;
-
-	if (!task && !task_read_status(tid, &status))
-		task = task_table_get(source->tasks, status.pid, tid);
-	if (!task || task->exited)
-		return;
-	task->waits.waiting = 1U << SLICE_WAIT_RUNQ;
-	*ARRAY_PUSH(source->pending, source->pending_count) = tid;
 }
 
 /* Processes that the scope names have rows while they sleep, and all do if the request says so. */
@@ -495,12 +516,9 @@ static void add_sleeping_threads(struct source_bpf *source, const struct listed_
 /* Any row may then lack some of its time, and some tasks have none. */
 static void mark_incomplete(struct snapshot *snapshot, const char *reason)
 {
-	const struct snapshot_table *table = &snapshot->tables[PANE_TASK];
-
 	snapshot->tasks_missed = true;
 	snapshot_add_note(snapshot, PANE_TASK, "Some tasks' counts are missing: %s", reason);
-	for (size_t i = 0; i < table->row_count; i++)
-		mark_estimated(table->rows[i].readings, snapshot->counter_count, reason);
+	snapshot_mark_estimated(snapshot, PANE_TASK, reason);
 }
 
 static void add_slices(struct source_bpf *source, struct tracer_batch *batch)
@@ -515,15 +533,25 @@ static void add_slices(struct source_bpf *source, struct tracer_batch *batch)
 			slices_learn_process(source->tasks, source->scope, source->config.btf,
 					     slice, (size_t)(end - slice));
 		for (size_t count = 1; slice < end; slice += count) {
-			if (slice->counts->pid <= 0 || slice->counts->tid <= 0) {
-				count = 1;
-				add_nameless(source, slice);
-				continue;
-			}
 			count = slices_of_thread(slice, (size_t)(end - slice));
-			add_thread(source, slice, count);
+			if (slice->counts->tid == ROW_TID_QUIET)
+				add_quiet_threads(source, slice, count);
+			else if (slice->counts->pid > 0 && slice->counts->tid > 0)
+				add_thread(source, slices_find_task(source->tasks, slice), 1, slice,
+					   count);
+			else
+				for (size_t i = 0; i < count; i++)
+					add_nameless(source, &slice[i]);
 		}
 	}
+}
+
+/* Threads that are scaled, or chosen, one by one cannot be summed first. */
+static bool may_sum_threads(const struct source_bpf *source)
+{
+	return source->request->few_threads && source->config.btf && !source->scope->tid_count &&
+	       !(source->request->idle_tasks && source->request->threads) &&
+	       !plan_rotates(source->plan);
 }
 
 void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
@@ -547,13 +575,21 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 	snapshot->task_source = TASKS_BPF;
 	snapshot->tasks_cover_cpus = source->request->kinds & 1U << PANE_CPU;
 	slices_learn_names(source->tasks, &source->cgroups, &batch);
+	if (source->config.settings.waits && !scope->cpus)
+		run_queues_find_waiters(source->tracer, &batch, snapshot->interval_ns,
+					source->tasks, &pending, &pending_count);
+	if (may_sum_threads(source))
+		quiet_threads_sum(
+			source->tasks,
+			&(struct quiet_limits){ REQUEST_FEW_THREADS, snapshot->interval_ns,
+						source->began_ns + source->boot_offset_ns, pending,
+						pending_count, source->counts.read_count },
+			&batch);
 	add_slices(source, &batch);
 	add_pending(source, pending, pending_count);
 	free(pending);
 	if ((source->request->idle_tasks || scope_names_tasks(scope)) && !scope->command)
 		add_sleepers(source);
-	for (size_t i = 0; !scope->cpus && i < batch.woken_count; i++)
-		note_woken(source, batch.woken[i]);
 	for (size_t i = 0; source->figures & FIGURE(SLEEP_NS) && i < source->listed_count; i++)
 		add_sleeping_threads(source, &source->listed[i]);
 	slice_counts_end(&source->counts);

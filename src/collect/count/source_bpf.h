@@ -9,10 +9,15 @@
 /* Task rows from BPF: each CPU's counters, split among threads at every context switch. */
 struct source_bpf;
 
-/* Borrows all four. It opens `cpus`, leaving out the groups that it can do without. */
+/*
+ * Borrows the first four, and marks the groups of `cpus` that it can do without. If the program of
+ * `previous` (may be NULL) will do, it takes that over; `previous` can be read until this starts.
+ */
 int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct scope *scope,
-		    const struct collect_request *request, struct source_bpf **out,
-		    struct error *err);
+		    const struct collect_request *request, struct source_bpf *previous,
+		    struct source_bpf **out, struct error *err);
+/* After the first cpus_follow_hotplug(). */
+void source_bpf_start(struct source_bpf *source);
 void source_bpf_close(struct source_bpf *source);
 
 /* After cpus_follow_hotplug(): starts reading the CPUs that it opened. */

@@ -258,16 +258,25 @@ char *sampler_describe(const struct setup *setup, const struct scope *scope,
 	return text;
 }
 
-static double take_coverage(struct session *session)
+bool sampler_holds_pmu(const struct sampler *sampler)
 {
+	const struct group_plans *group_plans = &sampler->session.group_plans;
+
+	for (size_t i = 0; i < group_plans->count; i++)
+		if (group_plan_has_hardware(&group_plans->items[i]))
+			return true;
+	return false;
+}
+
+static double take_coverage(struct sampler *sampler)
+{
+	struct session *session = &sampler->session;
 	double coverage =
 		session->due_ns ? (double)session->running_ns / (double)session->due_ns : 1;
-	bool rotates = false;
 
-	for (size_t i = 0; i < session->group_plans.count; i++)
-		rotates |= group_plan_has_hardware(&session->group_plans.items[i]);
 	session->running_ns = session->due_ns = 0;
-	return rotates && !session->group_plans.partial && coverage < SESSION_FULL_COVERAGE
+	return sampler_holds_pmu(sampler) && !session->group_plans.partial &&
+			       coverage < SESSION_FULL_COVERAGE
 		       ? coverage
 		       : 1;
 }
@@ -390,7 +399,7 @@ void sampler_read(struct sampler *sampler, const struct collect_request *shown,
 	else
 		charge_nothing(session);
 	session->began_ns = clock_now_ns();
-	naming.coverage = take_coverage(session);
+	naming.coverage = take_coverage(sampler);
 	report_losses(sampler, snapshot);
 	ended = session->records.hist;
 	session->records.hist = (struct hist){ .keep_samples = ended.keep_samples };

@@ -12,8 +12,7 @@
 #include "sys/fs.h"
 
 #define KEPT_INTERVALS 64
-/* A task that used this share of a CPU keeps its row for this long after it stops. */
-#define BUSY_SHARE 0.05
+/* A task that was busy keeps its row for this long after it stops. */
 #define STOPPED_ROW_NS (60 * NS_PER_S)
 
 struct user {
@@ -312,8 +311,17 @@ void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, ui
 {
 	task->ran_ns = when_ns;
 	task->ran_interval = task->used_interval;
-	if ((double)cpu_ns >= BUSY_SHARE * (double)interval_ns)
+	if ((double)cpu_ns >= TASK_BUSY_SHARE * (double)interval_ns)
 		task->busy_ns = when_ns;
+}
+
+void task_table_drop(struct task_table *table, int tid)
+{
+	struct task *task;
+
+	HASH_FIND_INT(table->tasks, &tid, task);
+	if (task)
+		task->used_interval = table->interval - KEPT_INTERVALS;
 }
 
 bool task_was_busy(const struct task *task, uint64_t now_ns)

@@ -56,6 +56,12 @@ struct row_key task_table_rest_key(struct task_table *table, struct task *task, 
  */
 void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, uint64_t when_ns);
 
+/* A thread has run without getting a row, so what the table knows of it is out of date. */
+void task_table_drop(struct task_table *table, int tid);
+
+/* Of an interval. */
+#define TASK_BUSY_SHARE 0.05
+
 /* Whether it was busy not long ago, and so keeps a row though it has stopped running. */
 bool task_was_busy(const struct task *task, uint64_t now_ns);
 

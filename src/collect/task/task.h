@@ -30,7 +30,8 @@ struct task_waits {
 	unsigned waiting; /* bits: what it was waiting for at the last interval's end */
 	uint64_t open_ns[SLICE_WAIT_COUNT];  /* how long its present wait has lasted */
 	uint64_t shown_ns[SLICE_WAIT_COUNT]; /* the part of that which rows have shown */
-	double user_share;		     /* of its time, when a tick last hit it */
+	uint64_t queued_ns; /* it was found on a run queue after this long, in this interval */
+	double user_share;  /* of its time, when a tick last hit it */
 };
 
 /* A thread. Its leader also stands for the process. Ids are those of the /proc in use. */

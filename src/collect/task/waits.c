@@ -12,9 +12,16 @@ void task_waits_begin(struct task *task, unsigned waiting, uint64_t off_ns)
 
 void task_waits_go_on(struct task *task, uint64_t ns)
 {
+	struct task_waits *waits = &task->waits;
+
 	for (int wait = 0; wait < SLICE_WAIT_COUNT; wait++)
-		if (task->waits.waiting & 1U << wait)
-			task->waits.open_ns[wait] += ns;
+		if (waits->waiting & 1U << wait)
+			waits->open_ns[wait] += ns - MIN(ns, waits->queued_ns);
+	if (!waits->queued_ns)
+		return;
+	waits->waiting = 1U << SLICE_WAIT_RUNQ;
+	waits->open_ns[SLICE_WAIT_RUNQ] = waits->queued_ns;
+	waits->queued_ns = 0;
 }
 
 static uint64_t less(uint64_t a, uint64_t b)

@@ -1,0 +1,165 @@
+#include "collect/count/quiet_threads.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+struct thread {
+	uint64_t on_ns, active_ns; /* the latter with its waits */
+	int tid;
+	uint8_t epoch;
+	bool needs_row, counted;
+};
+
+struct threads {
+	struct thread *items;
+	size_t count;
+	struct hash_index index;
+};
+
+/* Returns NULL for a new one, unless `add`. There is room for a thread for each slice. */
+static struct thread *find_thread(struct threads *threads, int tid, bool add)
+{
+	struct hash_probe probe = hash_index_probe(&threads->index, hash_word(0, (uint64_t)tid));
+
+	while (hash_probe_next(&probe))
+		if (threads->items[probe.item].tid == tid)
+			return &threads->items[probe.item];
+	if (!add)
+		return NULL;
+	hash_probe_insert(&probe, threads->count);
+	threads->items[threads->count].tid = tid;
+	return &threads->items[threads->count++];
+}
+
+static void add_to_thread(struct thread *thread, const struct tracer_slice *from,
+			  const struct quiet_limits *limits)
+{
+	const struct slice *slice = from->counts;
+
+	thread->needs_row |= slice->pid <= 0 || slice->tid <= 0 || slice->tid == slice->pid ||
+			     slice->flags & (SLICE_EXITED | SLICE_MOVED) || slice->waiting ||
+			     from->key->thread_born >= limits->began_boot_ns ||
+			     (thread->active_ns && thread->epoch != from->key->epoch);
+	/* Each thread is scaled by its own times. */
+	for (size_t i = 0; i < limits->read_count; i++)
+		thread->needs_row |= slice->reads[i].running_ns < slice->reads[i].enabled_ns;
+	thread->epoch = from->key->epoch;
+	thread->on_ns += slice->on_ns;
+	thread->active_ns += slice->on_ns + slice->waits_ns[SLICE_WAIT_RUNQ] +
+			     slice->waits_ns[SLICE_WAIT_BLOCKED] +
+			     slice->waits_ns[SLICE_WAIT_DISK] + slice->waits_ns[SLICE_WAIT_LOCK];
+	thread->needs_row |=
+		(double)thread->active_ns >= TASK_BUSY_SHARE * (double)limits->interval_ns;
+}
+
+/* The least time that at most `kept` quiet threads exceed. */
+static uint64_t find_least_kept_ns(const struct threads *threads, const struct quiet_limits *limits)
+{
+	uint64_t low = 0, high = 0;
+
+	for (size_t i = 0; i < threads->count; i++)
+		high = MAX(high, threads->items[i].needs_row ? 0 : threads->items[i].on_ns);
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+		size_t above = 0;
+
+		for (size_t i = 0; i < threads->count; i++)
+			above += !threads->items[i].needs_row && threads->items[i].on_ns > middle;
+		if (above > limits->kept)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool have_same_place(const struct tracer_slice *a, const struct tracer_slice *b)
+{
+	return a->counts->pid == b->counts->pid && a->key->cpu == b->key->cpu &&
+	       a->counts->process_born == b->counts->process_born &&
+	       a->counts->uid == b->counts->uid && a->counts->cgroup_id == b->counts->cgroup_id &&
+	       a->counts->flags == b->counts->flags;
+}
+
+static void add_slice(struct slice *sum, const struct slice *part, size_t read_count)
+{
+	if (part->latest_ns > sum->latest_ns) {
+		sum->latest_ns = part->latest_ns;
+		sum->thread_count = part->thread_count;
+	}
+	sum->on_ns += part->on_ns;
+	sum->switches += part->switches;
+	sum->longest_runq_ns = MAX(sum->longest_runq_ns, part->longest_runq_ns);
+	for (int i = 0; i < SLICE_WAIT_COUNT; i++)
+		sum->waits_ns[i] += part->waits_ns[i];
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+		sum->accounts[i] += part->accounts[i];
+	for (size_t i = 0; i < read_count; i++) {
+		sum->reads[i].count += part->reads[i].count;
+		sum->reads[i].enabled_ns += part->reads[i].enabled_ns;
+		sum->reads[i].running_ns += part->reads[i].running_ns;
+	}
+}
+
+/* The first slice of a place becomes its sum, and the next to be kept. */
+static struct tracer_slice *add_to_sum(struct tracer_batch *batch, struct hash_index *sums,
+				       struct tracer_slice part, size_t read_count)
+{
+	struct hash_probe probe = hash_index_probe(
+		sums, hash_word(hash_word(0, (uint64_t)part.counts->pid), part.key->cpu));
+
+	while (hash_probe_next(&probe)) {
+		if (have_same_place(&batch->slices[probe.item], &part)) {
+			add_slice(batch->slices[probe.item].counts, part.counts, read_count);
+			return &batch->slices[probe.item];
+		}
+	}
+	hash_probe_insert(&probe, batch->count);
+	part.counts->tid = ROW_TID_QUIET;
+	part.key->thread_born = 0;
+	batch->slices[batch->count] = part;
+	return &batch->slices[batch->count++];
+}
+
+void quiet_threads_sum(struct task_table *table, const struct quiet_limits *limits,
+		       struct tracer_batch *batch)
+{
+	size_t count = batch->count;
+	struct threads threads = { xcalloc(count, sizeof(*threads.items)) };
+	uint32_t *thread_of_slice = xcalloc(count, sizeof(*thread_of_slice));
+	struct hash_index sums = { 0 };
+	struct thread *thread;
+	uint64_t least_kept_ns;
+
+	hash_index_reserve(&threads.index, count);
+	for (size_t i = 0; i < count; i++) {
+		thread = find_thread(&threads, batch->slices[i].counts->tid, true);
+		thread_of_slice[i] = (uint32_t)(thread - threads.items);
+		add_to_thread(thread, &batch->slices[i], limits);
+	}
+	for (size_t i = 0; i < limits->pending_count; i++)
+		if ((thread = find_thread(&threads, limits->pending[i], false)))
+			thread->needs_row = true;
+	least_kept_ns = find_least_kept_ns(&threads, limits);
+	batch->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct tracer_slice slice = batch->slices[i];
+
+		thread = &threads.items[thread_of_slice[i]];
+		if (thread->needs_row || thread->on_ns > least_kept_ns || !least_kept_ns) {
+			batch->slices[batch->count++] = slice;
+			continue;
+		}
+		add_to_sum(batch, &sums, slice, limits->read_count)->threads += !thread->counted;
+		thread->counted = true;
+		task_table_drop(table, thread->tid);
+	}
+	hash_index_free(&sums);
+	hash_index_free(&threads.index);
+	free(threads.items);
+	free(thread_of_slice);
+}
