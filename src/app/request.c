@@ -18,7 +18,8 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 		.threads = options->threads,
 		.few_threads = !options->threads,
 		.cmdlines = options->output.cmdline,
-		.command_sum_suffices = options->action == ACTION_REPEAT || (options->command && command_stays_alone(options->command[0])),
+		.repeated = options->action == ACTION_REPEAT,
+		.command_stays_alone = options->command && command_stays_alone(options->command[0]),
 		.sampling = {
 			.columns = sampled,
 			.leader = first_event(sampled),

@@ -16,8 +16,9 @@ struct collect_request {
 	bool few_threads;
 	bool idle_tasks; /* rows for tasks that did not run; costs a scan of /proc */
 	bool cmdlines;
-	bool command_sum_suffices; /* its tasks need not be told apart */
-	bool machine_load;	   /* for the screen's header */
+	bool repeated; /* one of many runs of a command, of which only the sums are wanted */
+	bool command_stays_alone; /* as far as its file tells, it starts no other task */
+	bool machine_load;	  /* for the screen's header */
 	struct sample_request sampling;
 };
 

@@ -25,7 +25,7 @@ int pack_record(struct wire_buffer *out, enum record_type type, struct wire_span
 				 contents.size, record_size_limit(type));
 	record = wire_reserve(out, sizeof(head) + stored_size);
 	if (compress2(record + sizeof(head), &stored_size, contents.data, contents.size,
-		      Z_BEST_SPEED) != Z_OK)
+		      Z_DEFAULT_COMPRESSION) != Z_OK)
 		return error_set(err, ENOMEM, "cannot record: out of memory");
 	crc = (uint32_t)crc32_z(0, record + sizeof(head), stored_size);
 	head.stored_size = htole32((uint32_t)stored_size);

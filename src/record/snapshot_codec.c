@@ -18,6 +18,15 @@ enum {
 	READING_DISABLED = 3, /* the row's span less the time enabled */
 	READING_WAITING = 4,  /* the time enabled less the time running */
 	READING_QUALITY = 5,  /* from 1; 0 is plainly exact */
+	READING_BASE = 6,     /* what stands for the row's span in READING_DISABLED */
+};
+
+/* A choice compresses to nothing, where the difference would repeat the span's random digits. */
+enum time_base {
+	BASE_SPAN,
+	BASE_ZERO,
+	BASE_INTERVAL,
+	BASE_COUNT,
 };
 
 static const struct member note_members[] = {
@@ -162,16 +171,35 @@ static void put_unless_zero(struct wire_buffer *buffer, unsigned field, uint64_t
 		wire_put_varint(buffer, field, number);
 }
 
-static void put_row(struct wire_buffer *buffer, const struct snapshot_row *row,
-		    size_t counter_count, struct qualities *qualities)
+static uint64_t base_ns(enum time_base base, const struct snapshot *snapshot,
+			const struct snapshot_row *row)
+{
+	return base == BASE_SPAN ? row->span_ns : base == BASE_INTERVAL ? snapshot->interval_ns : 0;
+}
+
+/* Only where a reader that knows no bases, and takes the span, still derives the same values. */
+static enum time_base choose_base(const struct reading *reading, const struct snapshot *snapshot,
+				  const struct snapshot_row *row)
+{
+	if (reading->enabled_ns == row->span_ns || reading->running_ns != reading->enabled_ns ||
+	    reading->state == VALUE_OFFLINE)
+		return BASE_SPAN;
+	if (reading->enabled_ns == snapshot->interval_ns)
+		return BASE_INTERVAL;
+	return reading->state > VALUE_ESTIMATED && !reading->enabled_ns ? BASE_ZERO : BASE_SPAN;
+}
+
+static void put_row(struct wire_buffer *buffer, const struct snapshot *snapshot,
+		    const struct snapshot_row *row, struct qualities *qualities)
 {
 	size_t row_begun = wire_begin(buffer, TABLE_ROW), next = 0;
 
 	message_put(buffer, row_members, row);
 	if (row->key.stack)
 		wire_put_varint(buffer, ROW_STACK, row->key.stack->index + 1);
-	for (size_t i = 0; i < counter_count; i++) {
+	for (size_t i = 0; i < snapshot->counter_count; i++) {
 		const struct reading *reading = &row->readings[i];
+		enum time_base base = choose_base(reading, snapshot, row);
 		size_t begun;
 
 		if (!reading->present)
@@ -179,11 +207,13 @@ static void put_row(struct wire_buffer *buffer, const struct snapshot_row *row,
 		begun = wire_begin(buffer, ROW_READING);
 		put_unless_zero(buffer, READING_SKIPPED, i - next);
 		put_unless_zero(buffer, READING_COUNT, reading->count);
-		put_unless_zero(buffer, READING_DISABLED,
-				wire_from_signed(row->span_ns - reading->enabled_ns));
+		put_unless_zero(
+			buffer, READING_DISABLED,
+			wire_from_signed(base_ns(base, snapshot, row) - reading->enabled_ns));
 		put_unless_zero(buffer, READING_WAITING,
 				wire_from_signed(reading->enabled_ns - reading->running_ns));
 		put_unless_zero(buffer, READING_QUALITY, quality_number(qualities, reading));
+		put_unless_zero(buffer, READING_BASE, base);
 		wire_end(buffer, begun);
 		next = i + 1;
 	}
@@ -210,7 +240,7 @@ int codec_put_snapshot(struct wire_buffer *buffer, const struct snapshot *snapsh
 			struct snapshot_row row = table->rows[i];
 
 			row.key.cmdline = cmdlines ? row.key.cmdline : NULL;
-			put_row(buffer, &row, snapshot->counter_count, &qualities);
+			put_row(buffer, snapshot, &row, &qualities);
 		}
 		wire_end(buffer, begun);
 		row_count += table->row_count;
@@ -229,7 +259,7 @@ struct decoder {
 static bool get_reading(const struct decoder *decoder, struct wire_span span,
 			struct snapshot_row *row, size_t *next)
 {
-	uint64_t fields[READING_QUALITY + 1] = { 0 };
+	uint64_t fields[READING_BASE + 1] = { 0 };
 	struct reading *reading;
 	struct wire_item item;
 
@@ -237,13 +267,15 @@ static bool get_reading(const struct decoder *decoder, struct wire_span span,
 		if (item.field < ARRAY_SIZE(fields))
 			fields[item.field] = item.number;
 	if (span.size || fields[READING_SKIPPED] >= decoder->snapshot->counter_count - *next ||
-	    fields[READING_QUALITY] > decoder->qualities.count)
+	    fields[READING_QUALITY] > decoder->qualities.count ||
+	    fields[READING_BASE] >= BASE_COUNT)
 		return false;
 	*next += fields[READING_SKIPPED];
 	reading = &row->readings[(*next)++];
 	reading->present = true;
 	reading->count = fields[READING_COUNT];
-	reading->enabled_ns = row->span_ns - wire_to_signed(fields[READING_DISABLED]);
+	reading->enabled_ns = base_ns(fields[READING_BASE], decoder->snapshot, row) -
+			      wire_to_signed(fields[READING_DISABLED]);
 	reading->running_ns = reading->enabled_ns - wire_to_signed(fields[READING_WAITING]);
 	if (fields[READING_QUALITY]) {
 		reading->state = decoder->qualities.items[fields[READING_QUALITY] - 1].state;

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import harness
 import measure
+import postgres
 from harness import PMTOP
 from measure import table, target
 
@@ -71,24 +72,32 @@ def redis():
             yield process, ["redis-benchmark", "-s", socket, "-q", "-t", "set,get"]
 
 
-def server(options):
-    """redis-benchmark"""
-    def seconds(client, *monitor):
+def throughput(options, name, work, amount):
+    """`work` does `amount` of something, under each way of being watched in turn."""
+    def seconds(*monitor):
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             if monitor:
                 stack.enter_context(harness.started(PMTOP, *monitor, stdout=subprocess.DEVNULL,
                                                     cwd=folder))
             time.sleep(0.4)
-            return wall_ms(*client, "-n", 100_000) / 1e3
+            return wall_ms(*work) / 1e3
 
+    times = measure.medians(5 * options.rounds, {
+        "nothing": seconds, "the default view": partial(seconds, "-b"),
+        "the recorder": partial(seconds, "--record", "./", "-d", 5)})
+    table(["Watched by", f"{name}, a second"], *([way, amount / s] for way, s in times.items()))
+    return [target(f"{name} under {way}: fewer by", 1, 100 * (1 - times["nothing"] / times[way]),
+                   "%") for way in list(times)[1:]]
+
+
+def servers(options):
+    """redis-benchmark and pgbench"""
     with redis() as (_, client):
-        times = measure.medians(3 * options.rounds, {
-            "nothing": partial(seconds, client), "the default view": partial(seconds, client, "-b"),
-            "the recorder": partial(seconds, client, "--record", "./", "-d", 5)})
-    table(["Watched by", "Requests a second"], *([name, 2e5 / s] for name, s in times.items()))
-    return [target(f"redis under {name}: throughput lower by", 1,
-                   100 * (1 - times["nothing"] / times[name]), "%") for name in list(times)[1:]]
+        targets = throughput(options, "Redis's requests", [*client, "-n", 50_000], 100_000)
+    with postgres.server() as pgbench:
+        return targets + throughput(options, "PostgreSQL's selects",
+                                    [*pgbench, "-S", "-c", 4, "-t", 4000], 16_000)
 
 
 def stacks(options):
@@ -184,3 +193,20 @@ def recorder(_):
     return [target("Recorder: a day", 50, ours[1], " MB"),
             target("Recorder: CPU, of atop's", 100, 100 * ours[0] / atop[0], "%"),
             target("Recorder: disk, of atop's", 100, 100 * ours[1] / atop[1], "%")]
+
+
+def day(_):
+    """A day's 17,280 intervals of 50 busy processes, recorded 5 ms apart"""
+    script = f"for i in $(seq 50); do {harness.workload('sleepers')} 1 1 4 & done; wait"
+    with tempfile.TemporaryDirectory() as folder:
+        with harness.started("sh", "-c", script, stdout=subprocess.DEVNULL):
+            harness.run("--record", f"{folder}/log/", "--keep", "100M", "-I", 5, "-n", 17_280,
+                        timeout=600)
+        seek_ms = max(wall_ms(PMTOP, "--replay", f"{folder}/log", "-j", "-n", 1, "--from", moment)
+                      for moment in ("+1s", "+40s", "-1s"))
+        page = Path(folder, "page")
+        page_s = wall_ms(PMTOP, "--replay", f"{folder}/log", "--format", "html", "-o", page) / 1e3
+        page_mb = page.stat().st_size / 1e6
+    table(["Slowest `--from`, ms", "HTML page, MB", "Making it, s"], [seek_ms, page_mb, page_s])
+    return [target("A day's recording: any moment in", 300, seek_ms, " ms"),
+            target("A day's recording: its HTML page", 5, page_mb, " MB")]

@@ -21,7 +21,7 @@ def perf_stat(event, *command):
 @pytest.mark.parametrize("source", ["descriptors", "bpf"])
 def test_page_faults_agree_with_perf_stat_and_the_status_comes_back(source):
     harness.need_bpf() if source == "bpf" else harness.need_perf(unprivileged=True)
-    command = [workload("touch_pages"), "50000", "7"]
+    command = ["env", workload("touch_pages"), "50000", "7"]
     last = records("-e", "page-faults", "--", *command, status=7, unprivileged=source != "bpf")[-1]
     assert (last["kind"], last["task_source"]) == ("total", source)
     assert total(last, "page-faults") == pytest.approx(perf_stat("page-faults", *command), 0.001)

@@ -3,12 +3,14 @@
 import datetime
 import re
 import time
+from pathlib import Path
 
 import pytest
 
 import harness
 from harness import records, rows, run, workload
 from test_screen import expect
+from watching import Watch
 
 
 def files(folder):
@@ -55,6 +57,41 @@ def test_it_resumes_after_a_kill_and_refuses_a_second_recorder(recorder, tmp_pat
     run("--record", f"{tmp_path}/", "--keep", "1d", "-n", 3, "-d", 0.05)
     after = records("--replay", tmp_path)
     assert after[:len(before)] == before and len(after) == len(before) + 3
+
+
+@pytest.mark.parametrize("step", ["-2h", "+400d"])
+def test_a_step_of_the_clock_costs_no_file_and_no_order(spawn, tmp_path, step):
+    libraries = list(Path("/usr").glob("lib*/*/faketime/libfaketimeMT.so.1"))
+    if not libraries or harness.sanitized():
+        pytest.skip("needs libfaketime, which cannot be loaded ahead of a sanitizer")
+    offset, folder = tmp_path / "offset", tmp_path / "log"
+    offset.write_text("+0")
+    watch = Watch(spawn, "--record", f"{folder}/", "--keep", "1h", env={
+        "LD_PRELOAD": libraries[0], "FAKETIME_TIMESTAMP_FILE": offset, "FAKETIME_NO_CACHE": 1,
+        "FAKETIME_DONT_FAKE_MONOTONIC": 1, "NO_FAKE_STAT": 1})
+    hour = watch.next()["time"][:13]
+    (tmp_path / "new").write_text(step)
+    (tmp_path / "new").replace(offset)
+    harness.wait_until(lambda: watch.next()["time"][:13] != hour)
+    watch.next()
+    watch.finish()
+    assert [record["time"] for record in records("--replay", folder)] == [
+        record["time"] for record in watch.records[:-1]]
+
+
+def test_it_goes_on_after_a_full_disk(tmp_path):
+    harness.need_namespaces()
+    script = """
+        mount -t tmpfs -o size=400k disk disk && mkfifo errors || exit
+        "$0" --record disk/log/ -d 0.02 2>errors & exec <errors
+        until [ -s disk/log/0* ]; do sleep 0.05; done
+        cat /dev/zero >disk/filler 2>/dev/null
+        read -r full; rm disk/filler; read -r again
+        kill $!; wait $! && echo "$full $again" >&2 && "$0" -j --replay disk/log"""
+    (tmp_path / "disk").mkdir()
+    done = run(prefix=["unshare", "--mount", "bash", "-c", script], cwd=tmp_path)
+    assert re.search("No space left.*recording again", done.stderr)
+    assert len(harness.parse_records(done.stdout)) >= 2 and "damaged" not in done.stdout
 
 
 def test_a_spike_is_found_by_its_time_with_its_command_line(recorder, spawn, tmp_path):

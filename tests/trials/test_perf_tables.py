@@ -1,5 +1,6 @@
 """perf's own tables, from Debian's kernel source, against an independent reading of them."""
 
+import contextlib
 import csv
 import functools
 import json
@@ -150,13 +151,17 @@ class Evaluator:
         if word in ("#smt_on", "#core_wide", "#slots"):
             return {"#smt_on": 0, "#core_wide": 1, "#slots": 8}[word]
         word = word.replace("\\", "").replace("@", "/")
-        if not (word in self.events or word.startswith("topdown-")):
+        if not (word in self.events or re.fullmatch(r"topdown-.*|cpu/.*,.*/", word)):
             raise KeyError(word)
         return self.counts.setdefault(word, self.random.randrange(10 ** 8, 10 ** 9))
 
     def metric(self, name):
         text = re.sub(r"(?<![\w.])(?!(?:if|else|min|max|d_ratio)\b)[#a-z_](?:[\w.:@?]|\\.)*",
                       lambda match: f"name({match[0]!r})", self.metrics[name]["MetricExpr"].lower())
+        # perf counts the events of both sides of an `if`.
+        for word in re.findall(r"name\(('.*?')\)", text):
+            with contextlib.suppress(KeyError, ZeroDivisionError):
+                self.name(eval(word))
         return eval(text, {"name": self.name, "d_ratio": lambda a, b: a / b if b else 0})
 
 

@@ -65,7 +65,8 @@ static bool prefers_bpf(const struct counters *counters)
 	if (shares_pmu_with_sampling(counters))
 		return false;
 	return (scope_can_grow(scope) &&
-		!(scope->command && counters->request.command_sum_suffices)) ||
+		!(scope->command &&
+		  (counters->request.repeated || counters->request.command_stays_alone))) ||
 	       scope->cgroup || scope->by_user ||
 	       counters->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
 	       proc_counters_needed(plan, true) & FIGURES_BUILT_IN || plan_rotates(plan) ||

@@ -43,6 +43,7 @@ struct tree {
 	struct task_usage usage;
 	uint64_t rss_bytes, peak_rss_bytes;
 	unsigned figures;
+	bool only_process; /* there is nothing to learn from its threads */
 };
 
 static void add_usage(struct task_usage *sum, const struct task_usage *part)
@@ -79,6 +80,8 @@ static void add_living(int pid, int generation, struct tree *tree)
 		task_read_io(pid, 0, &stat.own);
 	add_usage(&tree->usage, &stat.own);
 	add_usage(&tree->usage, &stat.children);
+	if (tree->only_process)
+		return;
 	count = fs_list_ids(FS_PROC, &tids, "%d/task", pid);
 	for (size_t i = 0; i < count; i++) {
 		if (!task_read_status(tids[i], &status)) {
@@ -139,6 +142,9 @@ struct source_command *source_command_open(const struct plan *plan, const struct
 	for (size_t i = 0; !source->counters.plan && i < plan->counter_count; i++)
 		if (thread_counters_covers(plan, i))
 			source->blank[i] = failure;
+	/* Before its exec it has no children. */
+	tree.only_process =
+		!(tree.figures & (FIGURE(SWITCHES) | FIGURE(PREEMPTIONS) | FIGURE(RUNQ_NS)));
 	add_living(source->pid, 0, &tree);
 	source->before_exec = source->reported = tree.usage;
 	return source;
@@ -261,7 +267,10 @@ static void read_counts(struct source_command *source, struct task *task, struct
 void source_command_read(struct source_command *source, struct snapshot *snapshot)
 {
 	struct task_table *table = source->scope->tasks;
-	struct task *task = task_table_get(table, source->pid, source->pid);
+	/* Nobody sees the row of a repeated run, and naming it would slow a short one. */
+	bool named = !source->request->repeated || source->scope->by_user ||
+		     source->scope->cgroup || plan_has_owner(source->plan, OWNER_CGROUP);
+	struct task *task = named ? task_table_get(table, source->pid, source->pid) : NULL;
 	struct task unseen = { .pid = source->pid,
 			       .tid = source->pid,
 			       .leader = &unseen,
