@@ -137,7 +137,9 @@ static int parse_metric(struct app *app, const struct profile *profile, char *te
 		if (!config_check_metric(app->config, profile, column->text, err))
 			return 0;
 		return error_set(err, ENOENT, "%s%s", err->text,
-				 looks_like_perfs(text) ? IMPORT_HINT : "");
+				 !looks_like_perfs(text)	  ? ""
+				 : text_ends_with(err->text, "?") ? IMPORT_HINT
+								  : "." IMPORT_HINT);
 	}
 	*formula++ = '\0';
 	*column = view_column_default(COLUMN_FORMULA, text_trim(text), text_trim(formula));

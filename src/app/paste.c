@@ -15,6 +15,7 @@
 #include "app/paste_counts.h"
 #include "app/signals.h"
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "config/perf_name.h"
 #include "model/expansion.h"
@@ -34,12 +35,16 @@ struct paste {
 	const char *assumed;		     /* a note, or NULL */
 };
 
-/* Adds the metrics that can be worked out to `pane`, if given. Returns how well the counts fit. */
+/*
+ * Adds the metrics that can be worked out to `pane`, if given. Returns how well the counts fit:
+ * perf has the events of each metric that it printed, and few others.
+ */
 static size_t offer_metrics(struct paste *paste, struct view_pane *pane)
 {
 	const struct profile *profile = paste->setup.profile;
 	struct expander *expander = expander_new(profile, NULL);
-	size_t score = 0;
+	size_t printed_count = 0, use_count = 0, explained_count = 0;
+	struct hash_index explained = { 0 };
 
 	for (const struct profile_metric *metric = profile->metrics;
 	     metric < profile->metrics + profile->metric_count; metric++) {
@@ -54,12 +59,28 @@ static size_t offer_metrics(struct paste *paste, struct view_pane *pane)
 		whole = !expansion->unsupported && expansion->event_count;
 		for (size_t i = 0; whole && i < expansion->event_count; i++)
 			whole = paste_counts_has(&paste->fullest, &expansion->events[i].def);
-		score += whole * (1 + printed) * expansion->event_count;
+		for (size_t i = 0; whole && printed && i < expansion->event_count; i++)
+			explained_count += hash_index_add(
+				&explained, hash_text(1, expansion->events[i].def.name));
+		printed_count += whole && printed;
+		use_count += whole * expansion->event_count;
 		if (pane && (whole || printed) && pane->column_count < MAX_OWN_COLUMNS)
 			view_add_column(paste->setup.view, pane, &column);
 	}
 	expander_free(expander);
-	return score;
+	hash_index_free(&explained);
+	return (printed_count + explained_count) << 24 | use_count;
+}
+
+/* perf counts persistent memory's events for a metric only on a machine that has some. */
+static void infer_persistent_memory(struct paste *paste)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < paste->fullest.count; i++)
+		any |= strcasestr(paste->fullest.items[i].name, "_pmm") != NULL;
+	if (isnan(profile_get_constant(paste->setup.profile, "has_pmem")))
+		profile_set_constant(paste->setup.profile, "has_pmem", any);
 }
 
 /* No format says whether SMT was on, or whole cores were counted. The events that perf chose do. */
@@ -257,6 +278,7 @@ static int make_setup(struct paste *paste, struct options *options, struct error
 	for (size_t i = 0; i < setup->profile->event_count; i++)
 		setup->profile->events[i].foreign = NULL;
 	paste_counts_load(&paste->fullest, fullest, fullest->counts[0].cpu);
+	infer_persistent_memory(paste);
 	infer_constants(paste);
 	if (options->view)
 		result = configure_load_view(&paste->app, options->view, setup->profile,

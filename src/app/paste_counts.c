@@ -27,6 +27,7 @@ static const char *plain_name(const char *name)
 		{ "context-switches", "cs" },
 		{ "cpu-migrations", "migrations" },
 		{ "slots", "topdown.slots" },
+		{ "msr.tsc", "tsc" },
 		{ "task-clock", "os.cpu_ns" },
 	};
 

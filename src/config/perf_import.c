@@ -80,10 +80,32 @@ static size_t file_entries(struct perf_import *import, json_t *entries)
 }
 
 /* Returns false if pmtop cannot spell it. */
+static bool has_code(const struct profile_event *event, const char *spec)
+{
+	return event->spec[0] == 'r' && text_starts_with(spec, "cpu/event=") &&
+	       strtoull(event->spec + 1, NULL, 16) ==
+		       strtoull(spec + strlen("cpu/event="), NULL, 0);
+}
+
+/* What the shipped profile knows of companions and alternatives is not in the tables. */
+static bool shipped_knows_more(const struct profile_event *shipped, const char *spec)
+{
+	return shipped && (shipped->companion || shipped->alternative_count || shipped->needs) &&
+	       (shipped->spec[0] != 'r' || has_code(shipped, spec));
+}
+
+static const char *companion_of(const struct profile *base, const char *spec)
+{
+	for (const struct profile_event *event = base->events;
+	     event < base->events + base->event_count; event++)
+		if (event->companion && has_code(event, spec))
+			return event->companion;
+	return NULL;
+}
+
 static bool add_event(struct perf_import *import, const json_t *entry)
 {
 	const char *name = perf_entry_text(entry, "EventName"), *pmu = perf_entry_pmu(entry), *spec;
-	const struct profile_event *shipped = profile_find_similar_event(import->base, name);
 	json_t *known = json_object_get(import->events, name);
 	bool of_kind = text_starts_with(pmu, "cpu_");
 	char *terms = perf_entry_terms(entry);
@@ -94,10 +116,7 @@ static bool add_event(struct perf_import *import, const json_t *entry)
 	if (!spec || !draft_is_name(name) || formula_reserves(name) ||
 	    import->host->check_event(import->host->context, spec, true, NULL))
 		return !spec && json_object_get(entry, "EventType");
-	/* What the shipped profile knows of its companions and alternatives is not in the tables.
-	 */
-	if ((shipped && text_equal(shipped->name, name) &&
-	     (shipped->companion || shipped->alternative_count || shipped->needs)) ||
+	if (shipped_knows_more(profile_find_event(import->base, name), spec) ||
 	    profile_find_metric(import->base, name) ||
 	    json_object_get(import->table_metrics, perf_import_key(import, "*", name)))
 		return true;
@@ -106,7 +125,9 @@ static bool add_event(struct perf_import *import, const json_t *entry)
 				    json_sprintf("%s%s", perf_entry_text(known, "event"), spec));
 	else if (!known)
 		json_object_set_new(import->events, name,
-				    json_pack("{ss so}", "event", spec, "about", about_of(entry)));
+				    json_pack("{ss ss* so}", "event", spec, "companion",
+					      companion_of(import->base, spec), "about",
+					      about_of(entry)));
 	return true;
 }
 

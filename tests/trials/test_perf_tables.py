@@ -120,7 +120,7 @@ def test_imported_codes_are_the_tables(tmp_path, model):
     formats = FORMATS if model.startswith("x86") else {"event": "config:0-59"}
     machine.core(files={f"format/{term}": bits for term, bits in formats.items()})
     own = {event["name"] for event in listing("events", profile)
-           if "event=" in event.get("spec", "")}
+           if re.search("event=|^r[0-9a-f]+$", event.get("spec", ""))}
     events = [entry for entry in entries(model) if entry.get("EventName") in own
               and "Unit" not in entry]
     assert len(events) > 90
