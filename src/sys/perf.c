@@ -1,8 +1,10 @@
 #include "sys/perf.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,6 +44,34 @@ int perf_enable(int leader_fd, bool enable)
 int perf_set_filter(int fd, const char *filter)
 {
 	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -errno : 0;
+}
+
+int perf_map(int fd, size_t bytes, void **memory)
+{
+	*memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return *memory == MAP_FAILED ? -errno : 0;
+}
+
+void perf_unmap(void *memory, size_t bytes)
+{
+	munmap(memory, bytes);
+}
+
+int perf_redirect(int fd, int ring_fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? -errno : 0;
+}
+
+int perf_event_id(int fd, uint64_t *id)
+{
+	return ioctl(fd, PERF_EVENT_IOC_ID, id) < 0 ? -errno : 0;
+}
+
+bool perf_event_ended(int fd)
+{
+	struct pollfd event = { .fd = fd };
+
+	return poll(&event, 1, 0) > 0 && (event.revents & POLLHUP);
 }
 
 int perf_read_group(int leader_fd, struct perf_group_values *values)

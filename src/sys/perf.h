@@ -25,6 +25,19 @@ int perf_enable(int leader_fd, bool enable);
 
 int perf_set_filter(int fd, const char *filter);
 
+/* Maps an event's control page and ring. */
+int perf_map(int fd, size_t bytes, void **memory);
+void perf_unmap(void *memory, size_t bytes);
+
+/* Sends an event's records to the ring of another, of the same CPU or else the same thread. */
+int perf_redirect(int fd, int ring_fd);
+
+/* The id that an event's records carry. */
+int perf_event_id(int fd, uint64_t *id);
+
+/* For an event that has a ring: its thread, and all that inherited the event, have exited. */
+bool perf_event_ended(int fd);
+
 #define PERF_GROUP_READ_FORMAT                                                                     \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 

@@ -1,29 +1,27 @@
 #include "sys/ring.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "sys/perf.h"
 
 int ring_map(struct ring *ring, int fd, size_t size)
 {
 	size_t page = getpagesize();
-	void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory;
+	int result = perf_map(fd, page + size, &memory);
 
-	if (memory == MAP_FAILED)
-		return -errno;
+	if (result)
+		return result;
 	*ring = (struct ring){ .control = memory, .data = (char *)memory + page, .size = size };
 	return 0;
 }
 
 void ring_unmap(struct ring *ring)
 {
-	munmap(ring->control, getpagesize() + ring->size);
+	perf_unmap(ring->control, getpagesize() + ring->size);
 	free(ring->joined);
 }
 
@@ -53,21 +51,4 @@ void ring_consume(struct ring *ring, const struct perf_event_header *record)
 {
 	ring->tail += record->size;
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-}
-
-int ring_redirect(int fd, int ring_fd)
-{
-	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? -errno : 0;
-}
-
-int ring_event_id(int fd, uint64_t *id)
-{
-	return ioctl(fd, PERF_EVENT_IOC_ID, id) < 0 ? -errno : 0;
-}
-
-bool ring_event_ended(int fd)
-{
-	struct pollfd event = { .fd = fd };
-
-	return poll(&event, 1, 0) > 0 && (event.revents & POLLHUP);
 }

@@ -26,13 +26,4 @@ void ring_refresh(struct ring *ring);
 const struct perf_event_header *ring_peek(struct ring *ring);
 void ring_consume(struct ring *ring, const struct perf_event_header *record);
 
-/* Sends an event's records to the ring of another, of the same CPU or else the same thread. */
-int ring_redirect(int fd, int ring_fd);
-
-/* The id that an event's records carry. */
-int ring_event_id(int fd, uint64_t *id);
-
-/* For an event that has a ring: its thread, and all that inherited the event, have exited. */
-bool ring_event_ended(int fd);
-
 #endif

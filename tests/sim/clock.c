@@ -10,6 +10,8 @@
 
 uint64_t clock_now_ns(void)
 {
+	SIM_LOCK();
+
 	sim_start();
 	sim_advance(sim.now_ns + 1);
 	return sim.now_ns;
@@ -40,6 +42,7 @@ uint64_t clock_own_cpu_ns(void)
 int clock_wait(struct pollfd *fds, size_t count, uint64_t deadline_ns)
 {
 	int ready = poll(fds, count, deadline_ns == CLOCK_NEVER ? -1 : 0);
+	SIM_LOCK();
 
 	sim_start();
 	if (!ready) {

@@ -1,8 +1,10 @@
 /* perf_event_open and its descriptors, with the refusals that real drivers give. */
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "sim/sim.h"
@@ -18,6 +20,19 @@ struct sim_member *sim_member(int fd)
 {
 	return fd >= FIRST_FD && (size_t)(fd - FIRST_FD) < member_count ? members[fd - FIRST_FD]
 									: NULL;
+}
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+int sim_lock(void)
+{
+	return pthread_mutex_lock(&lock);
+}
+
+void sim_unlock(const int *locked)
+{
+	if (!*locked)
+		pthread_mutex_unlock(&lock);
 }
 
 static void enter_kernel(void)
@@ -79,6 +94,10 @@ static int check_driver(const struct sim_pmu *pmu, const struct perf_event_attr 
 	if ((attr->sample_period && !pmu->samples) || attr->precise_ip > pmu->max_precise ||
 	    (pmu->core && sim.must_exclude_guest && !attr->exclude_guest))
 		return -EOPNOTSUPP;
+	/* As before Linux 6.0 and 6.12. */
+	if (attr->read_format > (PERF_GROUP_READ_FORMAT | PERF_FORMAT_ID) ||
+	    (attr->inherit && attr->sample_type & PERF_SAMPLE_READ))
+		return -EINVAL;
 	/* PEBS and IBS only sample. */
 	if ((attr->precise_ip || pmu->only_samples) && !attr->sample_period)
 		return -EINVAL;
@@ -95,6 +114,11 @@ static bool can_join(struct sim_group *group, struct sim_member *member)
 	const struct sim_rule *rule = member->rule;
 	const struct sim_pmu *pmu = &sim.pmus[rule->pmu];
 	bool fits, preceded = !rule->behind;
+
+	/* Intel's top-down shares cannot sample, and neither can the slots that lead them. */
+	if (rule->leader &&
+	    (member->attr.sample_period || (group->count && group->members[0]->attr.sample_period)))
+		return false;
 
 	for (size_t i = 0; i < group->count; i++)
 		preceded |= group->members[i]->rule->config == rule->behind;
@@ -133,7 +157,7 @@ static int add_member(const struct sim_rule *rule, const struct perf_event_attr 
 	};
 	struct sim_group *group = leader ? leader->group : &fresh;
 
-	member->rule = rule;
+	*member = (struct sim_member){ rule, .id = sim.opens + 1, .attr = *attr };
 	if ((leader_fd >= 0 && (!leader || attr->pinned)) || !group || group->tid != tid ||
 	    group->cpu != cpu || !can_join(group, member)) {
 		free(member);
@@ -156,6 +180,8 @@ int perf_open(const struct perf_event_attr *attr, uint64_t config3, pid_t tid, i
 	const struct sim_rule *rule;
 	const struct sim_pmu *pmu;
 	int result;
+
+	SIM_LOCK();
 
 	(void)config3;
 	enter_kernel();
@@ -199,6 +225,7 @@ static void leave_group(struct sim_member *member)
 
 void perf_close(int fd)
 {
+	SIM_LOCK();
 	struct sim_member *member = sim_member(fd);
 
 	if (fd < 0)
@@ -228,6 +255,7 @@ static struct sim_group *settled_group(int fd)
 
 int perf_enable(int leader_fd, bool enable)
 {
+	SIM_LOCK();
 	struct sim_group *group = settled_group(leader_fd);
 
 	if (!group)
@@ -245,18 +273,73 @@ int perf_set_filter(int fd, const char *filter)
 	return sim_member(fd) ? -EINVAL : -EBADF;
 }
 
+int perf_map(int fd, size_t bytes, void **memory)
+{
+	SIM_LOCK();
+	struct sim_member *member = sim_member(fd);
+
+	*memory = member->ring = xcalloc(1, bytes);
+	member->ring->data_offset = (uint64_t)getpagesize();
+	member->ring->data_size = bytes - member->ring->data_offset;
+	return 0;
+}
+
+void perf_unmap(void *memory, size_t bytes)
+{
+	SIM_LOCK();
+
+	(void)bytes;
+	for (size_t i = 0; i < member_count; i++)
+		if (members[i] && members[i]->ring == memory)
+			members[i]->ring = NULL;
+	free(memory);
+}
+
+int perf_redirect(int fd, int ring_fd)
+{
+	SIM_LOCK();
+	struct sim_member *member = sim_member(fd), *owner = sim_member(ring_fd);
+
+	if (member->group->cpu != owner->group->cpu ||
+	    (member->group->cpu < 0 && member->group->tid != owner->group->tid))
+		return -EINVAL;
+	member->ring = owner->ring;
+	return 0;
+}
+
+int perf_event_id(int fd, uint64_t *id)
+{
+	SIM_LOCK();
+
+	*id = sim_member(fd)->id;
+	return 0;
+}
+
+/* No scripted task exits. */
+bool perf_event_ended(int fd)
+{
+	(void)fd;
+	return false;
+}
+
+void sim_read_group(const struct sim_group *group, struct perf_group_values *values)
+{
+	values->count = group->count;
+	values->enabled_ns = (uint64_t)group->enabled_ns;
+	values->running_ns = (uint64_t)group->running_ns;
+	for (size_t i = 0; i < group->count; i++)
+		values->values[i] = (uint64_t)group->members[i]->count;
+}
+
 int perf_read_group(int leader_fd, struct perf_group_values *values)
 {
+	SIM_LOCK();
 	const struct sim_group *group = settled_group(leader_fd);
 
 	if (!group)
 		return -EBADF;
 	if (group->failed)
 		return -ENODATA;
-	values->count = group->count;
-	values->enabled_ns = (uint64_t)group->enabled_ns;
-	values->running_ns = (uint64_t)group->running_ns;
-	for (size_t i = 0; i < group->count; i++)
-		values->values[i] = (uint64_t)group->members[i]->count;
+	sim_read_group(group, values);
 	return 0;
 }

@@ -122,10 +122,12 @@ void sim_settle(struct sim_place *place)
 
 	place->settled_ns = sim.now_ns;
 	for (struct sim_group *group = place->groups; group; group = group->next) {
+		struct perf_group_values before;
 		double load, share, on_ns;
 
 		if (!is_live(group))
 			continue;
+		sim_read_group(group, &before);
 		share = share_within_reach(group, &load);
 		on_ns = elapsed_ns * share_of_turns(group);
 		group->enabled_ns += elapsed_ns * (group->tid < 0 ? 1 : place->share);
@@ -136,6 +138,7 @@ void sim_settle(struct sim_place *place)
 			group->members[i]->count +=
 				rule->per_ns * on_ns * (sim.pmus[rule->pmu].core ? load : share);
 		}
+		sim_take_samples(group, &before, elapsed_ns);
 	}
 }
 

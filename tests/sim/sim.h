@@ -18,7 +18,7 @@ struct sim_pmu {
 	char name[SIM_NAME_SIZE];
 	uint32_t type;
 	bool core, device, modeless;
-	bool samples, only_samples; /* it takes a period, but no sample ever comes */
+	bool samples, only_samples;
 	unsigned max_precise;
 	struct cpuset cpus; /* of a core PMU; empty for all */
 	uint64_t counters;  /* a bit for each; 0 for a PMU that needs none */
@@ -50,6 +50,11 @@ struct sim_member {
 	const struct sim_rule *rule;
 	struct sim_group *group; /* NULL once its group is dissolved */
 	double count;
+	uint64_t id;
+	struct perf_event_attr attr;
+	struct perf_event_mmap_page *ring; /* its own, or where its samples go; or NULL */
+	uint64_t sample_count;
+	double next_sample; /* by its count, or at a frequency by its group's running time */
 };
 
 struct sim_group {
@@ -107,6 +112,11 @@ struct sim {
 
 extern struct sim sim;
 
+/* pmtop's sampling thread enters the kernel too. This holds a lock until the block's end. */
+#define SIM_LOCK() __attribute__((cleanup(sim_unlock), unused)) int sim_locked = sim_lock()
+int sim_lock(void);
+void sim_unlock(const int *locked);
+
 /* Reads the file that PMTOP_SIM names, unless a script is loaded already. */
 void sim_start(void);
 
@@ -118,6 +128,12 @@ void sim_advance(uint64_t to_ns);
 
 /* Brings the counts of a place's groups up to now. Call it before changing them. */
 void sim_settle(struct sim_place *place);
+
+/* Writes the samples of the `elapsed_ns` in which the group went from `before` to its counts now.
+ */
+void sim_take_samples(const struct sim_group *group, const struct perf_group_values *before,
+		      double elapsed_ns);
+void sim_read_group(const struct sim_group *group, struct perf_group_values *values);
 
 /* Whether the members of these groups can all have a counter that is not `taken`. */
 bool sim_fits(const struct sim_group *const *groups, size_t count, uint64_t taken);

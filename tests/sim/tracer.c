@@ -91,6 +91,8 @@ static struct source *source_at(const struct tracer *tracer, int cpu, size_t ind
 
 static void read_increases(struct tracer *tracer, int cpu, struct increases *increases)
 {
+	SIM_LOCK();
+
 	sim_settle(&sim.cpus[cpu]);
 	increases->span_ns = tracer->drained_ns[cpu] ? sim.now_ns - tracer->drained_ns[cpu] : 0;
 	tracer->drained_ns[cpu] = sim.now_ns;

@@ -11,6 +11,7 @@ import json
 import harness
 
 CYCLES, INSTRUCTIONS = 0, 1
+KERNEL_TEXT = 0xffffffff81000000
 X86_FORMATS = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18",
                "inv": "config:23", "cmask": "config:24-31"}
 
@@ -23,7 +24,7 @@ class Machine:
     """`processor` is (vendor, family, model). Other settings are those of the `machine` line."""
 
     def __init__(self, folder, cpus=range(2), packages=1, possible=None,
-                 processor=("Scripted", 1, 1), paranoid=2, **settings):
+                 processor=("Scripted", 1, 1), paranoid=2, software_per_ns=1e-6, **settings):
         self.folder, self.cpus, self.lines, self.next_type = folder, list(cpus), [], 10
         self.say("machine", online=cpu_list(cpus), sysfs=folder / "sys", procfs=folder / "proc",
                  paranoid=paranoid, **settings)
@@ -39,10 +40,10 @@ class Machine:
                    "model name\t: Scripted processor\n".format(*processor))
         self.write("proc/sys/kernel/hostname", "scripted")
         self.write("proc/sys/kernel/perf_event_paranoid", paranoid)
-        self.pmu("software", type=1)
+        self.pmu("software", type=1, samples=1)
         for clock in 0, 1:
             self.event("software", clock, 1)
-        self.say("event", pmu="software", any=1, per_ns=1e-6)
+        self.say("event", pmu="software", any=1, per_ns=software_per_ns)
 
     def write(self, path, text):
         (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -86,6 +87,11 @@ class Machine:
     def task(self, pid, cpu, share=1, speed=1, comm="task"):
         """Call it again with another CPU for a task that moves."""
         self.say("task", pid=pid, cpu=cpu, share=share, speed=speed, comm=comm)
+
+    def functions(self, **pids):
+        """Names the one kernel function in which each task is sampled."""
+        self.write("proc/kallsyms", "\n".join(f"{KERNEL_TEXT + 256 * pid:x} T {name}"
+                                              for name, pid in pids.items()))
 
     def tasks(self, count):
         """Busy tasks that fill every CPU. Only BPF can see them."""

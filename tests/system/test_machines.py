@@ -26,11 +26,13 @@ def reason(row, column):
     return row["quality"][column]["reason"]
 
 
-def hybrid(folder, **settings):
+def hybrid(folder, samples=0, **settings):
     """P cores run 3 instructions in 2 cycles a nanosecond, E cores 0.5 in 1."""
     machine = Machine(folder, range(4), **settings)
-    machine.core("cpu_core", 4, cpus=[0, 1], counters=8, cycles=2, instructions=3, others=None)
-    machine.core("cpu_atom", 7, cpus=[2, 3], counters=6, cycles=1, instructions=0.5, others=None)
+    machine.core("cpu_core", 4, cpus=[0, 1], counters=8, cycles=2, instructions=3, others=None,
+                 samples=samples)
+    machine.core("cpu_atom", 7, cpus=[2, 3], counters=6, cycles=1, instructions=0.5, others=None,
+                 samples=samples)
     return machine
 
 
@@ -343,11 +345,42 @@ def test_a_precise_event_counts_without_a_period(tmp_path):
 
 @pytest.mark.parametrize("event", ["cycles:pp", "cycles:P", "ibs_op//"])
 def test_pebs_and_ibs_lead_sampling(tmp_path, event):
-    machine = Machine(tmp_path)
+    machine = Machine(tmp_path, software_per_ns=0)
     machine.core(samples=1)
     machine.pmu("ibs_op", only_samples=1, modeless=1, files={"format/cnt_ctl": "config:19"})
     machine.accept_any("ibs_op", 1)
+    machine.task(100, cpu=1)
+    machine.functions(work=100)
     assert f"led by {event} " in machine.run("--explain", "--pane", "function", "-e", event).stdout
+    row, = rows(machine.records("-n", 2, "-F", 200, "--pane", "function", "-e", event)[-1],
+                "function", symbol="work")
+    assert row["samples"] == pytest.approx(200, abs=1)
+    assert row["values"][event] == pytest.approx(1e9 if event == "ibs_op//" else 2e9, rel=0.01)
+
+
+@pytest.mark.parametrize("scope", [[], ["-p", "100,200"]])
+def test_two_kinds_of_core_are_sampled_each_by_its_own_pmu(tmp_path, scope):
+    machine = hybrid(tmp_path, samples=1, software_per_ns=0)
+    machine.task(100, cpu=0)
+    machine.task(200, cpu=2)
+    machine.functions(on_p=100, on_e=200)
+    record = machine.records("-n", 2, "-F", 200, "--pane", "function", "-e", "instructions", "-M",
+                             "ipc", *scope)[-1]
+    for name, instructions, ipc in ("on_p", 3e9, 1.5), ("on_e", 0.5e9, 0.5):
+        row, = rows(record, "function", symbol=name)
+        assert row["values"] == pytest.approx({"instructions": instructions, "ipc": ipc}, rel=0.01)
+
+
+def test_a_function_has_its_top_down_shares(tmp_path):
+    machine = Machine(tmp_path, processor=ICE_LAKE, software_per_ns=0)
+    machine.core(counters=8, others=None, samples=1)
+    add_topdown(machine, "cpu")
+    machine.accept_any("cpu", 0)
+    machine.task(100, cpu=1)
+    machine.functions(work=100)
+    record = machine.records("-n", 2, "-F", 200, "--view", "topdown", "--pane", "function")[-1]
+    row, = rows(record, "function", symbol="work")
+    assert topdown(row) == pytest.approx([40, 10, 20, 30], abs=0.01)
 
 
 def test_an_event_that_a_hypervisor_may_filter_is_marked_until_it_moves(tmp_path):

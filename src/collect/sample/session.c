@@ -64,7 +64,7 @@ int session_redirect(struct session *session, int cpu, int fd)
 	struct sample_ring **ring = &session->rings[cpu].samples;
 	int result = make_cpu_ring(session, cpu, ring, session->sample_ring_bytes, false);
 
-	return result ? result : ring_redirect(fd, (*ring)->fd);
+	return result ? result : perf_redirect(fd, (*ring)->fd);
 }
 
 static int start(int fd, struct event_target target)
@@ -83,10 +83,10 @@ static int connect_evlist(struct session *session, struct evlist *evlist,
 
 		if ((int)i != group_plan->sampler && !group_plan->members[i].self_sampled)
 			continue;
-		result = buffer ? ring_redirect(fd, buffer->fd)
+		result = buffer ? perf_redirect(fd, buffer->fd)
 				: session_redirect(session, target.cpu, fd);
 		if (result == 0)
-			result = ring_event_id(fd, &evlist->events[i].id);
+			result = perf_event_id(fd, &evlist->events[i].id);
 		/* On a tracepoint the program would be of the wrong type, and is refused. */
 		if (session->records.python.probe)
 			python_probe_attach(session->records.python.probe, fd);
@@ -164,7 +164,7 @@ int session_open_sideband(struct session *session, struct event_target target,
 	fd = sideband_event_open(target);
 	if (fd < 0)
 		return fd;
-	result = ring_redirect(fd, buffer->fd);
+	result = perf_redirect(fd, buffer->fd);
 	if (result == 0)
 		result = start(fd, target);
 	if (result < 0)

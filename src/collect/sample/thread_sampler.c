@@ -132,7 +132,7 @@ void thread_sampler_close(struct session *session, struct thread_sampler *thread
 
 bool thread_sampler_has_ended(const struct thread_sampler *thread_sampler)
 {
-	return ring_event_ended(thread_sampler->sideband_count ? thread_sampler->sidebands[0].fd
+	return perf_event_ended(thread_sampler->sideband_count ? thread_sampler->sidebands[0].fd
 							       : thread_sampler->samples->fd);
 }
 
