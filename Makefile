@@ -39,7 +39,8 @@ OBJECTS := $(call objects,$(filter-out $(LEFT_OUT),$(ALL_SOURCES))) $(BUILD)/obj
 MAIN := $(call objects,src/app/main.c)
 ARCHIVE := $(BUILD)/libpmtop.a
 BPF_OBJECTS := $(if $(filter 1,$(BPF)),$(BPF_SOURCES:src/sys/%.c=$(BUILD)/bpf/%.o))
-EMBEDDED := $(sort $(wildcard profiles/*.yaml views/*.yaml)) src/output/report.html $(BPF_OBJECTS)
+EMBEDDED := $(sort $(wildcard profiles/*.yaml views/*.yaml)) src/output/report.html \
+	src/pmu/libpfm_corrections.txt $(BPF_OBJECTS)
 DEPS := src/dist/deps.sh
 BUILD_NEEDS := build $(if $(filter 1,$(BPF)),bpf)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))

@@ -33,9 +33,6 @@ events:
   IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE:
     event: r500019c
     about: Cycles that the front end left wholly empty
-  # libpfm has other codes for these.
-  MEM_LOAD_MISC_RETIRED.UC: {event: r4d4, about: Loads of memory that cannot be cached}
-  TOPDOWN.BACKEND_BOUND_SLOTS: {event: r2a4, about: Slots that waited}
 
 metrics:
   pipeline_slots:

@@ -32,20 +32,6 @@ events:
     companion: r400
     needs: topdown-mem-bound
     about: Slots that waited for memory
-  # libpfm has other codes for these.
-  TOPDOWN.BAD_SPEC_SLOTS: {event: r4a4, about: Slots thrown away}
-  TOPDOWN.BR_MISPREDICT_SLOTS: {event: r8a4, about: Slots lost to branches}
-  TOPDOWN.MEMORY_BOUND_SLOTS: {event: r10a4, about: Slots that waited for memory}
-  UOPS_RETIRED.MS:
-    event: cpu/config=0x4c2,config1=0x8/
-    about: Operations retired from microcode
-  INT_MISC.UNKNOWN_BRANCH_CYCLES:
-    event: cpu/config=0x40ad,config1=0x7/
-    about: Cycles lost to branches that were new to the predictor
-  MEM_TRANS_RETIRED.STORE_SAMPLE: {event: r2cd, about: Sampled stores}
-  EXE.AMX_BUSY: {event: r2b7, about: Cycles with the matrix unit busy}
-  ARITH.IDIV_ACTIVE: {event: r10008b0, about: Cycles with the integer divider busy}
-  ARITH.INT_DIVIDER_ACTIVE: {event: r10008b0, about: Cycles with the integer divider busy}
 
 metrics:
   backend_pct: 100 * PERF_METRICS.BACKEND_BOUND / pipeline_slots

@@ -22,9 +22,6 @@ events:
   CPU_CLK_UNHALTED.REF_XCLK: {event: r13c, about: Crystal ticks while not halted}
   EXE_ACTIVITY.BOUND_ON_STORES: {event: r40a6, about: Cycles with the store buffer full}
   BR_INST_RETIRED.COND: {event: r1c4, about: Conditional branches}
-  # libpfm has other codes for these.
-  UOPS_RETIRED.STALL_CYCLES: {event: r18002c2, about: Cycles that retired nothing}
-  UOPS_RETIRED.TOTAL_CYCLES: {event: r108002c2, about: Cycles that retired fewer than 16 operations}
 
 metrics:
   pipeline_slots:

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 static const char not_recorded[] = "not in the recording";
+static const char recorded_as_time[] = "the recording has the clock only as CPU time: use -M cpu_s";
 static const char other_core_kind[] = "only the other kind of core counts it";
 
 static size_t operands_in_group(const struct setup *setup, const struct query_column *column,
@@ -45,7 +46,11 @@ struct operand operand_bind(const struct setup *setup, const struct query_column
 	if (builtins[builtin].owner == OWNER_PANE)
 		return (struct operand){ .of_pane = builtin };
 	if (!event)
-		return operand;
+		return (struct operand){ .is_absent_clock =
+						 text_ends_with(
+							 setup->query->events[query_event].def.spec,
+							 "-clock") &&
+						 plan_has_builtin(setup->plan, BUILTIN_OS_CPU_NS) };
 	operand.counters = arena_alloc(arena, event->counter_count, sizeof(size_t));
 	for (size_t i = 0; i < event->counter_count; i++) {
 		const struct plan_counter *counter = &counters[event->counters[i]];
@@ -89,7 +94,8 @@ struct value operand_value(const struct plan *plan, double interval_s, const str
 	if (operand->of_pane)
 		return count_value(&(struct count){ 0 });
 	if (!operand->counter_count)
-		return value_missing(VALUE_UNSUPPORTED, not_recorded);
+		return value_missing(VALUE_UNSUPPORTED,
+				     operand->is_absent_clock ? recorded_as_time : not_recorded);
 	for (size_t i = 0; i < operand->counter_count; i++) {
 		const struct plan_counter *counter = &plan->counters[operand->counters[i]];
 		const struct count *count = &row->counts[operand->counters[i]];

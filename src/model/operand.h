@@ -6,6 +6,7 @@
 
 /* The counters that stand for one event in one column: one of each PMU. */
 struct operand {
+	bool is_absent_clock; /* cpu-clock or task-clock, and no column of a recording */
 	size_t *counters;
 	size_t counter_count;
 	enum builtin_id of_pane; /* a built-in that follows from the pane's rows, or none */

@@ -1,12 +1,17 @@
 /* libpfm brings its own perf_event.h, so nothing here may include the kernel's. */
 #include "pmu/libpfm.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/embedded.h"
+#include "base/text.h"
 
 static bool ready(void)
 {
@@ -35,21 +40,55 @@ static uint32_t flags_of(const struct perf_event_attr *attr, const char *name)
 	       (attr->pinned ? ENCODING_PINNED : 0) | (attr->exclusive ? ENCODING_EXCLUSIVE : 0);
 }
 
-/*
- * libpfm 4.13 keeps only the unit mask of TOPDOWN:*_SLOTS, which then selects a fixed counter such
- * as cycles. Later versions use masks with the top bit set, which rightly have no event code.
- */
-static bool lost_its_code(const char *name, const struct perf_event_attr *attr)
-{
-	const char *event = strcasestr(name, "TOPDOWN");
+/* Event and unit mask; above them are the counter mask and its flags, which a user may set. */
+#define EVENT_BITS 0xffff
+#define MODE_BITS 0x530000
 
-	return event && strcasestr(event, "_SLOTS") && !(attr->config & 0x80ff);
+/* Whether `spec`, with or without its table and modifiers, is the event `name`. */
+static bool names_event(const char *spec, const char *name)
+{
+	const char *table_end = strstr(spec, "::");
+
+	for (spec = table_end ? table_end + 2 : spec; *name; spec++, name++) {
+		if (toupper((unsigned char)*spec) != *name && !(*spec == '.' && *name == ':'))
+			return false;
+	}
+	return !*spec || *spec == ':';
+}
+
+/* `full_name` is libpfm's spelling, such as "spr::UOPS_RETIRED:MS:e=0", with aliases expanded. */
+static void correct(const char *spec, const char *full_name, struct perf_event_attr *attr)
+{
+	const struct embedded_file *file = embedded_find("src/pmu/libpfm_corrections.txt");
+	char *text = xstrndup((const char *)file->data, file->size), *rest = text;
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		char tables[64], name[64], wanted[160], *others = tables;
+		uint64_t wrong, right, config1, config = attr->config & ~(uint64_t)MODE_BITS;
+
+		if (sscanf(line, "%63[^#\t] %63s %" SCNx64 " %" SCNx64 " %" SCNx64, tables, name,
+			   &wrong, &right, &config1) != 5 ||
+		    !(names_event(spec, name) || names_event(full_name, name)))
+			continue;
+		for (const char *table; (table = strsep(&others, ","));) {
+			snprintf(wanted, sizeof(wanted), "%s::", table);
+			if (!text_starts_with(full_name, wanted) || (config ^ wrong) & EVENT_BITS)
+				continue;
+			attr->config ^=
+				(wrong ^ right) & (config == wrong ? UINT64_MAX : EVENT_BITS);
+			attr->config1 = config1;
+		}
+	}
+	free(text);
 }
 
 int libpfm_encode(const char *name, struct encoding *encoding, struct error *err)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
-	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
+	char *full_name = NULL;
+	pfm_perf_encode_arg_t request = { .attr = &attr,
+					  .fstr = &full_name,
+					  .size = sizeof(request) };
 	int rc = ready() ? pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
 						     PFM_OS_PERF_EVENT_EXT, &request)
 			 : PFM_ERR_NOTFOUND;
@@ -58,10 +97,8 @@ int libpfm_encode(const char *name, struct encoding *encoding, struct error *err
 		return -ENOENT;
 	if (rc != PFM_SUCCESS)
 		return error_set(err, EINVAL, "%s", pfm_strerror(rc));
-	if (lost_its_code(name, &attr))
-		return error_set(err, EINVAL,
-				 "this libpfm encodes it as another event; use the topdown view, "
-				 "or a raw code");
+	correct(name, full_name, &attr);
+	free(full_name);
 	*encoding = (struct encoding){
 		.type = attr.type,
 		.flags = flags_of(&attr, name),

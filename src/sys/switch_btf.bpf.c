@@ -371,6 +371,22 @@ int pmtop_follow(void *arguments)
 	return 0;
 }
 
+/* A change of user is mostly followed by an exec, and what comes after that is the new user's. */
+SEC("tp_btf/sched_process_exec")
+int pmtop_new_user(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = thread_of(task);
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !thread || task->real_cred->uid.val == cpu->uid)
+		return 0;
+	cpu->busy = 1;
+	charge_running(cpu, task, thread, FLUSH);
+	cpu->busy = 0;
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int pmtop_exec(void *arguments)
 {

@@ -129,8 +129,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 {
 	/* Forgetting tasks starts before remembering them. */
 	static const char *const hooks[] = { "pmtop_free",   "pmtop_exit",   "pmtop_fork",
-					     "pmtop_switch", "pmtop_follow", "pmtop_exec",
-					     "pmtop_move",   "pmtop_rmdir" };
+					     "pmtop_switch", "pmtop_follow", "pmtop_new_user",
+					     "pmtop_exec",   "pmtop_move",   "pmtop_rmdir" };
 	struct bpf_program_set *set = &tracer->programs;
 	struct slice_settings settings = config->settings;
 	struct pid_namespace namespace = pid_namespace_of_proc();
@@ -149,6 +149,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 	}
 	if (!settings.command_pid)
 		bpf_set_skip(set, "pmtop_follow");
+	if (!settings.by_user)
+		bpf_set_skip(set, "pmtop_new_user");
 	if (!settings.by_cgroup) {
 		bpf_set_skip(set, "pmtop_move");
 		bpf_set_skip(set, "pmtop_rmdir");

@@ -91,6 +91,35 @@ def test_a_prometheus_file_keeps_its_mode(tmp_path):
     assert path.stat().st_mode & 0o777 == 0o640 and path.read_text()
 
 
+def test_an_endless_run_leaves_no_stale_gauges(spawn, tmp_path):
+    pmtop = spawn(*harness.command("--format", "prometheus", "-d", 0.02, "-o", tmp_path / "p.prom"))
+    harness.wait_until(lambda: (tmp_path / "p.prom").exists() and (tmp_path / "p.prom").read_text())
+    pmtop.terminate()
+    assert pmtop.wait(30) == 0 and list(tmp_path.iterdir()) == []
+
+
+def test_a_full_disk_is_told_at_once_and_stops_no_other_output(spawn, tmp_path):
+    pmtop = spawn(*harness.command("-j", "-d", 0.02, "--record", "/dev/full", "-o", tmp_path / "out",
+                                   "--", "cat"), stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert b"No space left" in pmtop.stderr.readline()
+    harness.wait_until(lambda: (tmp_path / "out").read_text().count("\n") > 5)
+    pmtop.stdin.close()
+    assert pmtop.wait(30) == 1
+
+
+def test_a_view_saved_under_sudo_is_the_users(screen):
+    harness.need_root()
+    home = harness.public.__wrapped__(harness.ROOT / "LICENSE").parent
+    os.chown(home, harness.NOBODY, harness.NOBODY)
+    terminal = screen(env={"HOME": home, "XDG_CONFIG_HOME": None, "SUDO_UID": harness.NOBODY,
+                           "SUDO_GID": harness.NOBODY})
+    terminal.wait_for("CPU%")
+    terminal.keys("W", *"mine", "Enter")
+    terminal.wait_for("Saved as")
+    assert [path.stat().st_uid for path in (home / ".config", *home.glob(".config/**/*"))] == [
+        harness.NOBODY] * 4
+
+
 def test_no_option_is_silently_dropped():
     assert "--replay" in run("--replay", "a", "--replay", "b", status=2).stderr
 

@@ -53,6 +53,10 @@ def sysfs(tmp_path):
     ("cycles", {"type": 0, "config": "0x0"}),
     ("branch-instructions", {"type": 0, "config": "0x4"}),
     ("dTLB-store-misses", {"type": 3, "config": "0x10103"}),
+    ("LLC-misses", {"type": 3, "config": "0x10002"}),
+    ("L1-dcache-misses", {"type": 3, "config": "0x10000"}),
+    ("cpu/cycles,period=1000/", {"type": 0, "config": "0x0"}),
+    ("cycles/period=100000/u", {"type": 0, "flags": ["exclude_kernel", "exclude_hv"]}),
     ("cs", {"type": 1, "config": "0x3"}),
     ("task-clock", {"type": 1, "config": "0x1", "unit": "ns"}),
     ("r2003c", {"type": 4, "config": "0x2003c"}),
@@ -95,10 +99,10 @@ def test_libpfms_vendor_names(sysfs):
 @pytest.mark.parametrize("spec, right", [
     ("icx::TOPDOWN:BACKEND_BOUND_SLOTS", {"0x2a4", "0x8300"}),
     ("spr::topdown.bad_spec_slots:u", {"0x4a4", "0x8100"})])
-def test_a_name_that_libpfm_encodes_wrongly_is_refused(sysfs, spec, right):
+def test_a_top_down_name_does_not_select_a_fixed_counter(sysfs, spec, right):
     options = {"env": {"LIBPFM_ENCODE_INACTIVE": "1"}}
     done = run("--sysfs", sysfs, "--explain", "-e", spec, status=None, **options)
-    assert "another event" in done.stderr or re.search(r"config=(\w+)", done.stdout)[1] in right
+    assert re.search(r"config=(\w+)", done.stdout)[1] in right
     slots, = explained("--sysfs", sysfs, "-e", "icx::TOPDOWN:SLOTS", **options)
     assert slots["config"] == "0x400"
 
@@ -301,3 +305,33 @@ def test_a_full_disk_is_an_error_and_a_closed_pipe_is_not(action):
     done = subprocess.run(harness.command(*action), stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert not done.stderr
+
+
+def test_a_breakpoint():
+    harness.need_perf()
+    event, = explained("-e", "mem:0x404020/8:w")
+    assert (event["type"], event["config1"], event["config2"]) == (5, "0x404020", "0x8")
+
+
+def test_wildcards_and_filters_of_tracepoints():
+    harness.need_cpu_perf()
+    script = "for i in 1 2 3; do (:); done; /bin/true; :"
+
+    def counted(*words):
+        return records(*words, "--", "sh", "-c", script,
+                       prefix=with_tracefs(True))[-1]["panes"]["task"]["total"]["values"]
+
+    assert counted("-e", "sched:sched_process_f*k") == {"sched:sched_process_fork": 4}
+    assert counted("-e", "sched:sched_process_exec", "--filter", 'filename == "/bin/true"') == {
+        "sched:sched_process_exec": 1}
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm has only its own tables")
+@pytest.mark.parametrize("spec, config, config1", [
+    ("spr::cpu_clk_unhalted.thread", 0x3c, 0), ("spr::inst_retired.any", 0xc0, 0),
+    ("spr::uops_retired.ms", 0x4c2, 8), ("spr::int_misc.unknown_branch_cycles", 0x40ad, 7),
+    ("icl::mem_load_misc_retired.uc", 0x4d4, 0)])
+def test_libpfms_wrong_codes_are_corrected(sysfs, spec, config, config1):
+    event, = explained("--sysfs", sysfs, "-e", spec, env={"LIBPFM_ENCODE_INACTIVE": "1"})
+    assert (int(event["config"], 16) & 0xffff, int(event.get("config1", "0"), 16)) == (config,
+                                                                                       config1)

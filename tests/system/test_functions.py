@@ -180,6 +180,13 @@ def test_without_privilege_the_default_is_ones_own_tasks(spawn):
     pytest.fail("a process that started later was never sampled")
 
 
+def test_little_locked_memory_is_enough():
+    harness.need_perf(unprivileged=True)
+    found = functions("--", workload("nested"), "plain", 100, unprivileged=True,
+                      prefix=["prlimit", "--memlock=65536"])
+    assert found[0]["samples"] > 50
+
+
 def test_another_users_process_is_denied(spawn):
     harness.need_root()
     target = spawn("sleep", 60)

@@ -288,6 +288,12 @@ time.sleep(60)
     assert list(memory(watch.until(memory)).values()) == [77]
 
 
+def test_an_amdgpu_from_before_the_common_keys_is_mentioned(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 80})
+    machine.descriptor(10, 3, "pdev:\t0000:03:00.0\npasid:\t32769\nvram mem:\t1024 kB")
+    assert "amdgpu" in " ".join(note["text"] for note in machine.once()["notes"])
+
+
 def test_work_that_goes_through_kfd_is_no_zero(machine):
     machine.card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 97})
     machine.descriptor(10, 3, "", node="/dev/kfd")

@@ -61,6 +61,15 @@ def test_processes(machine):
     assert second["values"]["engine_busy_pct"] == 0
 
 
+def test_a_client_of_mps_is_listed(machine):
+    assert row(once(machine, "mps"), "gpu_task", gpu=0, pid=5002)["values"]["gpu_mem_bytes"] == MIB
+
+
+def test_a_share_beyond_the_whole_device_is_no_number(machine):
+    found = row(once(machine, "junk", "-d", "0.3"), "gpu_task", gpu=0, pid=5000)
+    assert found["values"]["engine_busy_pct"] is None
+
+
 def test_a_slow_start_is_not_part_of_the_first_interval(machine):
     found = row(once(machine, "slow", "-d", "0.3"), "gpu_task", gpu=0, pid=5000)
     assert found["values"]["engine_busy_pct"] == approx(40, rel=0.2)

@@ -1,6 +1,7 @@
 """Machines that no guest offers, on the scripted kernel. Every true count is known."""
 
 import collections
+import os
 
 import pytest
 from pytest import approx
@@ -397,6 +398,19 @@ def test_a_name_that_one_kind_of_core_lacks_is_no_zero(tmp_path):
     machine.event("cpu_core", 0x42, 1)
     found = rows(machine.records("-n", 1, "--pane", "cpu", "-e", "only-big")[0], "cpu")
     assert [state(row, "only-big") for row in found] == 2 * ["exact"] + 2 * ["unsupported"]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm has only its own tables")
+def test_a_name_from_libpfm_goes_to_one_kind_of_core(tmp_path):
+    machine = hybrid(tmp_path)
+    for pmu in "cpu_core", "cpu_atom":
+        machine.accept_any(pmu, 1)
+    roots, env = machine.start()
+
+    record, = harness.records(*roots, "-n", 1, "--pane", "cpu", "-e", "mem_load_retired.l3_miss",
+                              binary=harness.PMTOP_SIM, env={**env, "LIBPFM_FORCE_PMU": "skx"})
+    assert [state(row, "mem_load_retired.l3_miss") for row in rows(record, "cpu")] == [
+        "exact", "exact", "unsupported", "unsupported"]
 
 
 def test_a_typed_top_down_event_gets_its_leader(tmp_path):

@@ -159,6 +159,59 @@ def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
     assert total(watch.finish(), "page-faults") == pytest.approx(faults() - before, rel=0.001)
 
 
+def test_a_thread_is_not_charged_for_another_that_execs_into_its_id(spawn):
+    harness.need_bpf()
+    script = ("import os, sys, threading; print(flush=True); input(); threading.Thread("
+              "target=os.execv, args=(sys.argv[1], ['touch', '20000'])).start(); input()")
+    task = spawn("/usr/bin/python3", "-c", script, workload("touch_pages"), stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE, bufsize=0)
+    task.stdout.readline()
+    watch = Watch(spawn, "-t", task.pid, "-e", "page-faults")
+    task.stdin.write(b"\n")
+    watch.process.wait(30)
+    faults = total(watch.finish(), "page-faults")
+    assert faults is None or faults < 100 or 20000 <= faults < 20200
+
+
+def test_a_user_and_a_cgroup_are_followed_into_a_nested_pid_namespace(tree):  # noqa: F811
+    harness.need_bpf()
+    harness.need_namespaces()
+    path, inside = tree("nested")
+    uid = 40000 + os.getpid() % 20000
+    for scope in ["-u", uid], ["-G", path]:
+        last = records("-a", *scope, "-e", "page-faults", "--", *inside, "unshare", "--pid",
+                       "--fork", "setpriv", f"--reuid={uid}", workload("touch_pages"), 9000,
+                       prefix=["unshare", "--pid", "--fork", "--mount-proc"])[-1]
+        assert 9000 <= total(last, "page-faults") < 9900
+
+
+def test_another_namespaces_proc_lends_no_task_its_name():
+    harness.need_namespaces()
+    last = records("-e", "page-faults", "--", "env", workload("touch_pages"), 5000,
+                   prefix=["unshare", "--pid", "--fork"])[-1]
+    assert {row["comm"] for row in rows(last, "task")} == {"touch_pages"}
+
+
+def test_without_a_descriptor_for_the_baseline_no_lifetime_passes_for_an_interval():
+    harness.need_cpu_perf()
+    for limit in range(10, 22):
+        done = run("-j", "-a", "-M", "cpu_pct,fault_rate", "--", "sleep", 0.02, status=None,
+                   prefix=["prlimit", f"--nofile={limit}:{limit}"])
+        for record in harness.parse_records(done.stdout):
+            assert (total(record, "cpu_pct") or 0) < 150 * os.cpu_count()
+
+
+def test_many_new_cgroups_keep_their_names(spawn, tree):  # noqa: F811
+    harness.need_bpf()
+    top, inside = tree("many")
+    watch = Watch(spawn, "-G", top, "--pane", "cgroup", "-e", "page-faults")
+    folders = [tree(f"many/{number}")[1][-1] for number in range(400)]
+    spawn("sh", "-c", 'for folder; do (echo 0 >"$folder/cgroup.procs"); done', "-", *folders).wait()
+    watch.catch_up()
+    assert {row["cgroup"] for row in rows(watch.finish(), "cgroup")} == {
+        f"{top}/{number}" for number in range(400)}
+
+
 def test_both_panes_follow_a_cgroups_members(spawn, tree):  # noqa: F811
     harness.need_bpf()
     (path, inside), (_, outside) = tree("a"), tree("b")

@@ -192,6 +192,16 @@ def test_the_vdso():
     assert "clock_gettime" in inside.most_common(1)[0][0]
 
 
+def test_a_bpf_program_that_is_loaded_after_kallsyms_was_read():
+    harness.need_bpf()
+    loop = workload("bpf_loop")
+    found = functions("-e", "cpu-clock", "-d", 0.1, "--", "sh", "-c",
+                      f"{loop} early 200; {loop} late 200")
+    for name in "early", "late":
+        assert sum(row["values"]["cpu-clock"] for row in found
+                   if re.fullmatch(f"bpf_prog_.*_{name}", row["symbol"])) > 1e8
+
+
 def test_the_kernel():
     harness.need_cpu_perf()
     lines = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]

@@ -37,6 +37,10 @@ OWN_CODES = r"PM_(RUN_)?(CYC|INST_CMPL)|PM_L2_LD_(DISP|HIT)|FP_ARITH_INST_RETIRE
 FIXED = {"inst_retired.any": 0xc0, "inst_retired.any_p": 0xc0, "cpu_clk_unhalted.ref": 0x300,
          "cpu_clk_unhalted.thread": 0x3c, "cpu_clk_unhalted.core": 0x3c,
          "cpu_clk_unhalted.thread_any": 0x20003c}
+LIBPFM = {"spr": "sapphirerapids", "icx": "icelakex", "icl": "icelake", "skx": "skylakex",
+          "clx": "cascadelakex", "skl": "skylake", "bdw": "broadwell", "bdw_ep": "broadwellx",
+          "hsw": "haswell", "hsw_ep": "haswellx", "ivb": "ivybridge", "ivb_ep": "ivytown",
+          "snb": "sandybridge", "snb_ep": "jaketown", "slm": "silvermont", "knl": "knightslanding"}
 PASTED = {"spr": "GenuineIntel-6-8F-8", "tgl": "GenuineIntel-6-8C-1", "skl": "GenuineIntel-6-5E-3",
           "clx": "GenuineIntel-6-55-7", "adl": "GenuineIntel-6-97-2", "n2": "0x00000000410fd490",
           "zen4": "AuthenticAMD-25-11-1", "zen5": "AuthenticAMD-26-2-1", "power9": "0x004e0202",
@@ -131,6 +135,25 @@ def test_imported_codes_are_the_tables(tmp_path, model):
         got = {(int(event["config"], 16), int(event.get("config1", "0"), 16))
                for group in report["groups"] for event in group["events"]}
         assert [entry["EventName"] for entry in part if encode(model, entry) not in got] == []
+
+
+@pytest.mark.parametrize("table, model", LIBPFM.items())
+def test_libpfms_names_have_the_tables_codes(tmp_path, table, model):
+    machine = Machine(tmp_path)
+    machine.core()
+    roots, env = machine.start()
+    options = {"binary": harness.PMTOP_SIM, "env": {**env, "LIBPFM_FORCE_PMU": table}}
+    known = {event["name"].split("::")[-1].replace(":", ".") for event in harness.records(
+        *roots, "--list", "events", **options)[0]["events"] if event["source"] == table}
+    wanted = {entry["EventName"]: encode("x86", entry) for entry in entries(f"x86/{model}")
+              if entry.get("EventName") in known and "Unit" not in entry}
+    if table == "slm":
+        wanted["CPU_CLK_UNHALTED.REF"] = 0x13c, 0  # the table's own code, which perf overrides
+    report, = harness.records(*roots, "--explain", "--pane", "cpu", "-e", ",".join(wanted),
+                              **options)
+    got = {(int(event["config"], 16) & ~0x530000, int(event.get("config1", "0"), 16))
+           for group in report["groups"] for event in group["events"]}
+    assert len(wanted) > 50 and [name for name, code in wanted.items() if code not in got] == []
 
 
 class Evaluator:

@@ -207,7 +207,20 @@ static int list_processes(unsigned length, uint64_t bytes, unsigned *count, char
 }
 
 /* A "growing" list is far longer by the time that the caller returns with room for it. */
+/* Some drivers of the 535 series fill longer records here, which a reader must not take. */
 int nvmlDeviceGetComputeRunningProcesses_v3(unsigned *device, unsigned *count, void *list)
+{
+	(void)device;
+	memset(list, 0x7f, 24 * (size_t)*count);
+	return OK;
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v2(unsigned *device, unsigned *count, void *list)
+{
+	return list_processes(*device == 0 && told("mps") ? 3 : 0, MIB, count, list);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(unsigned *device, unsigned *count, void *list)
 {
 	unsigned length = told("endless") ? *count + 1 : told("growing") && *count ? CROWD : 2;
 
@@ -238,7 +251,7 @@ int nvmlDeviceGetProcessUtilization(unsigned *device, char *list, unsigned *coun
 	for (unsigned i = 0; fits && i < 2; i++) {
 		put32(list, 32 * i, FIRST_PID);
 		put64(list, 32 * i + 8, now_us());
-		put32(list, 32 * i + 16, 30 + 20 * i);
+		put32(list, 32 * i + 16, told("junk") ? 50000 : 30 + 20 * i);
 		put32(list, 32 * i + 20, 99);
 		put32(list, 32 * i + 24, 5);
 		put32(list, 32 * i + 28, 0);

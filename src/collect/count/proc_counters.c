@@ -103,6 +103,24 @@ static void read_rest(const struct task *task, unsigned wanted, struct task_usag
 		now->missing |= FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES);
 }
 
+/*
+ * A thread that execs takes its leader's id, and brings its own figures along. /proc shows only
+ * that there was an exec, so any exec in a process that has had other threads is taken for one.
+ */
+static bool may_be_replaced(const struct task *task, const struct task_stat *now)
+{
+	struct task_stat process, own;
+
+	/* A zombie has no stack. */
+	if (task->tid != task->pid ||
+	    (now->dead ? !task->renamed : now->stack_start == task->stack_start))
+		return false;
+	/* In this order, a lone thread's faults cannot be fewer than its process's. */
+	return task_read_stat(task->pid, 0, &process) ||
+	       task_read_stat(task->pid, task->tid, &own) ||
+	       process.own.figures[TASK_FAULTS] > own.own.figures[TASK_FAULTS];
+}
+
 bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 			struct task_usage *increase)
 {
@@ -120,17 +138,17 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 	    !task_was_born_at(task, task_born_of_stat(&stat), false))
 		return false;
 	task_take_stat(task, &stat);
+	if (seen && may_be_replaced(task, &stat))
+		seen = is_new = false;
+	task->renamed = false;
 	if (precise)
 		stat.own.figures[TASK_CPU_NS] = cpu_ns;
 	else if (cpu_ns || stat.own.figures[TASK_CPU_NS])
 		stat.own.missing |= FIGURE(RUNQ_NS);
 	stat.own.figures[TASK_RUNQ_NS] = runq_ns;
 	read_rest(task, wanted, &stat.own);
-	if (!seen)
+	if (!task->usage)
 		task->usage = xcalloc(1, sizeof(*task->usage));
-	/* A thread that execs takes its leader's id, and brings its own figures along. */
-	if (seen && task->had_threads && stat.stack_start != task->stack_start && !stat.dead)
-		seen = is_new = false;
 	task->stack_start = stat.stack_start;
 	if (seen || is_new)
 		*increase = proc_counters_advance(task->usage, &stat.own);

@@ -369,10 +369,8 @@ void process_counters_read(struct process_counters *process, const struct proces
 		process->leader = task_hold(task_table_put_stat(context->scope->tasks, process->pid,
 								process->pid, &stat));
 	if (!process->gone) {
-		uint32_t thread_count = process->leader->thread_count;
 
 		task_table_put_stat(context->scope->tasks, process->pid, process->pid, &stat);
-		process->leader->had_threads = thread_count > 1;
 		read_owner(process, context, known);
 	}
 	read_threads(process, context);

@@ -80,6 +80,17 @@ static void explain_missing_pmus(const struct plan *plan, struct snapshot_row *r
 	}
 }
 
+static void explain_absence(const struct plan *plan, struct snapshot *snapshot)
+{
+	const char *reason = NULL;
+
+	for (size_t i = 0; !reason && i < plan->counter_count; i++)
+		reason = plan->counters[i].class == PMU_DEVICE ? plan->counters[i].reason : NULL;
+	snapshot_add_note(snapshot, PANE_UNCORE,
+			  "None of the view's uncore, memory or power counters is here%s%s",
+			  reason ? ": " : "", reason ? reason : "");
+}
+
 void uncore_read(struct uncore *uncore, struct snapshot *snapshot)
 {
 	struct row_key key = row_key_blank();
@@ -106,9 +117,7 @@ void uncore_read(struct uncore *uncore, struct snapshot *snapshot)
 			row->readings[first + j] = failure;
 	}
 	if (!uncore->count)
-		snapshot_add_note(
-			snapshot, PANE_UNCORE,
-			"This machine has none of the view's uncore, memory or power counters");
+		explain_absence(uncore->plan, snapshot);
 }
 
 void uncore_close(struct uncore *uncore)

@@ -43,8 +43,10 @@ void task_execed(struct task *task)
 
 void task_take_stat(struct task *task, const struct task_stat *stat)
 {
-	if (task == task->leader && task->comm[0] && strcmp(task->comm, stat->comm) != 0)
+	if (task == task->leader && task->comm[0] && strcmp(task->comm, stat->comm) != 0) {
 		task_execed(task);
+		task->renamed = true;
+	}
 	memcpy(task->comm, stat->comm, sizeof(task->comm));
 	task->state = stat->state;
 	task->last_cpu = stat->last_cpu;

@@ -50,10 +50,10 @@ struct task {
 	char *cmdline;	       /* the leader's counts */
 	char *cgroup;
 	char state;
-	bool exited;	  /* its id may be another's by now, so /proc is no longer asked */
-	bool followed;	  /* a source saw it descend from what the scope names */
-	bool unrelated;	  /* it is known not to descend from that */
-	bool had_threads; /* a leader: at the last reading of /proc */
+	bool exited;	/* its id may be another's by now, so /proc is no longer asked */
+	bool followed;	/* a source saw it descend from what the scope names */
+	bool unrelated; /* it is known not to descend from that */
+	bool renamed;	/* a leader: since its figures were last read from /proc */
 	int last_cpu;
 	char comm[TASK_COMM_SIZE];
 	uint64_t ran_ns;	   /* clock_now_ns() when it last ran, or 0 */
