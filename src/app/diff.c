@@ -166,12 +166,15 @@ static int compare(struct comparison *comparison, struct side sides[2], int *sta
 {
 	int result = 0;
 
-	for (size_t i = 0; !result && i < 2; i++) {
+	for (size_t i = 0; i < 2; i++) {
+		struct feed *feed = NULL;
+
 		sides[i].options.replay = sides[i].options.diff[i];
-		result = replay_open(&sides[i].app, &sides[i].options, &sides[i].feed, status, err);
+		result = replay_open(&sides[i].app, &sides[i].options, &feed, status, err);
+		sides[i].feed = feed;
+		if (result)
+			return result;
 	}
-	if (result)
-		return result;
 	/* A command's run is one piece of work, however long it took. Other runs have rates. */
 	comparison->per_second = !(sides[0].feed->of_command && sides[1].feed->of_command);
 	for (size_t i = 0; !result && i < 2; i++)

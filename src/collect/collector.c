@@ -203,7 +203,7 @@ struct snapshot *collector_apply(struct collector *collector, const struct setup
 				 const struct collect_request *request)
 {
 	unsigned gpu_kinds = row_kind_mask(ROW_OF_GPUS);
-	bool all = setup != collector->setup;
+	bool all = !collector->setup || setup != collector->setup;
 	struct change change = {
 		all || !counters_serve(collector->counters, request),
 		all || (collector->request.kinds ^ request->kinds) & gpu_kinds,

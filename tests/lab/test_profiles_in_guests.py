@@ -83,7 +83,8 @@ def test_arm64_is_picked_and_invents_no_zero():
 def test_the_self_test_passes_and_catches_a_wrong_formula():
     result = guest.run("arm64", "pmtop --selftest -j >right\n"
                        "pmtop --selftest -j --profile /wrong.yaml >wrong || echo $? >failed",
-                       files={"wrong.yaml": "extends: arm64\nmetrics: {ipc: 2 * instructions / cycles}"})
+                       files={"wrong.yaml": "extends: arm64\n"
+                                            "metrics: {ipc: 2 * instructions / cycles}"})
     right, wrong = ({check["name"]: check["state"] for check in result.records(name)[0]["checks"]}
                     for name in ("right", "wrong"))
     assert "failed" not in right.values() and right["ipc times cycles"] == "passed"

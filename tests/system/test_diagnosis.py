@@ -45,7 +45,8 @@ def test_hidden_kernel_addresses_stay_hidden_and_the_true_cause_is_named():
 
 def test_a_host_without_cgroup_v2_is_told_so():
     harness.need_namespaces()
-    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"', "-"]
+    hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"',
+            "-"]
     assert "no v2 cgroup" in notes(records("-n", 1, "-d", 0.05, "--view", "containers",
                                            prefix=hide)[0])
 

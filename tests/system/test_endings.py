@@ -99,7 +99,8 @@ def test_an_endless_run_leaves_no_stale_gauges(spawn, tmp_path):
 
 
 def test_a_full_disk_is_told_at_once_and_stops_no_other_output(spawn, tmp_path):
-    pmtop = spawn(*harness.command("-j", "-d", 0.02, "--record", "/dev/full", "-o", tmp_path / "out",
+    pmtop = spawn(*harness.command("-j", "-d", 0.02, "--record", "/dev/full", "-o",
+                                   tmp_path / "out",
                                    "--", "cat"), stdin=subprocess.PIPE, stderr=subprocess.PIPE)
     assert b"No space left" in pmtop.stderr.readline()
     harness.wait_until(lambda: (tmp_path / "out").read_text().count("\n") > 5)

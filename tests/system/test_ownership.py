@@ -169,8 +169,9 @@ def test_a_thread_is_not_charged_for_another_that_execs_into_its_id(spawn):
     watch = Watch(spawn, "-t", task.pid, "-e", "page-faults")
     task.stdin.write(b"\n")
     watch.process.wait(30)
-    faults = total(watch.finish(), "page-faults")
-    assert faults is None or faults < 100 or 20000 <= faults < 20200
+    whole = watch.finish()["panes"]["task"]["total"]
+    faults = whole["values"]["page-faults"]
+    assert harness.state(whole, "page-faults") != "exact" or faults < 100 or 20000 <= faults < 20200
 
 
 def test_a_user_and_a_cgroup_are_followed_into_a_nested_pid_namespace(tree):  # noqa: F811

@@ -32,7 +32,8 @@ class Watch:
     """`pmtop -j --total ARGS`, counting by the time that this returns."""
 
     def __init__(self, spawn, *args, env=None, **options):
-        self.process = spawn(*harness.command("-j", "--total", "-I", 100, *args, **options), env=env,
+        self.process = spawn(*harness.command("-j", "--total", "-I", 100, *args, **options),
+                             env=env,
                              stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.records = []
         self.next()

@@ -8,7 +8,8 @@ SCRIPT = """
 mkdir /new; mount -t tmpfs root /new; cp -a /systemd/* /new; cd /new
 mkdir -p proc sys dev run tmp var/log usr/local/bin etc/systemd/system etc/default
 cp /usr/local/bin/* usr/local/bin; cp /bin/busybox bin; cp /units/* etc/systemd/system
-echo root:x:0:0::/:/bin/sh >etc/passwd; echo 'PMTOP_RECORD_OPTIONS=-d 0.2 --keep 1M' >etc/default/pmtop
+echo root:x:0:0::/:/bin/sh >etc/passwd
+echo 'PMTOP_RECORD_OPTIONS=-d 0.2 --keep 1M' >etc/default/pmtop
 mount -t sysfs sys sys; mount -t devtmpfs dev dev
 unshare -mpf sh -c 'mount -t proc proc proc; mount --move . /
     container=other exec chroot . /lib/systemd/systemd --unit=trial.service' || true
