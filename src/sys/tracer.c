@@ -41,6 +41,7 @@ struct tracer {
 	size_t read_count, slice_bytes;
 	char *slots;
 	size_t slot_count, slot_bytes, all_slots_bytes;
+	struct cpuset traced; /* the CPUs that may have slices */
 	__u8 interval;
 	bool waits, wants_waiting;
 
@@ -380,10 +381,14 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 			take_spare(tracer, cpu, tracer->interval);
 	}
 	batch->flushed_ns = clock_now_ns();
+	/* A CPU that has gone offline cannot be flushed, but what it counted before is there. */
 	cpuset_for_each(cpu, &batch->flushed)
+		cpuset_add(&tracer->traced, cpu);
+	cpuset_for_each(cpu, &tracer->traced)
 		take_slots(tracer, cpu);
-	if (troubles & SLICE_SPILLED)
+	if (troubles & SLICE_SPILLED || !cpuset_equal(&tracer->traced, &batch->flushed))
 		take_table(tracer, tracer->table_fds[tracer->interval & 1]);
+	tracer->traced = batch->flushed;
 	/* Mapping the ring makes all of it resident, twice over. */
 	if (!tracer->names && tracer->shared->has_names)
 		tracer->names = ring_buffer__new(bpf_set_map_fd(&tracer->programs, "pmtop_names"),
@@ -404,6 +409,7 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 {
 	/* The step from old counters to new is charged to an interval that no drain asks for. */
 	flush(tracer, cpu, tracer->interval - 1U);
+	cpuset_add(&tracer->traced, cpu);
 	for (size_t i = 0; i < tracer->read_count; i++) {
 		__u32 key = (__u32)((size_t)cpu * tracer->read_count + i);
 
