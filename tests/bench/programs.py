@@ -196,14 +196,14 @@ def recorder(_):
 
 
 def day(_):
-    """A day's 17,280 intervals of 50 busy processes, recorded 5 ms apart"""
-    script = f"for i in $(seq 50); do {harness.workload('sleepers')} 1 1 4 & done; wait"
+    """A day's 17,280 intervals of 50 busy processes, recorded 10 ms apart"""
+    script = f"for i in $(seq 50); do {harness.workload('sleepers')} 1 1 8 & done; wait"
     with tempfile.TemporaryDirectory() as folder:
         with harness.started("sh", "-c", script, stdout=subprocess.DEVNULL):
-            harness.run("--record", f"{folder}/log/", "--keep", "100M", "-I", 5, "-n", 17_280,
+            harness.run("--record", f"{folder}/log/", "--keep", "100M", "-I", 10, "-n", 17_280,
                         timeout=600)
         seek_ms = max(wall_ms(PMTOP, "--replay", f"{folder}/log", "-j", "-n", 1, "--from", moment)
-                      for moment in ("+1s", "+40s", "-1s"))
+                      for moment in ("+1s", "+80s", "-1s"))
         page = Path(folder, "page")
         page_s = wall_ms(PMTOP, "--replay", f"{folder}/log", "--format", "html", "-o", page) / 1e3
         page_mb = page.stat().st_size / 1e6

@@ -69,18 +69,22 @@ class Run:
 
     def errors(self, subject, mode):
         """Each group's relative error; None where it gave no number. perf has one row."""
+        user = USER_INSTRUCTIONS
         if self.output.startswith("{"):
             values, elapsed_ns = self.row(subject)["values"], self.total["interval_s"] * 1e9
+            # The CPU also runs the monitor, which has a row of its own.
+            if subject == "cpu" and self.groups == 1 and "task" in self.total["panes"]:
+                user += self.row("pmtop")["values"]["user0"]
         else:
             lines = (line.split(",") for line in self.output.splitlines())
             values = {f[2]: float(f[0]) if f[0].isdigit() else None for f in lines if len(f) > 2}
             elapsed_ns = values.get("duration_time")
         if mode == "user":
-            truth = USER_INSTRUCTIONS
+            truth = user
         elif subject == "kernel_loop":
             truth = self.timed_ns
         else:
-            truth = (elapsed_ns if subject == "cpu" else self.timed_ns) - USER_INSTRUCTIONS
+            truth = (elapsed_ns if subject == "cpu" else self.timed_ns) - user
         counts = (values[f"{mode}{n}"] for n in range(self.groups))
         return [None if count is None else count / truth - 1 for count in counts]
 
