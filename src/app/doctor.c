@@ -255,6 +255,8 @@ static struct plan_access check_names(void)
 {
 	const char *table = libpfm_core_table();
 
+	if (libpfm_failure())
+		return lacks(text_internf("libpfm: %s", libpfm_failure()));
 	return table ? works(text_internf("libpfm's table %s", table))
 		     : lacks("libpfm does not know this processor; generic, sysfs, raw and profile "
 			     "events still work");

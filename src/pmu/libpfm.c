@@ -2,6 +2,7 @@
 #include "pmu/libpfm.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <perfmon/pfmlib_perf_event.h>
@@ -13,17 +14,60 @@
 #include "base/embedded.h"
 #include "base/text.h"
 
+static struct {
+	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_terminate) *terminate;
+	__typeof__(pfm_strerror) *strerror;
+	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+	__typeof__(pfm_get_pmu_info) *get_pmu_info;
+	__typeof__(pfm_get_event_info) *get_event_info;
+	__typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+	__typeof__(pfm_get_event_next) *get_event_next;
+} pfm;
+
+/* Relocating its tables takes 2 MB and milliseconds, so it is loaded when a name needs it. */
+static const char *load(void)
+{
+#ifdef PMTOP_STATIC
+#define BIND(name) (pfm.name = pfm_##name)
+#else
+#define BIND(name) (*(void **)&pfm.name = dlsym(library, "pfm_" #name))
+	void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+
+	if (!library)
+		return text_intern(dlerror());
+#endif
+	BIND(initialize);
+	BIND(terminate);
+	BIND(strerror);
+	BIND(get_os_event_encoding);
+	BIND(get_pmu_info);
+	BIND(get_event_info);
+	BIND(get_event_attr_info);
+	BIND(get_event_next);
+	return NULL;
+}
+
+const char *libpfm_failure(void)
+{
+	static const char *failure;
+	static bool tried;
+	int rc;
+
+	if (tried)
+		return failure;
+	tried = true;
+	if ((failure = load()))
+		return failure;
+	if ((rc = pfm.initialize()) != PFM_SUCCESS)
+		return failure = pfm.strerror(rc);
+	atexit(pfm.terminate);
+	return NULL;
+}
+
 static bool ready(void)
 {
-	static bool tried, works;
-
-	if (!tried) {
-		tried = true;
-		works = pfm_initialize() == PFM_SUCCESS;
-		if (works)
-			atexit(pfm_terminate);
-	}
-	return works;
+	return !libpfm_failure();
 }
 
 static uint32_t flags_of(const struct perf_event_attr *attr, const char *name)
@@ -89,14 +133,14 @@ int libpfm_encode(const char *name, struct encoding *encoding, struct error *err
 	pfm_perf_encode_arg_t request = { .attr = &attr,
 					  .fstr = &full_name,
 					  .size = sizeof(request) };
-	int rc = ready() ? pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
+	int rc = ready() ? pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
 						     PFM_OS_PERF_EVENT_EXT, &request)
 			 : PFM_ERR_NOTFOUND;
 
 	if (rc == PFM_ERR_NOTFOUND || rc == PFM_ERR_NOTSUPP)
 		return -ENOENT;
 	if (rc != PFM_SUCCESS)
-		return error_set(err, EINVAL, "%s", pfm_strerror(rc));
+		return error_set(err, EINVAL, "%s", pfm.strerror(rc));
 	correct(name, full_name, &attr);
 	free(full_name);
 	*encoding = (struct encoding){
@@ -112,7 +156,7 @@ int libpfm_encode(const char *name, struct encoding *encoding, struct error *err
 static bool read_table(int id, pfm_pmu_info_t *table)
 {
 	*table = (pfm_pmu_info_t){ .size = sizeof(*table) };
-	return ready() && pfm_get_pmu_info(id, table) == PFM_SUCCESS && table->is_present &&
+	return ready() && pfm.get_pmu_info(id, table) == PFM_SUCCESS && table->is_present &&
 	       table->type != PFM_PMU_TYPE_OS_GENERIC;
 }
 
@@ -122,14 +166,14 @@ static void list_event(const pfm_pmu_info_t *table, int index, event_visitor *vi
 	bool has_masks = false;
 	char *name;
 
-	if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
 		return;
 	name = table->is_dfl ? xstrdup(event.name) : xasprintf("%s::%s", table->name, event.name);
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 		char *spec;
 
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
 		    mask.type != PFM_ATTR_UMASK)
 			continue;
 		has_masks = true;
@@ -148,7 +192,7 @@ void libpfm_list(event_visitor *visit, void *context)
 
 	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
 		if (read_table(id, &table))
-			for (int i = table.first_event; i != -1; i = pfm_get_event_next(i))
+			for (int i = table.first_event; i != -1; i = pfm.get_event_next(i))
 				list_event(&table, i, visit, context);
 }
 

@@ -11,6 +11,8 @@
 int libpfm_encode(const char *name, struct encoding *encoding, struct error *err);
 void libpfm_list(event_visitor *visit, void *context);
 
+/* Why the library could not be loaded, or NULL. */
+const char *libpfm_failure(void);
 /* The name of its table for this processor's cores, or NULL. */
 const char *libpfm_core_table(void);
 

@@ -77,7 +77,8 @@ struct slice {
 	struct slice_counts reads[];
 };
 
-/* An element of the array that is tried before the hash tables. */
+/* An element of the array that is tried before the hash tables: the CPUs' slots, then their rings.
+ */
 struct slice_slot {
 	struct slice_key key;
 	struct slice slice;
@@ -101,6 +102,8 @@ struct slice_settings {
 	__u64 namespace_device, namespace_inode; /* 0: the kernel's own ids */
 	__u32 read_count;
 	__u32 slot_count;  /* for each CPU and interval; a power of two */
+	__u32 ring_count;  /* for each CPU */
+	__u32 first_ring;  /* its index in the array */
 	__u32 command_pid; /* followed from its exec on */
 	__u32 by_cgroup, by_user;
 	__u32 v1_cpu, v1_memory; /* whether these controllers are on a v1 hierarchy */
@@ -110,6 +113,7 @@ struct slice_settings {
 
 /* Memory that both sides use while the programs run. */
 struct slice_shared {
+	__u64 ring_head; /* of the CPU that was flushed last */
 	__u32 wants_cmdlines;
 	__u32 has_names;  /* the ring of names has been written to */
 	__u32 forks_lost; /* steps when there is no room to follow a new task */

@@ -28,6 +28,7 @@ struct thread_state {
 	__u64 css_set;	 /* from which `cgroup_id` was taken */
 	__s32 pid, tid, forked_by;
 	__u32 kernel_tid, uid;
+	__u32 ring_index; /* of its last slice in a ring */
 	__u8 flags, epoch, waiting;
 	__u8 wait_began_earlier; /* than `left_ns`, which is when tracing found it */
 };
@@ -37,6 +38,7 @@ struct cpu_state {
 	/* The running task as it was then. */
 	__u64 accounts[SLICE_ACCOUNT_COUNT], run_delay, css_set;
 	__u64 born;
+	__u64 ring_head; /* how many slices it has ever put into its ring */
 	__u32 uid;
 	__u8 wait_is_charged;
 	__u8 interval; /* odd ones fill one table, even ones the other */
@@ -59,7 +61,7 @@ MAP(pmtop_counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(__u32), sizeof(__u32))
 MAP(pmtop_cpus, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct cpu_state));
 /* An array is reached without a call, and read without a system call. Each CPU has two parts. */
 MAP(pmtop_slots, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
-/* For the slices that find no slot. */
+/* For the slices that find no room in the array. */
 MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 /* Entry 0 stays blank; then two for each CPU take what the tables have no room for. */
@@ -70,6 +72,13 @@ static __always_inline struct cpu_state *this_cpu(void)
 	__u32 zero = 0;
 
 	return bpf_map_lookup_elem(&pmtop_cpus, &zero);
+}
+
+static __always_inline bool same_thread_and_interval(const struct slice_key *a,
+						     const struct slice_key *b)
+{
+	return a->kernel_tid == b->kernel_tid && a->thread_born == b->thread_born &&
+	       a->interval == b->interval;
 }
 
 static __always_inline struct slice *find_in_slots(const struct slice_key *key)
@@ -85,12 +94,31 @@ static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 			break;
 		if (!slot->slice.used)
 			slot->key = *key;
-		if (slot->key.kernel_tid == key->kernel_tid &&
-		    slot->key.thread_born == key->thread_born &&
-		    slot->key.interval == key->interval && slot->key.epoch == key->epoch)
+		if (same_thread_and_interval(&slot->key, key) && slot->key.epoch == key->epoch)
 			return &slot->slice;
 	}
 	return 0;
+}
+
+/* A thread has at most one slice of an interval in the rings, and remembers where. */
+static __always_inline struct slice *
+find_in_ring(struct cpu_state *cpu, struct thread_state *thread, const struct slice_key *key)
+{
+	__u32 index = thread->ring_index;
+	struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+
+	if (index && slot && slot->slice.used && same_thread_and_interval(&slot->key, key))
+		return slot->key.cpu == key->cpu && slot->key.epoch == key->epoch ? &slot->slice
+										  : 0;
+	index = settings.first_ring + key->cpu * settings.ring_count +
+		cpu->ring_head % settings.ring_count;
+	slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+	if (!slot || slot->slice.used)
+		return 0;
+	cpu->ring_head++;
+	thread->ring_index = index;
+	slot->key = *key;
+	return &slot->slice;
 }
 
 static __always_inline struct slice *find_in_table(struct cpu_state *cpu,
@@ -122,13 +150,14 @@ static __always_inline void name_slice(struct slice *slice, const struct thread_
 	slice->uid = thread->uid;
 }
 
-static __always_inline struct slice *find_slice(struct cpu_state *cpu,
-						const struct thread_state *thread)
+static __always_inline struct slice *find_slice(struct cpu_state *cpu, struct thread_state *thread)
 {
 	struct slice_key key = { thread->born, thread->kernel_tid, bpf_get_smp_processor_id(),
 				 cpu->interval, thread->epoch };
 	struct slice *slice = find_in_slots(&key);
 
+	if (!slice && settings.ring_count)
+		slice = find_in_ring(cpu, thread, &key);
 	if (!slice)
 		slice = find_in_table(cpu, &key);
 	if (!slice)
@@ -180,6 +209,7 @@ static __always_inline int end_interval(struct cpu_state *cpu, __u8 next_interva
 {
 	int result = cpu->trouble;
 
+	shared.ring_head = cpu->ring_head;
 	cpu->trouble = 0;
 	cpu->interval = next_interval;
 	return result;

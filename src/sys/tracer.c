@@ -24,6 +24,7 @@
 /* Pairs of a thread and a CPU in one interval. */
 #define ALL_SLOTS 512
 #define LEAST_SLOTS_OF_CPU 64
+#define MOST_RING_BYTES (8 << 20)
 #define TABLE_SLICES 65536
 /* Before Linux 6.1 a hook must not allocate, so there the tables are made whole, and smaller. */
 #define WHOLE_TABLE_ROOM 16384
@@ -41,6 +42,11 @@ struct tracer {
 	size_t read_count, slice_bytes;
 	char *slots;
 	size_t slot_count, slot_bytes, all_slots_bytes;
+	/* Where the slots are too few. A ring is read in place, so it needs no second half. */
+	size_t ring_count, first_ring, cpu_limit;
+	struct ring_range {
+		__u64 tail, head;
+	} * rings;
 	struct cpuset traced; /* the CPUs that may have slices */
 	__u8 interval;
 	bool waits, wants_waiting;
@@ -63,8 +69,8 @@ static void size_maps(struct tracer *tracer, const struct tracer_config *config)
 	if (lazy)
 		room = MAX(room + config->thread_count, TABLE_SLICES);
 	bpf_set_size_map(set, "pmtop_counters", cpus * tracer->read_count + 1, 0, 0);
-	bpf_set_size_map(set, "pmtop_slots", 2 * cpus * tracer->slot_count, tracer->slot_bytes,
-			 BPF_F_MMAPABLE);
+	bpf_set_size_map(set, "pmtop_slots", tracer->all_slots_bytes / tracer->slot_bytes,
+			 tracer->slot_bytes, BPF_F_MMAPABLE);
 	bpf_set_size_map(set, "pmtop_even", room, bytes, lazy);
 	bpf_set_size_map(set, "pmtop_odd", room, bytes, lazy);
 	bpf_set_size_map(set, "pmtop_spare", 1 + 2 * cpus, bytes, 0);
@@ -72,6 +78,22 @@ static void size_maps(struct tracer *tracer, const struct tracer_config *config)
 			 0, 0);
 	if (!config->btf)
 		bpf_set_size_map(set, "pmtop_threads", room, 0, lazy);
+}
+
+static void size_slots(struct tracer *tracer, const struct tracer_config *config)
+{
+	size_t cpus = tracer->cpu_limit = (size_t)config->cpu_limit;
+	size_t threads = config->thread_count;
+
+	tracer->slot_bytes = sizeof(struct slice_key) + tracer->slice_bytes;
+	for (tracer->slot_count = LEAST_SLOTS_OF_CPU; tracer->slot_count * cpus < ALL_SLOTS;)
+		tracer->slot_count *= 2;
+	tracer->first_ring = 2 * cpus * tracer->slot_count;
+	if (threads > cpus * tracer->slot_count)
+		tracer->ring_count = MIN(threads, MOST_RING_BYTES / tracer->slot_bytes) / cpus;
+	tracer->rings = xcalloc(cpus, sizeof(*tracer->rings));
+	tracer->all_slots_bytes =
+		(tracer->first_ring + cpus * tracer->ring_count) * tracer->slot_bytes;
 }
 
 static int flush(const struct tracer *tracer, int cpu, __u64 interval)
@@ -139,6 +161,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 	settings.namespace_device = namespace.device;
 	settings.namespace_inode = namespace.inode;
 	settings.slot_count = (__u32)tracer->slot_count;
+	settings.ring_count = (__u32)tracer->ring_count;
+	settings.first_ring = (__u32)tracer->first_ring;
 	settings.futex_call = SYS_futex;
 	settings.flock_call = SYS_flock;
 	settings.fcntl_call = SYS_fcntl;
@@ -187,12 +211,7 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 	tracer->waits = config->settings.waits;
 	tracer->slice_bytes =
 		sizeof(struct slice) + tracer->read_count * sizeof(struct slice_counts);
-	tracer->slot_bytes = sizeof(struct slice_key) + tracer->slice_bytes;
-	for (tracer->slot_count = LEAST_SLOTS_OF_CPU;
-	     tracer->slot_count * (size_t)config->cpu_limit < ALL_SLOTS;)
-		tracer->slot_count *= 2;
-	tracer->all_slots_bytes =
-		2 * (size_t)config->cpu_limit * tracer->slot_count * tracer->slot_bytes;
+	size_slots(tracer, config);
 	/* Only libbpf has a log. */
 	in_kernel = config->btf && !bpf_log_is_enabled();
 	load(tracer, config, in_kernel);
@@ -232,6 +251,7 @@ void tracer_close(struct tracer *tracer)
 		munmap(tracer->slots, tracer->all_slots_bytes);
 	bpf_set_close(&tracer->programs);
 	arena_free(&tracer->arena);
+	free(tracer->rings);
 	free(tracer->keys);
 	free(tracer->values);
 	free(tracer->batch.slices);
@@ -295,6 +315,52 @@ static void take_slots(struct tracer *tracer, int cpu)
 		tracer->keys[tracer->count] = slot->key;
 		memcpy(slice_at(tracer, tracer->count++), &slot->slice, tracer->slice_bytes);
 		memset(slot, 0, tracer->slot_bytes);
+	}
+}
+
+static struct slice_slot *in_ring(const struct tracer *tracer, size_t cpu, __u64 position)
+{
+	size_t index =
+		tracer->first_ring + cpu * tracer->ring_count + position % tracer->ring_count;
+
+	return (void *)(tracer->slots + index * tracer->slot_bytes);
+}
+
+static void add_to_batch(struct tracer *tracer, struct slice_key *key, struct slice *slice)
+{
+	if (key->interval == tracer->interval)
+		*ARRAY_PUSH(tracer->batch.slices, tracer->batch.count) =
+			(struct tracer_slice){ key, slice };
+}
+
+static void take_ring(struct tracer *tracer, int cpu)
+{
+	struct ring_range *ring = &tracer->rings[cpu];
+
+	/* Only a flush tells the head. */
+	while (!cpuset_has(&tracer->batch.flushed, cpu) &&
+	       ring->head - ring->tail < tracer->ring_count &&
+	       in_ring(tracer, (size_t)cpu, ring->head)->slice.used)
+		ring->head++;
+	for (__u64 position = ring->tail; position < ring->head; position++) {
+		struct slice_slot *slot = in_ring(tracer, (size_t)cpu, position);
+
+		add_to_batch(tracer, &slot->key, &slot->slice);
+	}
+}
+
+void tracer_release(struct tracer *tracer)
+{
+	for (size_t cpu = 0; cpu < tracer->cpu_limit; cpu++) {
+		for (struct ring_range *ring = &tracer->rings[cpu]; ring->tail < ring->head;) {
+			struct slice_slot *slot = in_ring(tracer, cpu, ring->tail++);
+			char *used = (char *)&slot->slice.used;
+
+			/* The program may take it the moment that it is marked unused. */
+			memset(slot, 0, (size_t)(used - (char *)slot));
+			memset(used + 1, 0, (size_t)((char *)slot + tracer->slot_bytes - used - 1));
+			__atomic_store_n(used, 0, __ATOMIC_RELEASE);
+		}
 	}
 }
 
@@ -375,6 +441,7 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 		if (result < 0)
 			continue;
 		cpuset_add(&batch->flushed, cpu);
+		tracer->rings[cpu].head = tracer->shared->ring_head;
 		batch->runnable_count += (size_t)result / SLICE_RUNNABLE_UNIT;
 		troubles |= result;
 		if (result & SLICE_OVERFLOWED)
@@ -384,8 +451,10 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	/* A CPU that has gone offline cannot be flushed, but what it counted before is there. */
 	cpuset_for_each(cpu, &batch->flushed)
 		cpuset_add(&tracer->traced, cpu);
-	cpuset_for_each(cpu, &tracer->traced)
+	cpuset_for_each(cpu, &tracer->traced) {
 		take_slots(tracer, cpu);
+		take_ring(tracer, cpu);
+	}
 	if (troubles & SLICE_SPILLED || !cpuset_equal(&tracer->traced, &batch->flushed))
 		take_table(tracer, tracer->table_fds[tracer->interval & 1]);
 	tracer->traced = batch->flushed;
@@ -398,9 +467,7 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	batch->overflowed = troubles & SLICE_OVERFLOWED;
 	batch->forks_lost = tracer->shared->forks_lost != 0;
 	for (size_t i = 0; i < tracer->count; i++)
-		if (tracer->keys[i].interval == tracer->interval)
-			*ARRAY_PUSH(batch->slices, batch->count) =
-				(struct tracer_slice){ &tracer->keys[i], slice_at(tracer, i) };
+		add_to_batch(tracer, &tracer->keys[i], slice_at(tracer, i));
 	tracer->interval++;
 	*out = *batch;
 }

@@ -25,7 +25,7 @@ struct tracer_slice {
 	uint32_t threads; /* 0, until a reader makes it the sum of several */
 };
 
-/* Valid until the next call on the tracer. */
+/* Valid until tracer_release(). */
 struct tracer_batch {
 	struct tracer_slice *slices;
 	size_t count;
@@ -59,5 +59,7 @@ size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable *
 
 /* Ends the interval on `cpus`, which have been started, and takes its slices. */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out);
+/* Gives the last batch's room back to the program, which until then has less. */
+void tracer_release(struct tracer *tracer);
 
 #endif

@@ -45,6 +45,11 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 	(void)fds;
 }
 
+void tracer_release(struct tracer *tracer)
+{
+	(void)tracer;
+}
+
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
 {
 	(void)tracer;

@@ -74,6 +74,9 @@ def memory_mb(pid):
     for fdinfo in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
             locked += sum(map(int, re.findall(r"memlock:\s*(\d+)", fdinfo.read_text())))
+    # A map that is mapped is resident too, and must not count twice.
+    locked -= 1024 * sum(map(int, re.findall(r"anon_inode:bpf-map\n(?:.*\n)*?Rss:\s*(\d+)",
+                                             Path(f"/proc/{pid}/smaps").read_text())))
     return {"resident_mb": int(peak_kb) / 1024, "settled_mb": int(now_kb) / 1024,
             "bpf_mb": locked / 2**20}
 

@@ -183,6 +183,11 @@ static bool drain_cpu(struct tracer *tracer, int cpu, size_t *room)
 	return false;
 }
 
+void tracer_release(struct tracer *tracer)
+{
+	(void)tracer;
+}
+
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
 {
 	size_t room = TABLE_SLICES + 2 * tracer->config.thread_count;

@@ -159,6 +159,20 @@ def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
     assert total(watch.finish(), "page-faults") == pytest.approx(faults() - before, rel=0.001)
 
 
+def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(spawn):
+    harness.need_bpf()
+    crews = [Crew(spawn), Crew(spawn)]
+    for crew in crews:
+        crew.do("hire 1000", "touch 1", "nap 1")
+    watch = Watch(spawn, "-H", "-p", ",".join(str(crew.pid) for crew in crews), "-e", "page-faults")
+    for _ in range(5):
+        for crew in crews:
+            crew.do("touch 3", "nap 2")
+        watch.catch_up()
+    hired = [row for row in rows(watch.finish(), "task") if row["tid"] != row["pid"]]
+    assert [row["values"]["page-faults"] for row in hired] == [15] * 2000
+
+
 def test_a_thread_is_not_charged_for_another_that_execs_into_its_id(spawn):
     harness.need_bpf()
     script = ("import os, sys, threading; print(flush=True); input(); threading.Thread("

@@ -586,6 +586,7 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 						pending_count, source->counts.read_count },
 			&batch);
 	add_slices(source, &batch);
+	tracer_release(source->tracer);
 	add_pending(source, pending, pending_count);
 	free(pending);
 	if ((source->request->idle_tasks || scope_names_tasks(scope)) && !scope->command)
