@@ -42,7 +42,7 @@ def sleepers(threads, waking, period_ms, prefix=()):
 
 def screen_costs(options, monitors):
     costs = measure.medians(options.rounds, {
-        name: partial(measure.refresh_cost, words, options.refreshes)
+        name: partial(measure.refresh_cost, words, options.refreshes, 4 if "--" in words else 2)
         for name, words in monitors.items()})
     table(["Program", "CPU per refresh, ms", "Peak resident, MB", "Settled, MB", "BPF objects, MB"],
           *([f"`{name}`", *cost.values()] for name, cost in costs.items()))
@@ -78,18 +78,21 @@ def beside_htop(name, percent, ours, htop):
 
 
 def scopes(options):
-    """One process with 10,000 mostly sleeping threads, by its id, its user and without privilege"""
+    """One process with 10,000 mostly sleeping threads, in each scope and without privilege"""
     nobody = harness.unprivileged_prefix()
     with sleepers(10_000, 10, 100, nobody) as pid:
         costs = screen_costs(options, {
             "pmtop -p": [PMTOP, "-p", pid], "htop -p": [*MONITORS["htop"], "-p", pid],
             "pmtop -u": [PMTOP, "-u", "nobody"], "htop -u": [*MONITORS["htop"], "-u", "nobody"],
             "pmtop -G": [PMTOP, "-G", "/"], "htop": MONITORS["htop"],
+            "pmtop -b -- COMMAND": [PMTOP, "-b", "-d", 1, "--", harness.workload("sleepers"),
+                                    10_000, 10, 100],
             "pmtop, as a user": harness.command(unprivileged=True),
             "htop, as a user": [*nobody, *MONITORS["htop"]]})
     return [*beside_htop("`-p`", 1, costs["pmtop -p"], costs["htop -p"]),
             *beside_htop("`-u`", 1, costs["pmtop -u"], costs["htop -u"]),
             *beside_htop("`-G`", 1, costs["pmtop -G"], costs["htop"]),
+            *beside_htop("A command", 1, costs["pmtop -b -- COMMAND"], costs["htop"]),
             beside_htop("Without privilege", 50, *list(costs.values())[-2:])[0]]
 
 

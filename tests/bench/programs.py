@@ -117,17 +117,28 @@ def stacks(options):
                  "print(time.monotonic() - began)", 100]
         return float(subprocess.check_output(list(map(str, [*monitor, *timed]))))
 
+    def peaks_mb(pid):
+        with measure.on_screen([PMTOP, "--view", "flame", "-F", 999, "-p", pid]) as screen:
+            for seconds in 10, 100:
+                while time.monotonic() < screen.start + seconds:
+                    screen.read(1)
+                yield measure.memory_mb(screen.pid)["resident_mb"]
+
     with tempfile.TemporaryDirectory() as folder, harness.started(*PYTHON, 10 ** 9) as process:
+        short_mb, long_mb = peaks_mb(process.pid)
         costs = measure.medians(1, {
             "`pmtop`": partial(ours, process.pid, Path(folder)),
             "`perf record` and `perf script`": partial(perf, process.pid, Path(folder))})
     table(["Program", "CPU, ms"], *costs.items())
+    table(["The flame view's peak after 10 s, MB", "After 100 s, MB"], [short_mb, long_mb])
     times = measure.medians(3 * options.rounds, {
         "alone": own_seconds,
         "sampled": partial(own_seconds, PMTOP, "--view", "flame", "-F", 999, "-o", "/dev/null",
                            "--")})
     ours_ms, perf_ms = costs.values()
     return [target("Stacks: CPU, of perf's", 10, 100 * ours_ms / perf_ms, "%"),
+            target("Stacks: memory after 100 s, of that after 10 s", 110, 100 * long_mb / short_mb,
+                   "%"),
             target("Stacks: the program slower by", 3,
                    100 * (times["sampled"] / times["alone"] - 1),
                    "%")]
