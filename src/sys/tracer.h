@@ -22,7 +22,9 @@ struct tracer_config {
 struct tracer_slice {
 	struct slice_key *key;
 	struct slice *counts;
-	uint32_t threads; /* 0, until a reader makes it the sum of several */
+	/* 0, until a reader makes it the sum of several threads. */
+	uint32_t threads;
+	uint64_t unborn_ns; /* the part of the interval before they began, summed */
 };
 
 /* Valid until tracer_release(). */

@@ -207,6 +207,21 @@ def test_quiet_threads_are_summed_until_someone_looks_at_them(spawn, screen, tmp
     expect(terminal, " of 601")
 
 
+def test_summed_threads_live_as_long_as_they_do_one_by_one(spawn):
+    harness.need_bpf()
+    crew = Crew(spawn)
+    watches = [Watch(spawn, "-p", crew.pid, "-M", ",".join(PARTS), *more) for more in ([], ["-H"])]
+    crew.do("hire 900")
+    for watch in watches:
+        watch.catch_up()
+    crew.do("fire 0")
+    for watch in watches:
+        watch.catch_up()
+    summed, apart = (sum(total(last, part) for part in PARTS) * last["interval_s"]
+                     for last in [watch.finish() for watch in watches])
+    assert summed == pytest.approx(apart, rel=0.02)
+
+
 def test_a_task_that_stopped_keeps_its_row_and_says_since_when(spawn):
     harness.need_bpf()
     task = spawn(workload("busy"))

@@ -41,7 +41,6 @@ static void add_to_thread(struct thread *thread, const struct tracer_slice *from
 
 	thread->needs_row |= slice->pid <= 0 || slice->tid <= 0 || slice->tid == slice->pid ||
 			     slice->flags & (SLICE_EXITED | SLICE_MOVED) || slice->waiting ||
-			     from->key->thread_born >= limits->began_boot_ns ||
 			     (thread->active_ns && thread->epoch != from->key->epoch);
 	/* Each thread is scaled by its own times. */
 	for (size_t i = 0; i < limits->read_count; i++)
@@ -147,15 +146,20 @@ void quiet_threads_sum(struct task_table *table, const struct quiet_limits *limi
 	least_kept_ns = find_least_kept_ns(&threads, limits);
 	batch->count = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct tracer_slice slice = batch->slices[i];
+		struct tracer_slice slice = batch->slices[i], *sum;
+		uint64_t born = slice.key->thread_born;
 
 		thread = &threads.items[thread_of_slice[i]];
 		if (thread->needs_row || thread->on_ns > least_kept_ns || !least_kept_ns) {
 			batch->slices[batch->count++] = slice;
 			continue;
 		}
-		add_to_sum(batch, &sums, slice, limits->read_count)->threads += !thread->counted;
+		sum = add_to_sum(batch, &sums, slice, limits->read_count);
+		if (thread->counted)
+			continue;
 		thread->counted = true;
+		sum->threads++;
+		sum->unborn_ns += MIN(born - MIN(born, limits->began_boot_ns), limits->interval_ns);
 		task_table_drop(table, thread->tid);
 	}
 	hash_index_free(&sums);

@@ -15,8 +15,8 @@
 struct quiet_limits {
 	size_t kept; /* this many of the busiest quiet threads stay by themselves */
 	uint64_t interval_ns;
-	uint64_t began_boot_ns; /* a thread born since has not lived through the interval */
-	const int *pending;	/* threads whose waits go on from the last interval */
+	uint64_t began_boot_ns;
+	const int *pending; /* threads whose waits go on from the last interval */
 	size_t pending_count;
 	size_t read_count; /* of each slice */
 };

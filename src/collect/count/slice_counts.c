@@ -279,3 +279,24 @@ void slice_counts_end(struct slice_counts_map *map)
 	arena_free(&map->arena);
 	map->sums = NULL;
 }
+
+struct task_usage slice_counts_take_share(struct task_usage *left, const struct slice *slice,
+					  bool newest)
+{
+	struct task_usage share = slice_counts_usage(slice);
+	uint64_t *figures = share.figures;
+
+	if (newest)
+		return *left;
+	share.missing = left->missing;
+	share.rough = left->rough;
+	figures[TASK_USER_NS] =
+		(uint64_t)((double)left->figures[TASK_USER_NS] * (double)slice->on_ns /
+			   (double)MAX(left->figures[TASK_CPU_NS], 1));
+	figures[TASK_SYSTEM_NS] = slice->on_ns - MIN(slice->on_ns, figures[TASK_USER_NS]);
+	for (int i = 0; i < TASK_RUNQ_MAX_NS; i++) {
+		figures[i] = MIN(figures[i], left->figures[i]);
+		left->figures[i] -= figures[i];
+	}
+	return share;
+}

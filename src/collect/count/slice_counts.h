@@ -37,6 +37,9 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 bool slice_counts_has_cpu(const struct slice_counts_map *map, int cpu);
 /* What a slice itself says of its thread's figures. */
 struct task_usage slice_counts_usage(const struct slice *slice);
+/* Its part of the thread's figures: as much as it saw, and for the newest all that is left. */
+struct task_usage slice_counts_take_share(struct task_usage *left, const struct slice *slice,
+					  bool newest);
 /* Adds to the CPU's row, and sets `readings` unless NULL. `slice` is NULL if nothing ran. */
 void slice_counts_add(const struct slice_counts_map *map, int cpu, const struct slice *slice,
 		      const struct task_usage *usage, struct reading *readings);

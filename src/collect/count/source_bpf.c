@@ -311,27 +311,6 @@ static void settle(struct source_bpf *source, struct task *task, uint64_t life_n
 	}
 }
 
-/* Its part of the thread's figures: as much as it saw, and for the newest all that is left. */
-static struct task_usage take_share(struct task_usage *left, const struct slice *slice, bool newest)
-{
-	struct task_usage share = slice_counts_usage(slice);
-	uint64_t *figures = share.figures;
-
-	if (newest)
-		return *left;
-	share.missing = left->missing;
-	share.rough = left->rough;
-	figures[TASK_USER_NS] =
-		(uint64_t)((double)left->figures[TASK_USER_NS] * (double)slice->on_ns /
-			   (double)MAX(left->figures[TASK_CPU_NS], 1));
-	figures[TASK_SYSTEM_NS] = slice->on_ns - MIN(slice->on_ns, figures[TASK_USER_NS]);
-	for (int i = 0; i < TASK_RUNQ_MAX_NS; i++) {
-		figures[i] = MIN(figures[i], left->figures[i]);
-		left->figures[i] -= figures[i];
-	}
-	return share;
-}
-
 static void keep_pending(struct source_bpf *source, const struct task *task, bool shown)
 {
 	if (task->exited || task->state == 'Z' || task->tid < 0 || source->scope->cpus)
@@ -352,6 +331,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	uint64_t gone_ns =
 		birth_delay_ns(source, task) + (newest->flags & SLICE_EXITED ? off_ns : 0);
 	uint64_t interval_ns = source->snapshot->interval_ns;
+	uint64_t life_ns = threads * interval_ns - MIN(interval_ns, gone_ns);
 	struct task_usage usage = { 0 };
 	bool any_shown = false;
 
@@ -360,6 +340,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 
 		for (int j = 0; j < TASK_RUNQ_MAX_NS; j++)
 			usage.figures[j] += part.figures[j];
+		life_ns -= slices[i].unborn_ns;
 	}
 	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;
 	task->row_interval = source->interval;
@@ -368,13 +349,13 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	if (source->config.btf)
 		task_waits_begin(task, source->scope->cpus ? 0 : newest->waiting, off_ns);
 	slices_learn_owner(task, newest, cgroups);
-	settle(source, task, threads * interval_ns - MIN(interval_ns, gone_ns),
-	       source->config.btf || task_in_scope(source->tasks, task), &usage);
+	settle(source, task, life_ns, source->config.btf || task_in_scope(source->tasks, task),
+	       &usage);
 	if (source->scope->cpus)
 		usage.missing |= FIGURE(SLEEP_NS);
 	for (size_t i = count; i-- > 0;) {
 		const struct slice *slice = slices[i].counts;
-		struct task_usage share = take_share(&usage, slice, i == 0);
+		struct task_usage share = slice_counts_take_share(&usage, slice, i == 0);
 		int cpu = slices[i].key->cpu;
 		bool shown = !source->scope->command || slice->flags & SLICE_FOLLOWED;
 
