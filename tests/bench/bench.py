@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -124,31 +125,25 @@ def csv(options):
 
 def pingpong(options):
     """Slowing of a pipe ping-pong"""
-    trips = 100_000
-
-    def round_trip_us(*monitor):
+    def cpu_ms(*monitor):
         with contextlib.ExitStack() as stack:
             if monitor:
                 process = stack.enter_context(harness.started(
                     *monitor, "-I", 200, stdout=subprocess.PIPE))
                 assert process.stdout.readline(), f"failed: {monitor}"
-            return 1e3 / trips * measure.total_cpu_ms(
-                "taskset", "-c", max(os.sched_getaffinity(0)), harness.workload("pingpong"), trips)
+            time.sleep(0.1)  # the kernel is still freeing the last monitor's programs
+            return measure.total_cpu_ms(
+                "taskset", "-c", max(os.sched_getaffinity(0)), harness.workload("pingpong"), 30_000)
 
-    costs = measure.medians(3 * options.rounds, {
-        "nothing": round_trip_us,
-        "`perf stat -a`": partial(round_trip_us, "perf", "stat", "-a", "-x,", "--log-fd", 1, "-e",
+    _, ours, without_waits = measure.slowdowns(20 * options.rounds, {
+        "nothing": cpu_ms,
+        "`perf stat -a`": partial(cpu_ms, "perf", "stat", "-a", "-x,", "--log-fd", 1, "-e",
                                   SWITCH_EVENTS),
-        "`pmtop`": partial(round_trip_us, PMTOP, "-j"),
-        "`pmtop`, without waits": partial(round_trip_us, PMTOP, "-j", "-M",
-                                          "cpu_pct,switch_rate,fault_rate")})
-    table(["Watched by", "CPU per round trip, µs", "Slower by"],
-          *([name, us, f"{us / costs['nothing'] - 1:.1%}"] for name, us in costs.items()))
-    alone, _, ours, without_waits = costs.values()
-    return [target("Ping-pong under the default view: slower by", 10, 100 * (ours / alone - 1),
-                   "%"),
-            target("Of that, the waiting columns", 3, 100 * (ours - without_waits) / alone,
-                   " points")]
+        "`pmtop`": partial(cpu_ms, PMTOP, "-j"),
+        "`pmtop`, without waits": partial(cpu_ms, PMTOP, "-j", "-M",
+                                          "cpu_pct,switch_rate,fault_rate")}).values()
+    return [target("Ping-pong under the default view: slower by", 10, ours, "%"),
+            target("Of that, the waiting columns", 3, ours - without_waits, " points")]
 
 
 def sampling(options):

@@ -47,6 +47,26 @@ def medians(rounds, contenders):
             for name, runs in results.items()}
 
 
+def slowdowns(rounds, contenders):
+    """Tabulates by what percent each takes longer than the first, and returns the medians.
+
+    Each is set against the first of its own round, since the machine's speed drifts. The interval
+    is the sign test's.
+    """
+    base, *others = names = list(contenders)
+    ratios = {name: [] for name in others}
+    for turn in range(rounds):
+        times = {name: contenders[name]() for name in (names[::-1] if turn % 2 else names)}
+        for name in others:
+            ratios[name].append(100 * (times[name] / times[base] - 1))
+    edge = max(0, int((rounds - 1.96 * rounds ** 0.5) / 2))
+    table(["Watched by", "Slower by, %", "95% interval"],
+          *([name, f"{statistics.median(values):.1f}",
+             f"{sorted(values)[edge]:.1f} to {sorted(values)[~edge]:.1f}"]
+            for name, values in ratios.items()))
+    return {name: statistics.median(values) for name, values in ratios.items()}
+
+
 def total_cpu_ms(*words, env=None):
     """The CPU time of a command, with the children that it waited for."""
     with harness.started(*words, env=env, stdout=subprocess.DEVNULL,

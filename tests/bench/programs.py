@@ -81,8 +81,7 @@ def redis():
             yield process, ["redis-benchmark", "-s", socket, "-q", "-t", "set,get"]
 
 
-def throughput(options, name, work, amount):
-    """`work` does `amount` of something, under each way of being watched in turn."""
+def throughput(options, name, work):
     def seconds(*monitor):
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -92,21 +91,19 @@ def throughput(options, name, work, amount):
             time.sleep(0.4)
             return wall_ms(*work) / 1e3
 
-    times = measure.medians(5 * options.rounds, {
+    print(f"{name}:\n")
+    slower = measure.slowdowns(30 * options.rounds, {
         "nothing": seconds, "the default view": partial(seconds, "-b"),
         "the recorder": partial(seconds, "--record", "./", "-d", 5)})
-    table(["Watched by", f"{name}, a second"], *([way, amount / s] for way, s in times.items()))
-    return [target(f"{name} under {way}: fewer by", 1, 100 * (1 - times["nothing"] / times[way]),
-                   "%") for way in list(times)[1:]]
+    return [target(f"{name} under {way}: slower by", 1, pct, "%") for way, pct in slower.items()]
 
 
 def servers(options):
     """redis-benchmark and pgbench"""
     with redis() as (_, client):
-        targets = throughput(options, "Redis's requests", [*client, "-n", 50_000], 100_000)
+        targets = throughput(options, "redis-benchmark", [*client, "-n", 15_000])
     with postgres.server() as pgbench:
-        return targets + throughput(options, "PostgreSQL's selects",
-                                    [*pgbench, "-S", "-c", 4, "-t", 4000], 16_000)
+        return targets + throughput(options, "pgbench -S", [*pgbench, "-S", "-c", 4, "-t", 2500])
 
 
 def stacks(options):
