@@ -32,9 +32,9 @@ static const char *load(void)
 #define BIND(name) (pfm.name = pfm_##name)
 #else
 #define BIND(name) (*(void **)&pfm.name = dlsym(library, "pfm_" #name))
-	void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+	static void *library;
 
-	if (!library)
+	if (!(library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL)))
 		return text_intern(dlerror());
 #endif
 	BIND(initialize);

@@ -88,7 +88,7 @@ def cpu_ms_so_far(pid):
 
 
 def memory_mb(pid):
-    """Resident memory at its peak and now, and what the kernel holds for the process's BPF objects."""
+    """Resident memory at its peak and now, and what the kernel holds for its BPF objects."""
     peak_kb, now_kb = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     locked = 0
     for fdinfo in Path(f"/proc/{pid}/fdinfo").iterdir():

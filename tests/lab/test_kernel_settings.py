@@ -87,3 +87,26 @@ def test_a_user_always_gets_a_live_table_and_a_remedy(paranoid, level):
     row, = harness.rows(record, "task", comm="user_loop")
     assert row["values"]["cpu_pct"] == pytest.approx(100, abs=5)
     assert any("perf_event_paranoid" in note["text"] for note in record["notes"])
+
+
+def test_interrupts_of_an_idle_cpu_mean_the_same_with_and_without_root():
+    result = guest.run("arm64", """
+        echo 2000000000 >/proc/sys/kernel/perf_event_max_sample_rate
+        echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+        perf record -q -a -c 20000 -e cpu-clock --overwrite -o /tmp/samples sleep 20 &
+        sleep 2
+        pmtop -j -n 1 -d 1 --pane cpu,task -M cpu_pct >root
+        su nobody -c 'pmtop -j -n 1 -d 1 --pane cpu,task -M cpu_pct >user'
+    """, perf=True)
+    root, user = (harness.rows(result.records(name)[-1], "cpu")[0]["values"]["cpu_pct"]
+                  for name in ("root", "user"))
+    assert user > 3 and root == pytest.approx(user, abs=3)
+
+
+def test_a_user_samples_in_little_locked_memory_with_most_cpus_offline():
+    result = guest.run("arm64", """
+        for cpu in 1 2 3 4 5 6 7; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        su nobody -c 'ulimit -l 64; pmtop -j --view hot -- user_loop 300 >hot'
+    """, cpus=8)
+    assert harness.rows(result.records("hot")[-1], "function")[0]["object"].endswith("user_loop")

@@ -509,3 +509,21 @@ def test_a_thousand_cpus_and_many_tasks_add_up(tmp_path):
     for pane in "cpu", "task":
         assert record["panes"][pane]["total"]["values"]["instructions"] == near(1024 * 3e9)
     assert rows(record, "task")[0]["values"]["instructions"] == near(3e9 / 19)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm has only its own tables")
+def test_a_libpfm_uncore_name_without_a_box_is_the_sum_of_all_boxes(tmp_path):
+    harness.need_namespaces()
+    machine = Machine(tmp_path)
+    for box in range(3):
+        machine.device(f"uncore_imc_{box}", {"format/event": "config:0-7"})
+        machine.event(f"uncore_imc_{box}", 0x304, box + 1)
+    roots, env = machine.start()
+    # libpfm looks a box's type up in the real sysfs.
+    script = 'for to in devices bus/event_source/devices; do mount -B "$0" /sys/$to; done; "$@"'
+    prefix = ["unshare", "-m", "sh", "-c", script, tmp_path / "sys/bus/event_source/devices"]
+    record, = harness.records(*roots, "-n", 1, "--pane", "uncore", "-e", "unc_m_cas_count.rd",
+                              binary=harness.PMTOP_SIM, prefix=prefix,
+                              env={**env, "LIBPFM_FORCE_PMU": "skx_unc_imc0"})
+    assert record["panes"]["uncore"]["total"]["values"]["unc_m_cas_count.rd"] == pytest.approx(
+        6e9 * record["interval_s"])

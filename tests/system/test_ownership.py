@@ -164,6 +164,7 @@ def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(s
     crews = [Crew(spawn), Crew(spawn)]
     for crew in crews:
         crew.do("hire 1000", "touch 1", "nap 1")
+
     def faults():
         stats = (path.read_text().split() for crew in crews
                  for path in Path(f"/proc/{crew.pid}/task").glob("*/stat"))

@@ -304,6 +304,7 @@ def test_overloads_are_two_functions(folder):
 
 
 def test_a_stub_has_its_targets_name(folder):
-    (folder / "calls.c").write_text("int abs(int);\nint main(void) { for (int i = 0; i < 100000000; "
+    (folder / "calls.c").write_text("int abs(int);\nint main(void) { "
+                                    "for (int i = 0; i < 100000000; "
                                     "i++) abs(i); }\n")
     assert time_ms(compile_c(folder / "calls", folder / "calls.c", "-fno-builtin"))["abs@plt"] > 0

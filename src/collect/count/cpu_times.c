@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "sys/clock.h"
 #include "sys/fs.h"
 
 enum tick_field {
@@ -17,11 +19,15 @@ enum tick_field {
 	IRQ,
 	SOFTIRQ,
 	STEAL,
-	FIELD_COUNT
+	FIELD_COUNT,
+	/* Idle time is measured and the rest sampled, so work that dodges the tick is in no field.
+	 */
+	UNSAMPLED = FIELD_COUNT
 };
 
 #define BIT(field) (1U << (field))
-#define ALL_FIELDS (BIT(FIELD_COUNT) - 1)
+#define ALL_FIELDS (BIT(UNSAMPLED + 1) - 1)
+#define ROUNDING_TICKS 3
 
 struct cpu_ticks {
 	bool listed;
@@ -70,7 +76,12 @@ static void parse_line(struct cpu_times *times, char *line)
 
 void cpu_times_read(struct cpu_times *times)
 {
+	uint64_t began_ns = clock_now_ns();
 	char *text = fs_read_all(FS_PROC, "stat"), *rest = text;
+
+	times->least_ticks =
+		(began_ns - times->read_ns) * (uint64_t)sysconf(_SC_CLK_TCK) / NS_PER_S;
+	times->read_ns = clock_now_ns();
 
 	for (size_t cpu = 0; cpu < times->cpu_limit; cpu++) {
 		times->before[cpu] = times->now[cpu];
@@ -88,12 +99,17 @@ void cpu_times_read(struct cpu_times *times)
 static uint64_t ticks_in(const struct cpu_times *times, int cpu, unsigned fields)
 {
 	const uint64_t *now = times->now[cpu].fields, *before = times->before[cpu].fields;
-	uint64_t sum = 0;
+	uint64_t sum = 0, all = 0;
 
-	/* iowait can step back. */
-	for (int field = 0; field < FIELD_COUNT; field++)
-		if (fields & BIT(field) && now[field] > before[field])
-			sum += now[field] - before[field];
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		/* iowait can step back. */
+		uint64_t ticks = now[field] > before[field] ? now[field] - before[field] : 0;
+
+		all += ticks;
+		sum += fields & BIT(field) ? ticks : 0;
+	}
+	if (fields & BIT(UNSAMPLED) && all && all + ROUNDING_TICKS < times->least_ticks)
+		sum += times->least_ticks - all;
 	return sum;
 }
 
@@ -132,7 +148,8 @@ void cpu_times_add_idle_interrupts(const struct cpu_times *times, int cpu, struc
 {
 	uint64_t span_ns = busy->enabled_ns;
 	struct reading idle = share_of(times, cpu, BIT(IDLE) | BIT(IOWAIT) | BIT(STEAL), span_ns);
-	struct reading interrupts = share_of(times, cpu, BIT(IRQ) | BIT(SOFTIRQ), span_ns);
+	struct reading interrupts =
+		share_of(times, cpu, BIT(IRQ) | BIT(SOFTIRQ) | BIT(UNSAMPLED), span_ns);
 	uint64_t unseen_ns = span_ns - idle.count - busy->count;
 
 	if (idle.state != VALUE_ESTIMATED || span_ns < idle.count + busy->count)
@@ -140,7 +157,8 @@ void cpu_times_add_idle_interrupts(const struct cpu_times *times, int cpu, struc
 	if (unseen_ns > interrupts.count)
 		unseen_ns = interrupts.count;
 	/* Less is within the rounding of /proc/stat. */
-	if (unseen_ns * ticks_in(times, cpu, ALL_FIELDS) < 3 * span_ns || unseen_ns < span_ns / 100)
+	if (unseen_ns * ticks_in(times, cpu, ALL_FIELDS) < ROUNDING_TICKS * span_ns ||
+	    unseen_ns < span_ns / 100)
 		return;
 	busy->count += unseen_ns;
 	busy->state = VALUE_ESTIMATED;

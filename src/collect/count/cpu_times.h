@@ -12,6 +12,7 @@
 struct cpu_times {
 	struct cpu_ticks *before, *now; /* by CPU id */
 	size_t cpu_limit;
+	uint64_t read_ns, least_ticks; /* the latter between the two readings */
 };
 
 /* Whether the plan has any of them. */
