@@ -424,6 +424,19 @@ static void take_waiting(struct tracer *tracer)
 	}
 }
 
+void tracer_take_names(struct tracer *tracer, struct tracer_batch *batch)
+{
+	tracer->batch.name_count = 0;
+	/* Mapping the ring makes all of it resident, twice over. */
+	if (!tracer->names && tracer->shared->has_names)
+		tracer->names = ring_buffer__new(bpf_set_map_fd(&tracer->programs, "pmtop_names"),
+						 keep_name, tracer, NULL);
+	if (tracer->names)
+		ring_buffer__consume(tracer->names);
+	batch->names = tracer->batch.names;
+	batch->name_count = tracer->batch.name_count;
+}
+
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out)
 {
 	struct tracer_batch *batch = &tracer->batch;
@@ -458,12 +471,7 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	if (troubles & SLICE_SPILLED || !cpuset_equal(&tracer->traced, &batch->flushed))
 		take_table(tracer, tracer->table_fds[tracer->interval & 1]);
 	tracer->traced = batch->flushed;
-	/* Mapping the ring makes all of it resident, twice over. */
-	if (!tracer->names && tracer->shared->has_names)
-		tracer->names = ring_buffer__new(bpf_set_map_fd(&tracer->programs, "pmtop_names"),
-						 keep_name, tracer, NULL);
-	if (tracer->names)
-		ring_buffer__consume(tracer->names);
+	tracer_take_names(tracer, batch);
 	batch->overflowed = troubles & SLICE_OVERFLOWED;
 	batch->forks_lost = tracer->shared->forks_lost != 0;
 	for (size_t i = 0; i < tracer->count; i++)

@@ -61,6 +61,8 @@ size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable *
 
 /* Ends the interval on `cpus`, which have been started, and takes its slices. */
 void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct tracer_batch *out);
+/* Replaces the last batch's names by those that have come since. */
+void tracer_take_names(struct tracer *tracer, struct tracer_batch *batch);
 /* Gives the last batch's room back to the program, which until then has less. */
 void tracer_release(struct tracer *tracer);
 

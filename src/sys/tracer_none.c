@@ -45,6 +45,12 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 	(void)fds;
 }
 
+void tracer_take_names(struct tracer *tracer, struct tracer_batch *batch)
+{
+	(void)tracer;
+	batch->name_count = 0;
+}
+
 void tracer_release(struct tracer *tracer)
 {
 	(void)tracer;

@@ -183,6 +183,12 @@ static bool drain_cpu(struct tracer *tracer, int cpu, size_t *room)
 	return false;
 }
 
+void tracer_take_names(struct tracer *tracer, struct tracer_batch *batch)
+{
+	(void)tracer;
+	batch->name_count = 0;
+}
+
 void tracer_release(struct tracer *tracer)
 {
 	(void)tracer;

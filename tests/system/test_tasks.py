@@ -228,6 +228,7 @@ def test_a_named_task_in_a_nested_pid_namespace_reads_no_false_zero(scope):
     assert row["comm"] == "busy" and row["values"]["cpu_pct"] > 5
 
 
+@pytest.mark.alone
 def test_the_bpf_path_opens_nothing_per_task_on_a_refresh(spawn, tmp_path):
     harness.need_bpf()
     if harness.sanitized():

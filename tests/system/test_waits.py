@@ -207,6 +207,7 @@ def test_quiet_threads_are_summed_until_someone_looks_at_them(spawn, screen, tmp
     expect(terminal, " of 601")
 
 
+@pytest.mark.alone
 def test_summed_threads_live_as_long_as_they_do_one_by_one(spawn):
     harness.need_bpf()
     crew = Crew(spawn)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -157,7 +158,7 @@ void slices_learn_owner(struct task *task, const struct slice *slice, struct cgr
 	task->known |= TASK_CGROUP;
 }
 
-void slices_learn_names(struct task_table *table, struct cgroups *cgroups,
+static void learn_names(struct task_table *table, struct cgroups *cgroups,
 			const struct tracer_batch *batch)
 {
 	for (size_t i = 0; i < batch->name_count; i++) {
@@ -171,5 +172,25 @@ void slices_learn_names(struct task_table *table, struct cgroups *cgroups,
 		process = task_table_put(table, name->pid, name->pid, name->id, name->id);
 		free(process->cmdline);
 		process->cmdline = xstrdup(task_join_arguments(name->text, name->size));
+	}
+}
+
+void slices_learn_names(struct task_table *table, struct cgroups *cgroups, struct tracer *tracer,
+			struct tracer_batch *batch)
+{
+	bool all_named = true;
+
+	learn_names(table, cgroups, batch);
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct slice *slice = batch->slices[i].counts;
+
+		if (slice->cgroup_id)
+			all_named &=
+				cgroups_find_name(cgroups, slice->cgroup_id, MAX(slice->tid, 0));
+	}
+	/* A cgroup that was removed just now has left its name with the tracer. */
+	if (!all_named) {
+		tracer_take_names(tracer, batch);
+		learn_names(table, cgroups, batch);
 	}
 }

@@ -21,7 +21,7 @@ struct task *slices_learn_process(struct task_table *table, const struct scope *
 /* Gives a thread the user and the cgroup that it had during this slice. `cgroups` may be NULL. */
 void slices_learn_owner(struct task *task, const struct slice *slice, struct cgroups *cgroups);
 /* Takes the command lines and the paths that came with a batch. */
-void slices_learn_names(struct task_table *table, struct cgroups *cgroups,
-			const struct tracer_batch *batch);
+void slices_learn_names(struct task_table *table, struct cgroups *cgroups, struct tracer *tracer,
+			struct tracer_batch *batch);
 
 #endif

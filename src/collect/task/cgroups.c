@@ -150,6 +150,13 @@ static void learn_name(struct cgroups *cgroups, uint64_t id, int tid)
 	free(path);
 }
 
+bool cgroups_find_name(struct cgroups *cgroups, uint64_t id, int tid)
+{
+	if (!find(cgroups, id))
+		learn_name(cgroups, id, tid);
+	return find(cgroups, id) != NULL;
+}
+
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id, int tid)
 {
 	struct cgroup_name *name = find(cgroups, id);

@@ -33,6 +33,8 @@ struct cgroups {
 	uint64_t interval, walked_interval[CGROUP_HIERARCHY_COUNT];
 };
 
+/* Looks for its name, and returns whether there is one by now. */
+bool cgroups_find_name(struct cgroups *cgroups, uint64_t id, int tid);
 /* `tid` is a task that was seen in it. The text lasts until cgroups_end_interval(). */
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id, int tid);
 /* Takes the path that BPF saw as a cgroup was removed. */
