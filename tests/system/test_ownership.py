@@ -148,6 +148,7 @@ def test_faults_before_a_change_of_user_are_the_old_users(spawn):
 def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
     harness.need_bpf()
     crew = Crew(spawn)
+
     def faults():
         return int(Path(f"/proc/{crew.pid}/stat").read_text().split()[9])
 
