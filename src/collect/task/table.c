@@ -11,6 +11,12 @@
 #include "sys/clock.h"
 #include "sys/fs.h"
 
+/* Ids are dense and spread by themselves, and each link of a chain is a cache miss. */
+#undef HASH_FUNCTION
+#define HASH_FUNCTION(id, size, hash) ((hash) = (unsigned)*(id))
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 3U
+
 #define KEPT_INTERVALS 64
 /* A task that was busy keeps its row for this long after it stops. */
 #define STOPPED_ROW_NS (60 * NS_PER_S)
