@@ -19,7 +19,8 @@ struct collect_request request_of_setup(const struct app *app, const struct setu
 		.few_threads = !options->threads,
 		.cmdlines = options->output.cmdline,
 		.repeated = options->action == ACTION_REPEAT,
-		.command_stays_alone = options->command && command_stays_alone(options->command[0]),
+		.command_stays_alone = options->command && options->action != ACTION_REPEAT &&
+				       command_stays_alone(options->command[0]),
 		.sampling = {
 			.columns = sampled,
 			.leader = first_event(sampled),

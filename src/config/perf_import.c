@@ -79,7 +79,6 @@ static size_t file_entries(struct perf_import *import, json_t *entries)
 	return left_out;
 }
 
-/* Returns false if pmtop cannot spell it. */
 static bool has_code(const struct profile_event *event, const char *spec)
 {
 	return event->spec[0] == 'r' && text_starts_with(spec, "cpu/event=") &&
@@ -103,6 +102,7 @@ static const char *companion_of(const struct profile *base, const char *spec)
 	return NULL;
 }
 
+/* Returns false if pmtop cannot spell it. */
 static bool add_event(struct perf_import *import, const json_t *entry)
 {
 	const char *name = perf_entry_text(entry, "EventName"), *pmu = perf_entry_pmu(entry), *spec;

@@ -369,7 +369,6 @@ void process_counters_read(struct process_counters *process, const struct proces
 		process->leader = task_hold(task_table_put_stat(context->scope->tasks, process->pid,
 								process->pid, &stat));
 	if (!process->gone) {
-
 		task_table_put_stat(context->scope->tasks, process->pid, process->pid, &stat);
 		read_owner(process, context, known);
 	}

@@ -323,9 +323,8 @@ void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, ui
 
 void task_table_drop(struct task_table *table, int tid)
 {
-	struct task *task;
+	struct task *task = task_table_find(table, tid);
 
-	HASH_FIND_INT(table->tasks, &tid, task);
 	if (task)
 		task->used_interval = table->interval - KEPT_INTERVALS;
 }
