@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 
 import pytest
@@ -115,3 +116,17 @@ def test_a_control_fifo_marks_regions(tmp_path):
     last = records("-D", -1, "--control", "fifo:ctl,ack", "-e", "page-faults", "--", "sh", "-c",
                    script, cwd=tmp_path)[-1]
     assert 3000 <= total(last, "page-faults") < 3500
+
+
+def test_a_terminal_shows_the_progress_of_repeated_runs_and_a_pipe_does_not():
+    words = ["-r", 3, "-e", "page-faults", "--", "sleep", 0.11]
+    assert "of 3 runs" not in run(*words).stderr
+    master, slave = os.openpty()
+    with open(master, "rb", buffering=0) as terminal, open(slave, "wb") as errors:
+        with harness.started(*harness.command(*words), stderr=errors) as process:
+            assert process.wait(30) == 0
+        shown = b""
+        while b"2 of 3 runs" not in shown:
+            assert select.select([terminal], [], [], 10)[0], shown
+            shown += terminal.read(4096)
+    assert b"[#" in shown
