@@ -94,7 +94,7 @@ struct task_struct {
 	int on_cpu, wake_cpu, pid, tgid;
 	unsigned in_iowait : 1;
 	struct sched_info {
-		unsigned long long run_delay, last_queued;
+		unsigned long long run_delay, last_arrival, last_queued;
 	} RELOCATED sched_info;
 	struct sched_entity {
 		struct cfs_rq *cfs_rq;

@@ -15,6 +15,7 @@ enum slice_flag {
 	SLICE_EXITED = 1,
 	SLICE_FOLLOWED = 2, /* the launched command or one of its descendants */
 	SLICE_MOVED = 4,    /* its user or cgroup changed while it ran, at an unknown moment */
+	SLICE_SHARED = 8,   /* it holds the counts of a task whose switch was not reported */
 };
 
 /* What a thread waits for when it is off the CPU. */
@@ -40,10 +41,10 @@ enum slice_account {
 
 struct slice_key {
 	__u64 thread_born; /* in ns since boot; without BTF, 0 if it is older than the tracing */
-	__u32 kernel_tid;
+	__u32 kernel_tid : 24;
+	__u32 interval : 8; /* numbered; a CPU back from being offline still has an old one */
 	__u16 cpu;
-	__u8 interval; /* numbered; a CPU back from being offline still has an old one */
-	__u8 epoch;    /* steps when the thread's user, cgroup or SLICE_FOLLOWED changes */
+	__u16 epoch; /* steps when the thread's user, cgroup or SLICE_FOLLOWED changes */
 };
 
 struct slice_counts {
@@ -58,7 +59,9 @@ struct slice {
 	__u64 process_born;
 	__u64 cgroup_id; /* 0 unless asked for */
 	__s32 pid, tid;	 /* 0: idle. -1: outside the pid namespace, or the table was full */
-	__s32 forked_by; /* the process that made its process, or 0 if that was not seen */
+	/* The process that made its process, or 0. In a spare slice, one with an unreported switch.
+	 */
+	__s32 forked_by;
 	__u32 uid;
 	char comm[16];
 	__u8 flags;
@@ -122,9 +125,10 @@ struct slice_shared {
 enum slice_flush_result {
 	SLICE_SPILLED = 1,
 	SLICE_OVERFLOWED = 2,
-	SLICE_BUSY = 4, /* stands alone */
+	SLICE_BUSY = 4,	      /* stands alone */
+	SLICE_UNREPORTED = 8, /* a task left the CPU without the tracepoint */
 	/* The bits from this one up count the CPU's run queue. */
-	SLICE_RUNNABLE_UNIT = 8,
+	SLICE_RUNNABLE_UNIT = 16,
 };
 
 #endif

@@ -58,6 +58,11 @@ static __always_inline void charge(struct cpu_state *cpu, struct thread_state *t
 
 	if (!slice)
 		return;
+	if (cpu->task != bpf_get_current_task() && cpu->last_ns) {
+		cpu->trouble |= SLICE_UNREPORTED;
+		slice->flags |= SLICE_SHARED;
+	}
+	cpu->task = bpf_get_current_task();
 	charge_counters(cpu, slice, bpf_ktime_get_ns());
 	slice->switches += switches;
 	set_owner(thread, uid, cgroup_id);
@@ -74,12 +79,27 @@ static __always_inline void charge(struct cpu_state *cpu, struct thread_state *t
 }
 
 SEC("raw_tp/sched_switch")
-int pmtop_switch(void *context)
+int pmtop_switch(struct bpf_raw_tracepoint_args *context)
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (cpu && cpu->last_ns && !cpu->busy)
+	if (!cpu)
+		return 0;
+	if (cpu->last_ns && !cpu->busy)
 		charge(cpu, own_thread(cpu), 1);
+	cpu->task = context->args[2];
+	return 0;
+}
+
+SEC("raw_tp/sched_exit_tp")
+int pmtop_arrive(void *context)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (charge_unreported(cpu)) {
+		cpu->task = bpf_get_current_task();
+		cpu->busy = 0;
+	}
 	return 0;
 }
 

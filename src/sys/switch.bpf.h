@@ -28,8 +28,10 @@ struct thread_state {
 	__u64 css_set;	 /* from which `cgroup_id` was taken */
 	__s32 pid, tid, forked_by;
 	__u32 kernel_tid, uid;
-	__u32 ring_index; /* of its last slice in a ring */
-	__u8 flags, epoch, waiting;
+	__u32 ring_index;		     /* of its last slice in a ring */
+	__u32 accounts[SLICE_ACCOUNT_COUNT]; /* their low halves when it last left a CPU */
+	__u16 epoch;
+	__u8 flags, waiting, has_accounts;
 	__u8 wait_began_earlier; /* than `left_ns`, which is when tracing found it */
 };
 
@@ -37,9 +39,10 @@ struct cpu_state {
 	__u64 last_ns; /* the last switch or flush; 0 until it is started */
 	/* The running task as it was then. */
 	__u64 accounts[SLICE_ACCOUNT_COUNT], run_delay, css_set;
-	__u64 born;
-	__u64 ring_head; /* how many slices it has ever put into its ring */
-	__u32 uid;
+	__u64 task;	       /* its address */
+	__u64 queue_offset_ns; /* from the run queue's clock to that of `last_ns` */
+	__u64 ring_head;       /* how many slices it has ever put into its ring */
+	__u32 uid, tgid;
 	__u8 wait_is_charged;
 	__u8 interval; /* odd ones fill one table, even ones the other */
 	__u8 trouble;  /* enum slice_flush_result */
@@ -64,7 +67,7 @@ MAP(pmtop_slots, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 /* For the slices that find no room in the array. */
 MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
-/* Entry 0 stays blank; then two for each CPU take what the tables have no room for. */
+/* Entry 0 stays blank; then two for each CPU take what cannot be charged to a thread. */
 MAP(pmtop_spare, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 
 static __always_inline struct cpu_state *this_cpu(void)
@@ -121,6 +124,13 @@ find_in_ring(struct cpu_state *cpu, struct thread_state *thread, const struct sl
 	return &slot->slice;
 }
 
+static __always_inline struct slice *find_spare(const struct cpu_state *cpu)
+{
+	__u32 index = 1 + 2 * bpf_get_smp_processor_id() + (cpu->interval & 1);
+
+	return bpf_map_lookup_elem(&pmtop_spare, &index);
+}
+
 static __always_inline struct slice *find_in_table(struct cpu_state *cpu,
 						   const struct slice_key *key)
 {
@@ -135,8 +145,7 @@ static __always_inline struct slice *find_in_table(struct cpu_state *cpu,
 	if (!bpf_map_update_elem(table, key, blank, BPF_NOEXIST))
 		return bpf_map_lookup_elem(table, key);
 	cpu->trouble |= SLICE_OVERFLOWED;
-	index = 1 + 2 * key->cpu + (key->interval & 1);
-	return bpf_map_lookup_elem(&pmtop_spare, &index);
+	return find_spare(cpu);
 }
 
 static __always_inline void name_slice(struct slice *slice, const struct thread_state *thread)
@@ -152,8 +161,8 @@ static __always_inline void name_slice(struct slice *slice, const struct thread_
 
 static __always_inline struct slice *find_slice(struct cpu_state *cpu, struct thread_state *thread)
 {
-	struct slice_key key = { thread->born, thread->kernel_tid, bpf_get_smp_processor_id(),
-				 cpu->interval, thread->epoch };
+	struct slice_key key = { thread->born, thread->kernel_tid, cpu->interval,
+				 bpf_get_smp_processor_id(), thread->epoch };
 	struct slice *slice = find_in_slots(&key);
 
 	if (!slice && settings.ring_count)
@@ -189,6 +198,36 @@ static __always_inline void charge_counters(struct cpu_state *cpu, struct slice 
 		sum->running_ns += now.running - last->running_ns;
 		*last = (struct slice_counts){ now.counter, now.enabled, now.running };
 	}
+}
+
+/*
+ * Some kernels leave the tracepoint out when certain tasks leave a CPU. The next task then runs on
+ * a baseline that is not its own. This is the slice for what came before it.
+ */
+static __always_inline struct slice *find_unreported(struct cpu_state *cpu)
+{
+	struct slice *spare = find_spare(cpu);
+
+	cpu->trouble |= SLICE_UNREPORTED;
+	if (spare && !settings.namespace_inode)
+		spare->forked_by = (__s32)cpu->tgid;
+	return spare;
+}
+
+/* For the hook at the end of a switch. Interrupts are on there, hence the flag, which stays set. */
+static __always_inline bool charge_unreported(struct cpu_state *cpu)
+{
+	struct slice *spare;
+
+	if (!cpu || cpu->task == bpf_get_current_task() || !cpu->last_ns)
+		return false;
+	cpu->busy = 1;
+	spare = find_unreported(cpu);
+	if (spare) {
+		charge_counters(cpu, spare, bpf_ktime_get_ns());
+		spare->switches++;
+	}
+	return true;
 }
 
 static __always_inline bool owner_differs(const struct thread_state *thread, __u32 uid,

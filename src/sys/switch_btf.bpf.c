@@ -156,12 +156,37 @@ static __always_inline void read_accounts(const struct task_struct *task, __u64 
 
 static __always_inline void begin_running(struct cpu_state *cpu, const struct task_struct *task)
 {
-	cpu->born = task->start_boottime;
+	cpu->task = (__u64)task;
+	cpu->tgid = task->tgid;
 	read_accounts(task, cpu->accounts);
 	cpu->run_delay = task->sched_info.run_delay;
 	cpu->css_set = css_set_of(task);
 	if (settings.by_user)
 		cpu->uid = task->real_cred->uid.val;
+}
+
+/*
+ * After a switch that was not reported, the kernel still knows when the thread came on, and its
+ * accounts have not moved since it last left. Returns whether that gives its whole baseline.
+ */
+static __always_inline bool recover_baseline(struct cpu_state *cpu, const struct task_struct *task,
+					     const struct thread_state *thread, __u64 now_ns)
+{
+	__u64 arrival_ns = task->sched_info.last_arrival + cpu->queue_offset_ns;
+	struct slice *spare = find_unreported(cpu);
+
+	begin_running(cpu, task);
+	if (!spare || !cpu->queue_offset_ns || !thread->has_accounts)
+		return false;
+	if (arrival_ns > cpu->last_ns && arrival_ns < now_ns) {
+		spare->on_ns += arrival_ns - cpu->last_ns;
+		cpu->last_ns = arrival_ns;
+	}
+	spare->switches++;
+#pragma unroll
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+		cpu->accounts[i] -= (__u32)cpu->accounts[i] - thread->accounts[i];
+	return !settings.read_count;
 }
 
 /* The wait that ended when the thread came onto this CPU. The kernel has timed its queueing. */
@@ -212,11 +237,8 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 {
 	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
 	struct slice *slice;
-	__u8 epoch;
-
-	/* The kernel can skip the hook for a switch, and then the baseline is another task's. */
-	if (cpu->born != task->start_boottime)
-		begin_running(cpu, task);
+	bool is_own = cpu->task == (__u64)task || recover_baseline(cpu, task, thread, now_ns);
+	__u16 epoch;
 	/* The slice is the owner's that the thread had when it came on. */
 	if (thread->kernel_tid)
 		learn_owner(thread, cpu->uid, cpu->css_set, !thread->cgroup_id);
@@ -227,8 +249,13 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 		charge_wait(cpu, slice, thread, task->sched_info.run_delay);
 	read_accounts(task, accounts);
 #pragma unroll
-	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++) {
 		slice->accounts[i] += accounts[i] - cpu->accounts[i];
+		thread->accounts[i] = (__u32)accounts[i];
+	}
+	thread->has_accounts = thread->kernel_tid != 0;
+	if (!is_own)
+		slice->flags |= SLICE_SHARED;
 	charge_counters(cpu, slice, now_ns);
 	slice->switches += cause == SWITCH;
 	if (!thread->kernel_tid || (!settings.by_user && !settings.by_cgroup) ||
@@ -281,6 +308,7 @@ int pmtop_switch(__u64 *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	unsigned state = (bool)arguments[0] ? 0 : previous->__state;
+	const struct rq *queue = run_queue_of(previous);
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
 
@@ -295,6 +323,20 @@ int pmtop_switch(__u64 *arguments)
 	charge(cpu, previous, thread, SWITCH, state);
 	begin_running(cpu, next);
 	cpu->wait_is_charged = 0;
+	if (queue)
+		cpu->queue_offset_ns = cpu->last_ns - queue->clock;
+	return 0;
+}
+
+SEC("raw_tp/sched_exit_tp")
+int pmtop_arrive(void *context)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (charge_unreported(cpu)) {
+		begin_running(cpu, bpf_get_current_task_btf());
+		cpu->busy = 0;
+	}
 	return 0;
 }
 
@@ -332,6 +374,7 @@ int pmtop_fork(__u64 *arguments)
 	}
 	child->forked_by = arguments[1] & CLONE_THREAD ? parent->forked_by : parent->pid;
 	child->flags = parent->flags & SLICE_FOLLOWED;
+	child->has_accounts = 1;
 	return 0;
 }
 

@@ -32,6 +32,7 @@
 #define MANY_NAMES_BYTES (2 << 20)
 #define BATCH_MIN_ROOM 256
 #define FLUSH_TRIES 1000
+#define ARRIVAL_TRIAL_NS (10 * NS_PER_S)
 
 struct tracer {
 	struct bpf_program_set programs;
@@ -39,6 +40,8 @@ struct tracer {
 	struct ring_buffer *names;
 	int flush_fd, counters_fd, spare_fd, table_fds[2];
 	int waiting_link, runnable_link;
+	int arrival_link;	    /* or -1 */
+	uint64_t arrival_needed_ns; /* until when */
 	size_t read_count, slice_bytes;
 	char *slots;
 	size_t slot_count, slot_bytes, all_slots_bytes;
@@ -148,6 +151,23 @@ static void find_maps(struct tracer *tracer)
 		set->result = -ENOTSUP;
 }
 
+/*
+ * Counters can be split at a switch that is not reported only by a second hook, at its end. That
+ * slows every switch, so it is soon taken off where the kernel reports them all.
+ */
+static void hook_arrivals(struct tracer *tracer)
+{
+	int fd = bpf_set_program_fd(&tracer->programs, "pmtop_arrive");
+	bool needed = fd >= 0 && clock_now_ns() < tracer->arrival_needed_ns;
+
+	if (needed && tracer->arrival_link < 0) {
+		tracer->arrival_link = bpf_raw_tracepoint_open("sched_exit_tp", fd);
+	} else if (!needed && tracer->arrival_link >= 0) {
+		close(tracer->arrival_link);
+		tracer->arrival_link = -1;
+	}
+}
+
 static void load(struct tracer *tracer, const struct tracer_config *config, bool in_kernel)
 {
 	/* Forgetting tasks starts before remembering them. */
@@ -172,6 +192,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 		bpf_set_skip(set, "pmtop_runnable");
 		bpf_set_skip(set, "pmtop_waiting");
 	}
+	if (config->btf && !settings.read_count)
+		bpf_set_skip(set, "pmtop_arrive");
 	if (!settings.command_pid)
 		bpf_set_skip(set, "pmtop_follow");
 	if (!settings.by_user)
@@ -209,6 +231,7 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 	tracer = xcalloc(1, sizeof(*tracer));
 	tracer->read_count = config->settings.read_count;
 	tracer->waits = config->settings.waits;
+	tracer->arrival_link = -1;
 	tracer->slice_bytes =
 		sizeof(struct slice) + tracer->read_count * sizeof(struct slice_counts);
 	size_slots(tracer, config);
@@ -224,6 +247,8 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 		tracer_close(tracer);
 		return result;
 	}
+	tracer->arrival_needed_ns = clock_now_ns() + ARRIVAL_TRIAL_NS;
+	hook_arrivals(tracer);
 	*out = tracer;
 	return 0;
 }
@@ -244,6 +269,8 @@ void tracer_close(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
+	tracer->arrival_needed_ns = 0;
+	hook_arrivals(tracer);
 	ring_buffer__free(tracer->names);
 	if (tracer->shared)
 		munmap(tracer->shared, sizeof(*tracer->shared));
@@ -457,10 +484,15 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 		tracer->rings[cpu].head = tracer->shared->ring_head;
 		batch->runnable_count += (size_t)result / SLICE_RUNNABLE_UNIT;
 		troubles |= result;
-		if (result & SLICE_OVERFLOWED)
+		if (result & (SLICE_OVERFLOWED | SLICE_UNREPORTED))
 			take_spare(tracer, cpu, tracer->interval);
+		if (result & SLICE_UNREPORTED) {
+			cpuset_add(&batch->unreported, cpu);
+			tracer->arrival_needed_ns = UINT64_MAX;
+		}
 	}
 	batch->flushed_ns = clock_now_ns();
+	hook_arrivals(tracer);
 	/* A CPU that has gone offline cannot be flushed, but what it counted before is there. */
 	cpuset_for_each(cpu, &batch->flushed)
 		cpuset_add(&tracer->traced, cpu);
@@ -491,6 +523,6 @@ void tracer_start_cpu(struct tracer *tracer, int cpu, const int *fds)
 		if (fds[i] < 0 || bpf_map_update_elem(tracer->counters_fd, &key, &fds[i], BPF_ANY))
 			bpf_map_delete_elem(tracer->counters_fd, &key);
 	}
-	if (flush(tracer, cpu, tracer->interval) & SLICE_OVERFLOWED)
+	if (flush(tracer, cpu, tracer->interval) & (SLICE_OVERFLOWED | SLICE_UNREPORTED))
 		take_spare(tracer, cpu, tracer->interval - 1U);
 }

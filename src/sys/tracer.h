@@ -31,10 +31,11 @@ struct tracer_slice {
 struct tracer_batch {
 	struct tracer_slice *slices;
 	size_t count;
-	struct cpuset flushed; /* the CPUs that answered */
-	uint64_t flushed_ns;   /* by clock_now_ns() */
-	bool overflowed;       /* some slices have pid -1 because the tables were full */
-	bool forks_lost;       /* some new tasks were not followed */
+	struct cpuset flushed;	  /* the CPUs that answered */
+	struct cpuset unreported; /* those that a task left without the tracepoint */
+	uint64_t flushed_ns;	  /* by clock_now_ns() */
+	bool overflowed;	  /* some slices have pid -1 because the tables were full */
+	bool forks_lost;	  /* some new tasks were not followed */
 	struct slice_name **names;
 	size_t name_count;
 	size_t runnable_count; /* with BTF: threads that were running or queued at the flush */

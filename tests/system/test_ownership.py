@@ -152,20 +152,15 @@ def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
     def faults():
         return int(Path(f"/proc/{crew.pid}/stat").read_text().split()[9])
 
-    def error():
-        watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults")
-        before = faults()
-        crew.do(*4 * ["hire 1000", "touch 5", "fire 0"])
-        watch.catch_up()
-        share = total(watch.finish(), "page-faults") / (faults() - before) - 1
-        assert share >= -0.001
-        return share
-
-    # Where a kernel reports no switch away from some task, the next one gets its counts.
-    assert any(error() <= 0.001 for _ in range(3))
+    watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults")
+    before = faults()
+    crew.do(*4 * ["hire 1000", "touch 5", "fire 0"])
+    watch.catch_up()
+    assert total(watch.finish(), "page-faults") == pytest.approx(faults() - before, rel=0.001)
 
 
-def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(spawn):
+@pytest.mark.parametrize("option, name", [("-e", "page-faults"), ("-M", "fault_rate")])
+def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(spawn, option, name):
     harness.need_bpf()
     crews = [Crew(spawn), Crew(spawn)]
     for crew in crews:
@@ -176,7 +171,9 @@ def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(s
                  for path in Path(f"/proc/{crew.pid}/task").glob("*/stat"))
         return {int(stat[0]): int(stat[9]) + int(stat[11]) for stat in stats}
 
-    watch = Watch(spawn, "-H", "-p", ",".join(str(crew.pid) for crew in crews), "-e", "page-faults")
+    watch = Watch(spawn, "-H", "-p", ",".join(str(crew.pid) for crew in crews), option, name)
+    for crew in crews:
+        crew.do("nap 1")
     before = faults()
     for _ in range(5):
         for crew in crews:
@@ -184,10 +181,10 @@ def test_each_of_thousands_of_threads_keeps_its_own_counts_over_many_intervals(s
         watch.catch_up()
     truth = {tid: count - before[tid] for tid, count in faults().items()}
     assert sum(count >= 15 for count in truth.values()) == 2000
-    found = {row["tid"]: row["values"]["page-faults"] for row in rows(watch.finish(), "task")}
-    assert all(found[tid] >= count for tid, count in truth.items())
-    # Where a kernel reports no switch away from some task, the next one gets its counts.
-    assert sum(found[tid] != count for tid, count in truth.items()) < 20
+    last = watch.finish()
+    seconds = last["interval_s"] if name == "fault_rate" else 1
+    found = {row["tid"]: round(row["values"][name] * seconds) for row in rows(last, "task")}
+    assert {tid: found[tid] for tid in truth} == truth
 
 
 def test_a_thread_is_not_charged_for_another_that_execs_into_its_id(spawn):
@@ -234,15 +231,18 @@ def test_without_a_descriptor_for_the_baseline_no_lifetime_passes_for_an_interva
 
 
 @pytest.mark.alone
-def test_many_new_cgroups_keep_their_names(spawn, tree):  # noqa: F811
+def test_many_new_cgroups_keep_their_names(spawn, tree, cleanup):  # noqa: F811
     harness.need_bpf()
     top, inside = tree("many")
     watch = Watch(spawn, "-G", top, "--pane", "cgroup", "-e", "page-faults")
-    folders = [tree(f"many/{number}")[1][-1] for number in range(400)]
-    spawn("sh", "-c", 'for folder; do (echo 0 >"$folder/cgroup.procs"); done', "-", *folders).wait()
+    cleanup.callback(lambda: [folder.rmdir() for folder in inside[-1].glob("*/")])
+    visitor = ("import pathlib, sys\nfor number in range(10000):\n"
+               "    folder = pathlib.Path(sys.argv[1], str(number)); folder.mkdir()\n"
+               "    (folder / 'cgroup.procs').write_text('0')")
+    assert spawn("/usr/bin/python3", "-c", visitor, inside[-1]).wait() == 0
     watch.catch_up()
     assert {row["cgroup"] for row in rows(watch.finish(), "cgroup")} == {
-        f"{top}/{number}" for number in range(400)}
+        f"{top}/{number}" for number in range(10000)}
 
 
 def test_both_panes_follow_a_cgroups_members(spawn, tree):  # noqa: F811

@@ -144,25 +144,29 @@ void cpu_times_fill(const struct cpu_times *times, const struct plan *plan,
 					 row->span_ns);
 }
 
-void cpu_times_add_idle_interrupts(const struct cpu_times *times, int cpu, struct reading *busy)
+void cpu_times_add_unseen(const struct cpu_times *times, int cpu, bool tasks_too,
+			  struct reading *busy)
 {
 	uint64_t span_ns = busy->enabled_ns;
 	struct reading idle = share_of(times, cpu, BIT(IDLE) | BIT(IOWAIT) | BIT(STEAL), span_ns);
-	struct reading interrupts =
-		share_of(times, cpu, BIT(IRQ) | BIT(SOFTIRQ) | BIT(UNSAMPLED), span_ns);
+	struct reading possible = share_of(
+		times, cpu, tasks_too ? ALL_FIELDS : BIT(IRQ) | BIT(SOFTIRQ) | BIT(UNSAMPLED),
+		span_ns);
 	uint64_t unseen_ns = span_ns - idle.count - busy->count;
 
 	if (idle.state != VALUE_ESTIMATED || span_ns < idle.count + busy->count)
 		return;
-	if (unseen_ns > interrupts.count)
-		unseen_ns = interrupts.count;
+	if (unseen_ns > possible.count)
+		unseen_ns = possible.count;
 	/* Less is within the rounding of /proc/stat. */
 	if (unseen_ns * ticks_in(times, cpu, ALL_FIELDS) < ROUNDING_TICKS * span_ns ||
 	    unseen_ns < span_ns / 100)
 		return;
 	busy->count += unseen_ns;
 	busy->state = VALUE_ESTIMATED;
-	busy->reason = "interrupts on the idle CPU are sampled at the tick, from /proc/stat";
+	busy->reason =
+		tasks_too ? "a switch was not reported, so the time is from /proc/stat"
+			  : "interrupts on the idle CPU are sampled at the tick, from /proc/stat";
 }
 
 void cpu_times_free(struct cpu_times *times)

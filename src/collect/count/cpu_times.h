@@ -22,8 +22,12 @@ bool cpu_times_needed(const struct plan *plan);
 void cpu_times_read(struct cpu_times *times);
 void cpu_times_fill(const struct cpu_times *times, const struct plan *plan,
 		    struct snapshot_row *row);
-/* Interrupts that reach an idle CPU switch no task, so the time of its tasks lacks them. */
-void cpu_times_add_idle_interrupts(const struct cpu_times *times, int cpu, struct reading *busy);
+/*
+ * Interrupts that reach an idle CPU switch no task, so the time of its tasks lacks them. With
+ * `tasks_too`, a switch went unreported, and the idle time may hold a task's as well.
+ */
+void cpu_times_add_unseen(const struct cpu_times *times, int cpu, bool tasks_too,
+			  struct reading *busy);
 void cpu_times_free(struct cpu_times *times);
 
 #endif

@@ -9,7 +9,7 @@
 struct thread {
 	uint64_t on_ns, active_ns; /* the latter with its waits */
 	int tid;
-	uint8_t epoch;
+	uint16_t epoch;
 	bool needs_row, counted;
 };
 
@@ -40,7 +40,8 @@ static void add_to_thread(struct thread *thread, const struct tracer_slice *from
 	const struct slice *slice = from->counts;
 
 	thread->needs_row |= slice->pid <= 0 || slice->tid <= 0 || slice->tid == slice->pid ||
-			     slice->flags & (SLICE_EXITED | SLICE_MOVED) || slice->waiting ||
+			     slice->flags & (SLICE_EXITED | SLICE_MOVED | SLICE_SHARED) ||
+			     slice->waiting ||
 			     (thread->active_ns && thread->epoch != from->key->epoch);
 	/* Each thread is scaled by its own times. */
 	for (size_t i = 0; i < limits->read_count; i++)

@@ -20,6 +20,7 @@ struct cpu_sum {
 	struct snapshot_row *row;     /* NULL if it was not counting when the interval began */
 	struct snapshot_row stand_in; /* is `row` for a CPU that has gone offline since */
 	bool *paused;		      /* for each group */
+	bool unreported;	      /* its idle slice may hold a task's time */
 };
 
 /* A task's own fault counts take in pages that the kernel populates; perf's event does not. */
@@ -162,6 +163,7 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 			continue;
 		}
 		map->sums[row->key.cpu].row = row;
+		map->sums[row->key.cpu].unreported = cpuset_has(&batch->unreported, row->key.cpu);
 		clear_row(map, row);
 	}
 }
@@ -274,8 +276,9 @@ void slice_counts_end(struct slice_counts_map *map)
 		     map->plan->counters[i].builtin == BUILTIN_OS_CPU_NS && cpu < map->cpu_limit;
 		     cpu++)
 			if (map->sums[cpu].row)
-				cpu_times_add_idle_interrupts(&map->cpus->times, cpu,
-							      &map->sums[cpu].row->readings[i]);
+				cpu_times_add_unseen(&map->cpus->times, cpu,
+						     map->sums[cpu].unreported,
+						     &map->sums[cpu].row->readings[i]);
 	arena_free(&map->arena);
 	map->sums = NULL;
 }

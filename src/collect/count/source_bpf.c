@@ -21,6 +21,7 @@
 #include "sys/pid_namespace.h"
 
 static const char moved[] = "the task changed its user or cgroup while it ran";
+static const char unreported[] = "the kernel did not report a task's switch off a CPU";
 
 struct source_bpf {
 	const struct plan *plan;
@@ -273,7 +274,11 @@ static void add_nameless(struct source_bpf *source, const struct tracer_slice *f
 		proc_counters_split_time(&usage, &user_share);
 	if (slice->pid && scope->children && !source->config.btf)
 		source->missed = "without BTF, tasks in a nested pid namespace have no ids";
-	add_unnamed(source, from->key->cpu, slice, &usage, shown);
+	if (!shown && slice->pid < 0 && slice->uid == (__u32)-1 && slice->forked_by > 0 &&
+	    task_ids_in_scope(source->tasks, slice->forked_by, slice->forked_by))
+		source->missed = unreported;
+	if (slice->on_ns)
+		add_unnamed(source, from->key->cpu, slice, &usage, shown);
 }
 
 static void add_row(struct source_bpf *source, struct task *task, int cpu,
@@ -288,6 +293,8 @@ static void add_row(struct source_bpf *source, struct task *task, int cpu,
 	slice_counts_add(&source->counts, cpu, slice, usage, row->readings);
 	if (slice && slice->flags & SLICE_MOVED)
 		readings_mark_estimated(row->readings, source->plan->counter_count, moved);
+	if (slice && slice->flags & SLICE_SHARED)
+		readings_mark_estimated(row->readings, source->plan->counter_count, unreported);
 	fill_memory(source, task, slice ? slice->peak_rss_pages : 0, row->readings);
 }
 
