@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 
 import pytest
 
@@ -110,3 +111,17 @@ def test_a_user_samples_in_little_locked_memory_with_most_cpus_offline():
         su nobody -c 'ulimit -l 64; pmtop -j --view hot -- user_loop 300 >hot'
     """, cpus=8)
     assert harness.rows(result.records("hot")[-1], "function")[0]["object"].endswith("user_loop")
+
+
+@pytest.mark.skipif(os.environ.get("PMTOP_SWEEP") != "all", reason="slow: set PMTOP_SWEEP=all")
+def test_a_command_with_more_descendants_than_the_table_holds_is_counted_or_marked():
+    result = guest.run("arm64", """
+        sysctl -qw kernel.pid_max=200000 kernel.threads-max=200000
+        pmtop -j -d 600 -e page-faults -- zombies 75000 20000 | tail -n 1
+    """, workloads=("zombies",), memory="2G", icount=None)
+    last = result.records()[-1]
+    whole = last["panes"]["task"]["total"]
+    if harness.state(whole, "page-faults") == "exact":
+        assert whole["values"]["page-faults"] >= 20000
+    else:
+        assert any("counts are missing" in note["text"] for note in last["notes"])
