@@ -1,5 +1,6 @@
 /* The front end without a screen: each snapshot becomes one record. */
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -10,6 +11,8 @@
 #include "model/run_notes.h"
 #include "model/total.h"
 #include "output/output.h"
+
+#define KEPT_HEAP_BYTES (32 << 20)
 
 struct batch {
 	const struct options *options;
@@ -194,6 +197,10 @@ int batch_run(struct app *app, struct feed *feed, struct error *err)
 		feed->exit_status = EXIT_BAD_INPUT;
 		return result;
 	}
+	/* Each interval needs the memory of the last, and faulting it in anew costs as much as the
+	 * work. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 8 * KEPT_HEAP_BYTES);
 	result = run(&batch, err);
 	output_close(batch.output, NULL);
 	total_free(batch.total);

@@ -47,6 +47,8 @@ static char *copy_mended(const char *text, char *out, size_t size, bool printabl
 {
 	size_t used = 0;
 
+	while (*text >= ' ' && *text <= '~' && used + 1 < size)
+		out[used++] = *text++;
 	while (*text) {
 		uint32_t code;
 		size_t length = text_decode(text, &code);

@@ -110,7 +110,11 @@ static void add_slice(struct aggregation *aggregation, const struct snapshot_row
 		add_process_once(aggregation, row, number, part);
 		add_process_once(aggregation, &aggregation->total, SIZE_MAX, part);
 	}
-	if (part->key.tid > 0 || part->key.tid == ROW_TID_QUIET)
+	if (part->key.tid <= 0 && part->key.tid != ROW_TID_QUIET)
+		return;
+	if (row->key.tid == part->key.tid)
+		row->thread_count = 1;
+	else
 		row->thread_count += hash_index_add(&aggregation->threads,
 						    hash_word(hash_word(1, number), part->key.tid));
 }

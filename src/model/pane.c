@@ -1,6 +1,7 @@
 #include "model/pane.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -36,6 +37,7 @@ bool frame_pane_is_off_cpu(const struct frame_pane *pane)
 struct rank {
 	int tier;
 	double number;
+	int64_t ids[2]; /* they settle most ties */
 	const struct frame_row *row;
 };
 
@@ -53,6 +55,9 @@ static int compare_ranks(const void *first, const void *second, void *context)
 		return a->tier - b->tier;
 	if (a->number != b->number)
 		return a->number > b->number ? -1 : 1;
+	for (size_t i = 0; i < ARRAY_SIZE(a->ids); i++)
+		if (a->ids[i] != b->ids[i])
+			return a->ids[i] > b->ids[i] ? order->id_direction : -order->id_direction;
 	return order->id_direction * row_key_compare(order->kind, &a->row->key, &b->row->key);
 }
 
@@ -73,6 +78,9 @@ void frame_pane_sort(struct frame_pane *pane, int column, bool reverse)
 				(struct rank){ .row = row, .tier = 1, .number = row->key.samples };
 		else if (column >= 0)
 			ranks[i].number = row->values[column].number * (reverse ? -1 : 1);
+		if (row_kind_is(pane->kind, ROW_HAS_PID))
+			memcpy(ranks[i].ids, row_kinds[pane->kind].identify(&row->key).numbers,
+			       sizeof(ranks[i].ids));
 	}
 	qsort_r(ranks, pane->row_count, sizeof(*ranks), compare_ranks, &order);
 	for (size_t i = 0; i < pane->row_count; i++)

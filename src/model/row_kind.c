@@ -313,7 +313,15 @@ int row_key_compare(enum pane_kind kind, const struct row_key *a, const struct r
 
 bool row_key_same(enum pane_kind kind, const struct row_key *a, const struct row_key *b)
 {
-	return row_key_compare(kind, a, b) == 0;
+	struct row_identity first = row_kinds[kind].identify(a);
+	struct row_identity second = row_kinds[kind].identify(b);
+	bool same = a->line == b->line &&
+		    memcmp(first.numbers, second.numbers, sizeof(first.numbers)) == 0;
+
+	for (size_t i = 0; same && i < ARRAY_SIZE(first.texts); i++)
+		same = strcmp(first.texts[i] ? first.texts[i] : "",
+			      second.texts[i] ? second.texts[i] : "") == 0;
+	return same;
 }
 
 uint64_t row_key_hash(enum pane_kind kind, const struct row_key *key)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/wire.h"
 #include "model/comparison.h"
 #include "output/fields.h"
 #include "output/format.h"
@@ -17,7 +18,8 @@ struct csv {
 	char time[TIME_SIZE];
 	const char *kind, *pane;
 	char id[NAME_SIZE];
-	char *name;
+	struct wire_buffer line; /* begins with those and the name, in `shared_bytes` */
+	size_t shared_bytes;
 };
 
 /* An apostrophe keeps a spreadsheet from running what begins like a formula. */
@@ -31,53 +33,65 @@ static char *make_inert(const char *text, char *out, size_t size)
 	return out;
 }
 
-static void put_field(const struct csv *csv, const char *text)
+static void add_field(struct csv *csv, const char *text)
 {
-	if (!strpbrk(text, "\",;") && !strpbrk(text, csv->separator)) {
-		fputs(text, csv->file);
-		return;
+	const char *separator = csv->separator, *at = text;
+	char *out = (char *)wire_reserve(&csv->line, 2 * strlen(text) + 2 + strlen(separator));
+	char *start = out;
+
+	/* Fields are too short to repay a call of strpbrk(). */
+	while (*at && *at != '"' && *at != ',' && *at != ';' && *at != separator[0] &&
+	       !(separator[1] && strchr(separator, *at)))
+		*out++ = *at++;
+	if (*at) {
+		*start = '"';
+		for (out = start + 1, at = text; *at; *out++ = *at++)
+			if (*at == '"')
+				*out++ = '"';
+		*out++ = '"';
 	}
-	putc('"', csv->file);
-	for (; *text; text++) {
-		if (*text == '"')
-			putc('"', csv->file);
-		putc(*text, csv->file);
-	}
-	putc('"', csv->file);
+	while (*separator)
+		*out++ = *separator++;
+	csv->line.size += (size_t)(out - start);
 }
 
-static void put_text(const struct printer *printer, const char *text)
+static void add_fields(struct csv *csv, const char *const *fields, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_field(csv, fields[i]);
+}
+
+static void end_line(struct csv *csv)
+{
+	fwrite(csv->line.data, 1, csv->line.size - strlen(csv->separator), csv->file);
+	putc_unlocked('\n', csv->file);
+	csv->line.size = csv->shared_bytes;
+}
+
+static void add_text(struct csv *csv, const char *text)
 {
 	char inert[NAME_SIZE];
 
-	put_field(&(struct csv){ printer->file, printer->options.separator },
-		  text_to_double(text, &(double){ 0 }) ? text
-						       : make_inert(text, inert, sizeof(inert)));
+	add_field(csv, text_to_double(text, &(double){ 0 })
+			       ? text
+			       : make_inert(text, inert, sizeof(inert)));
 }
 
-static void put_fields(const struct csv *csv, const char *const *fields, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		put_field(csv, fields[i]);
-		fputs(i + 1 < count ? csv->separator : "\n", csv->file);
-	}
-}
-
-static void put_line(const struct csv *csv, const char *metric, const char *number,
+static void put_line(struct csv *csv, const char *metric, const char *number,
 		     const struct value *quality)
 {
 	char inert[NAME_SIZE], digits[NUMBER_SIZE];
 	const char *state = value_state_name(quality->state);
 	const char *coverage =
 		fields_has_coverage(quality) ? fields_number(quality->coverage, digits) : "";
-	const char *fields[] = { csv->time, csv->kind, csv->pane,
-				 csv->id,   csv->name, make_inert(metric, inert, sizeof(inert)),
-				 number,    state,     coverage };
+	const char *fields[] = { make_inert(metric, inert, sizeof(inert)), number, state,
+				 coverage };
 
-	put_fields(csv, fields, ARRAY_SIZE(fields));
+	add_fields(csv, fields, ARRAY_SIZE(fields));
+	end_line(csv);
 }
 
-static void put_value(const struct csv *csv, const char *metric, const struct value *value)
+static void put_value(struct csv *csv, const char *metric, const struct value *value)
 {
 	char digits[NUMBER_SIZE];
 
@@ -85,7 +99,7 @@ static void put_value(const struct csv *csv, const char *metric, const struct va
 		 value);
 }
 
-static void put_count(const struct csv *csv, const char *metric, uint64_t count)
+static void put_count(struct csv *csv, const char *metric, uint64_t count)
 {
 	const struct value exact = value_exact(0);
 	char digits[NUMBER_SIZE];
@@ -93,7 +107,7 @@ static void put_count(const struct csv *csv, const char *metric, uint64_t count)
 	put_line(csv, metric, fields_integer(count, digits), &exact);
 }
 
-static void put_raw(const struct csv *csv, const char *event, const struct event_detail *detail)
+static void put_raw(struct csv *csv, const char *event, const struct event_detail *detail)
 {
 	const char *const parts[] = { "count", "enabled_ns", "running_ns" };
 	const uint64_t counts[] = { detail->count, detail->enabled_ns, detail->running_ns };
@@ -109,10 +123,15 @@ static void put_raw(const struct csv *csv, const char *event, const struct event
 	}
 }
 
+/* The name is the last of the shared fields. */
 static void set_name(struct csv *csv, const char *name, size_t size)
 {
-	free(csv->name);
-	csv->name = make_inert(name, xcalloc(size, 1), size);
+	char *inert = make_inert(name, xreallocarray(NULL, size, 1), size);
+
+	csv->line.size = 0;
+	add_fields(csv, (const char *[]){ csv->time, csv->kind, csv->pane, csv->id, inert }, 5);
+	csv->shared_bytes = csv->line.size;
+	free(inert);
 }
 
 /* A stack is as long as its frames need. */
@@ -156,7 +175,7 @@ static void identify_total(struct csv *csv)
 }
 
 /* The parts of a key that `id` and `name` have no room for. Text is a value only on request. */
-static void put_key(const struct csv *csv, const struct frame_pane *pane, const struct row_key *key,
+static void put_key(struct csv *csv, const struct frame_pane *pane, const struct row_key *key,
 		    const struct output_options *options)
 {
 	bool of_stacks = row_kind_is(pane->kind, ROW_HAS_STACK);
@@ -178,7 +197,7 @@ static void put_key(const struct csv *csv, const struct frame_pane *pane, const 
 	}
 }
 
-static void put_row(const struct csv *csv, const struct frame *frame, const struct frame_pane *pane,
+static void put_row(struct csv *csv, const struct frame *frame, const struct frame_pane *pane,
 		    const struct frame_row *row, const struct pane_events *events, bool raw)
 {
 	bool sample = row_kind_is(pane->kind, ROW_STREAM);
@@ -222,8 +241,10 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 	const struct frame_pane *samples = frame_find_pane(frame, ROW_STREAM);
 	struct csv csv = { printer->file, printer->options.separator, .kind = "sample" };
 
-	if (!printer->frame_count)
-		put_fields(&csv, header, ARRAY_SIZE(header));
+	if (!printer->frame_count) {
+		add_fields(&csv, header, ARRAY_SIZE(header));
+		end_line(&csv);
+	}
 	if (samples)
 		put_pane(&csv, frame, samples, &printer->options);
 	csv.kind = frame->is_total ? "total" : "interval";
@@ -237,23 +258,23 @@ static void write_frame(struct printer *printer, const struct frame *frame)
 		put_count(&csv, "lost_samples", frame->lost_samples);
 	if (frame->throttled_samples)
 		put_count(&csv, "throttled_samples", frame->throttled_samples);
-	free(csv.name);
+	free(csv.line.data);
 }
 
 static void put_compared(const struct printer *printer, const char *const texts[4],
 			 const double *numbers, size_t count)
 {
-	for (int i = 0; i < 4; i++) {
-		fputs(i ? printer->options.separator : "", printer->file);
-		put_text(printer, texts[i]);
-	}
+	struct csv csv = { printer->file, printer->options.separator };
+
+	for (int i = 0; i < 4; i++)
+		add_text(&csv, texts[i]);
 	for (size_t i = 0; i < count; i++) {
 		char text[NUMBER_SIZE];
 
-		fputs(printer->options.separator, printer->file);
-		put_text(printer, isfinite(numbers[i]) ? fields_number(numbers[i], text) : "");
+		add_text(&csv, isfinite(numbers[i]) ? fields_number(numbers[i], text) : "");
 	}
-	putc('\n', printer->file);
+	end_line(&csv);
+	free(csv.line.data);
 }
 
 static void write_comparison(struct printer *printer, const struct comparison *comparison)

@@ -16,19 +16,18 @@ size_t fields_of_row(const struct frame_pane *pane, const struct row_key *key,
 	size_t field_count = frame_pane_fields(pane, fields), count = 0;
 
 	for (size_t i = 0; i < field_count; i++) {
-		struct key_cell cell = { fields[i], row_field_get(fields[i], key) };
-		bool wanted = !cell.field->detail;
+		const struct row_field *field = fields[i];
+		bool if_known = field->detail && details == DETAILS_KNOWN;
+		bool wanted = !field->detail || if_known;
 
-		if (cell.field->offset == offsetof(struct row_key, cmdline))
-			wanted = options->cmdline &&
-				 (details == DETAILS_OF_VIEW ||
-				  (details == DETAILS_KNOWN && cell.value.known));
+		if (field->offset == offsetof(struct row_key, cmdline))
+			wanted = options->cmdline && (if_known || details == DETAILS_OF_VIEW);
 		else if (details == DETAILS_OF_VIEW)
-			wanted |= view_find_key(pane->query->look, cell.field->name) != NULL;
-		else if (details == DETAILS_KNOWN)
-			wanted |= cell.value.known;
-		if (wanted)
-			cells[count++] = cell;
+			wanted = wanted || view_find_key(pane->query->look, field->name);
+		if (!wanted)
+			continue;
+		cells[count] = (struct key_cell){ field, row_field_get(field, key) };
+		count += !if_known || cells[count].value.known;
 	}
 	return count;
 }

@@ -136,13 +136,14 @@ static struct task *put(struct task_table *table, int tid, uint64_t start, bool 
 			struct task *leader)
 {
 	struct task *task = task_table_find(table, tid);
-	uint64_t born = task_born_at(start);
+	uint64_t born;
 
 	if (task && task_was_born_at(task, start, from_bpf) &&
 	    task->leader == (leader ? leader : task)) {
 		task->stamp = from_bpf ? start : task->stamp;
 		return task;
 	}
+	born = task_born_at(start);
 	if (task) {
 		HASH_DEL(table->tasks, task);
 		task->exited = true;

@@ -26,10 +26,12 @@ uint64_t task_born_of_stat(const struct task_stat *stat)
 /* Without BTF, BPF reads the clock a little after the kernel does, perhaps in the next tick. */
 bool task_was_born_at(const struct task *task, uint64_t born, bool from_bpf)
 {
-	uint64_t own = task_born_at(task->born), other = task_born_at(born);
+	uint64_t own, other;
 
 	if (from_bpf && task->stamp)
 		return born == task->stamp;
+	own = task_born_at(task->born);
+	other = task_born_at(born);
 	return own == other || (from_bpf && other == own + stat_tick_ns()) ||
 	       (task->stamp && own == other + stat_tick_ns());
 }
