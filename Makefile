@@ -31,7 +31,8 @@ BPF_LANGUAGE = -target bpf -Isrc -idirafter /usr/include/$(shell uname -m | \
 
 ALL_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 BPF_SOURCES := $(filter %.bpf.c,$(ALL_SOURCES))
-LIBBPF_USERS := $(addprefix src/sys/,tracer.c bpf_object.c python_probe.c wait_probe.c)
+LIBBPF_USERS := $(addprefix src/sys/,tracer.c bpf_object.c kernel_symbol.c python_probe.c \
+	wait_probe.c)
 LEFT_OUT := src/app/main.c $(BPF_SOURCES) \
 	$(if $(filter 1,$(BPF)),$(wildcard src/sys/*_none.c),$(LIBBPF_USERS))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)

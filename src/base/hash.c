@@ -9,16 +9,7 @@
 
 uint64_t hash_text(uint64_t hash, const char *text)
 {
-	size_t left = text ? strlen(text) : 0;
-	uint64_t word = 0;
-
-	for (; left >= sizeof(word); left -= sizeof(word), text += sizeof(word)) {
-		memcpy(&word, text, sizeof(word));
-		hash = hash_word(hash, word);
-	}
-	for (word = 1; left--; text++)
-		word = word << 8 | (unsigned char)*text;
-	return hash_word(hash, word);
+	return hash_bytes(hash, text, text ? strlen(text) : 0);
 }
 
 static void grow(struct hash_index *index)

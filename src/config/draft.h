@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <uthash.h>
 
+#include "base/hash_table.h"
 #include "config/config.h"
 #include "config/node.h"
 #include "config/shelf.h"

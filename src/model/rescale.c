@@ -1,9 +1,9 @@
 #include "model/rescale.h"
 
 #include <stdlib.h>
-#include <uthash.h>
 
 #include "base/alloc.h"
+#include "base/hash_table.h"
 
 /* Beyond this many, threads are added to their CPUs and start afresh. */
 #define MAX_THREADS 4096

@@ -94,6 +94,25 @@ void symbols_read_kallsyms(const struct symbol_source *source, struct symtab *ta
 	read_lines(source->fd, parse_kallsyms, table);
 }
 
+static bool parse_first_function(char *line, struct symtab *table)
+{
+	const char *type = strchr(line, ' ');
+
+	parse_kallsyms(line, table);
+	return !type || toupper((unsigned char)type[1]) != 'T' || strstr(type, "__pfx_");
+}
+
+bool kernel_symbols_are_shown(int kallsyms_fd)
+{
+	struct symtab first = { 0 };
+	bool shown;
+
+	read_lines(kallsyms_fd, parse_first_function, &first);
+	shown = first.count;
+	symtab_clear(&first);
+	return shown;
+}
+
 uint64_t kernel_code_stamp(void)
 {
 	char *modules = fs_read_all(FS_PROC, "modules"), *rest = modules;

@@ -103,7 +103,7 @@ static bool is_overloaded(struct object *object, const struct symbol *symbol, co
 const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE])
 {
 	struct object *object = location.object;
-	const struct symbol *found = symtab_find(&object->table, location.offset);
+	const struct symbol *found = object_find_symbol(object, location.offset);
 	const char *slash = strrchr(object->name, '/'), *mangled;
 	bool lasts = !object->load && !object->jit && object->kind == CODE_NATIVE;
 	struct address_name *known = NULL;

@@ -14,6 +14,7 @@
 #include "symbols/loader.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
+#include "sys/kernel_symbol.h"
 
 /* Beyond what the latest interval used. */
 #define CACHE_MAX_BYTES ((size_t)64 << 20)
@@ -25,14 +26,6 @@
 #define JIT_MAX_IDLE_ROUNDS 8
 
 #define DELETED " (deleted)"
-
-static uint64_t hash_name(const char *name)
-{
-	unsigned hash;
-
-	HASH_VALUE(name, strlen(name), hash);
-	return hash;
-}
 
 bool region_parse(const char *line, struct region *region)
 {
@@ -77,6 +70,7 @@ static void drop(struct objects *objects, struct object *object)
 	HASH_DEL(objects->by_key, object); /* NOLINT(clang-analyzer-unix.Malloc) */
 	load_abandon(object->load);
 	jit_map_free(object->jit);
+	kernel_symbol_probe_close(object->probe);
 	symtab_clear(&object->table);
 	address_names_clear(&object->names);
 	cfi_free(object->cfi);
@@ -102,19 +96,28 @@ static void finish_load(struct object *object)
 
 struct object *objects_get_bare(struct objects *objects, const char *name)
 {
-	struct object_key key = { .size = strlen(name), .name_hash = hash_name(name) };
+	struct object_key key = { .size = strlen(name), .name_hash = hash_text(0, name) };
 	struct object *object = objects_find(objects, &key);
 
 	return object ? object : add(objects, &key, name);
 }
 
-static void load_kernel(struct object *object)
+/* The kernel takes a tenth of a second to print its list, so BPF asks for single names instead. */
+static void load_kernel(const struct objects *objects, struct object *object)
 {
 	char *path = fs_path(FS_PROC, "kallsyms");
 	struct stat status;
+	int fd = file_open_regular(AT_FDCWD, path, 0, &status);
 
-	start_load(object, symbols_read_kallsyms, file_open_regular(AT_FDCWD, path, 0, &status),
-		   -1);
+	if (!object->probe && !objects->whole_kernel && fs_root_is_default(FS_PROC) &&
+	    kernel_symbols_are_shown(fd))
+		object->probe = kernel_symbol_probe_open();
+	if (object->probe) {
+		symtab_clear(&object->table);
+		file_close(fd);
+	} else {
+		start_load(object, symbols_read_kallsyms, fd, -1);
+	}
 	free(path);
 }
 
@@ -126,7 +129,7 @@ struct object *objects_get_kernel(struct objects *objects)
 	if (!object) {
 		object = add(objects, &key, SYMBOL_KERNEL);
 		object->kind = CODE_KERNEL;
-		load_kernel(object);
+		load_kernel(objects, object);
 	}
 	return object;
 }
@@ -136,7 +139,8 @@ void objects_reload_kernel(struct objects *objects)
 	struct object *object = objects_get_kernel(objects);
 
 	load_abandon(object->load);
-	load_kernel(object);
+	object->load = NULL;
+	load_kernel(objects, object);
 }
 
 struct object *objects_get_vdso(struct objects *objects)
@@ -225,7 +229,7 @@ static struct object *get_opened(struct objects *objects, const char *name, int 
 				 const struct stat *status)
 {
 	struct object_key key = { status->st_dev, status->st_ino, status->st_size,
-				  file_time_ns(status->st_mtim), hash_name(name) };
+				  file_time_ns(status->st_mtim), hash_text(0, name) };
 	struct object *object = objects_find(objects, &key);
 
 	if (object) {
@@ -264,7 +268,7 @@ static struct object *get_from_memory(struct objects *objects, const char *name,
 {
 	struct symbol_source source = { -1, -1, .base = find_base(tid, region) };
 	struct object_key key = { tid, region->inode, source.base, region->mapped_ns,
-				  hash_name(name) };
+				  hash_text(0, name) };
 	struct object *object = objects_find(objects, &key);
 	char *path = fs_path(FS_PROC, "%d/mem", tid);
 
@@ -368,6 +372,17 @@ struct cfi *object_cfi(struct object *object)
 		object->cfi = cfi_new(elf, image);
 	}
 	return object->cfi;
+}
+
+const struct symbol *object_find_symbol(struct object *object, uint64_t offset)
+{
+	const struct symbol *known = symtab_find(&object->table, offset);
+	struct kernel_symbol found;
+
+	if (known || !object->probe || !kernel_symbol_find(object->probe, offset, &found))
+		return known;
+	return symtab_insert(&object->table, (struct symbol){ found.start, (uint32_t)found.size },
+			     found.name);
 }
 
 struct location object_locate(struct object *object, uint64_t offset)

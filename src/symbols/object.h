@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <uthash.h>
 
+#include "base/hash_table.h"
 #include "symbols/cfi.h"
 #include "symbols/names.h"
 #include "symbols/symbols.h"
@@ -25,6 +25,7 @@ struct object {
 	struct symtab table;
 	struct load *load; /* while the table, or a newer one, is being read */
 	struct jit_map *jit;
+	struct kernel_symbol_probe *probe; /* with one, the table has only what was asked for */
 	enum code_kind kind;
 	bool given_names; /* it has no code: an offset is the hash of a name */
 	bool jit_is_stale;
@@ -41,7 +42,7 @@ struct object {
 /* The cache. Zeroed, it is empty. Whatever it returns lasts until the next trim. */
 struct objects {
 	struct object *by_key;
-	bool keep_files;
+	bool keep_files, whole_kernel;
 	uint64_t round;
 };
 
@@ -74,6 +75,7 @@ void objects_clear(struct objects *objects);
 
 /* NULL if it has no file to take rules from. */
 struct cfi *object_cfi(struct object *object);
+const struct symbol *object_find_symbol(struct object *object, uint64_t offset);
 struct location object_locate(struct object *object, uint64_t offset);
 
 #endif

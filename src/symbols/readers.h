@@ -30,6 +30,9 @@ symbol_reader symbols_read_memory;
 symbol_reader symbols_read_kallsyms;
 symbol_reader symbols_read_jit_map;
 
+/* Whether /proc/kallsyms gives this user the addresses. */
+bool kernel_symbols_are_shown(int kallsyms_fd);
+
 /* Changes when a module or, as far as pmtop may know, a BPF program has been loaded. Never 0. */
 uint64_t kernel_code_stamp(void);
 

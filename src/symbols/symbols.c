@@ -23,6 +23,8 @@ struct mapping {
 	struct region region; /* owns its path */
 	bool bound;	      /* `key` names its object */
 	struct object_key key;
+	struct object *object; /* that one, which lasts until the end of `round` */
+	uint64_t round;
 };
 
 struct process {
@@ -38,6 +40,7 @@ struct process {
 
 struct symbols {
 	struct process *processes;
+	struct process *latest; /* to be looked up, or NULL */
 	struct objects objects;
 	uint64_t serial;
 	bool kernel_located, kernel_hidden, awaiting;
@@ -49,11 +52,12 @@ struct symbols {
 	size_t added_count;
 };
 
-struct symbols *symbols_new(bool keep_files)
+struct symbols *symbols_new(bool keep_files, bool whole_kernel)
 {
 	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
 
 	symbols->objects.keep_files = keep_files;
+	symbols->objects.whole_kernel = whole_kernel;
 	return symbols;
 }
 
@@ -67,6 +71,7 @@ static void clear_mappings(struct process *process)
 static void drop_process(struct symbols *symbols, struct process *process)
 {
 	HASH_DEL(symbols->processes, process); /* NOLINT(clang-analyzer-unix.Malloc) */
+	symbols->latest = NULL;
 	clear_mappings(process);
 	free(process->mappings);
 	free(process);
@@ -93,8 +98,10 @@ static struct process *find_process(const struct symbols *symbols, int pid)
 
 static struct process *get_process(struct symbols *symbols, int pid)
 {
-	struct process *process = find_process(symbols, pid);
+	struct process *process = symbols->latest;
 
+	if (!process || process->pid != pid)
+		process = find_process(symbols, pid);
 	if (!process) {
 		process = xcalloc(1, sizeof(*process));
 		process->pid = pid;
@@ -102,7 +109,7 @@ static struct process *get_process(struct symbols *symbols, int pid)
 		HASH_ADD_INT(symbols->processes, pid, process);
 	}
 	process->age = 0;
-	return process;
+	return symbols->latest = process;
 }
 
 /* The index of the first mapping that ends above the address. */
@@ -325,12 +332,16 @@ bool symbols_locate_exactly(struct symbols *symbols, int pid, int tid, uint64_t 
 					       address };
 		return false;
 	}
-	object = mapping->bound ? objects_find(&symbols->objects, &mapping->key) : NULL;
+	object = mapping->round == symbols->objects.round ? mapping->object : NULL;
+	if (!object && mapping->bound)
+		object = objects_find(&symbols->objects, &mapping->key);
 	if (!object) {
 		object = bind_mapping(symbols, process, tid, &mapping->region);
 		mapping->key = object->key;
 		mapping->bound = true;
 	}
+	mapping->object = object;
+	mapping->round = symbols->objects.round;
 	/* The offset of a mapping that has no file means nothing. */
 	if (!object->jit)
 		address += (mapping->region.path[0] == '/' ? mapping->region.offset : 0) -
@@ -416,7 +427,7 @@ bool symbols_ready(struct symbols *symbols)
 	if (symbols->kernel_located) {
 		const struct object *kernel = objects_get_kernel(&symbols->objects);
 
-		symbols->kernel_hidden = !kernel->load && kernel->table.count == 0;
+		symbols->kernel_hidden = !kernel->load && !kernel->probe && !kernel->table.count;
 	}
 	return ready;
 }

@@ -48,8 +48,11 @@ enum symbols_detail {
 	DETAIL_LINE,
 };
 
-/* With `keep_files`, objects stay open for unwinding and for their debug information. */
-struct symbols *symbols_new(bool keep_files);
+/*
+ * With `keep_files`, objects stay open for unwinding and for their debug information.
+ * symbols_is_scheduler() needs `whole_kernel`.
+ */
+struct symbols *symbols_new(bool keep_files, bool whole_kernel);
 void symbols_free(struct symbols *symbols);
 
 /* What processes did, in the order that it happened. Older ones are looked up in /proc. */

@@ -66,6 +66,19 @@ void symtab_finish(struct symtab *table)
 	table->name_capacity = table->name_bytes;
 }
 
+const struct symbol *symtab_insert(struct symtab *table, struct symbol symbol, const char *name)
+{
+	size_t at = table->count;
+
+	if (!symtab_add(table, symbol, name, strlen(name)))
+		return NULL;
+	symbol = table->symbols[at];
+	for (; at && table->symbols[at - 1].start > symbol.start; at--)
+		table->symbols[at] = table->symbols[at - 1];
+	table->symbols[at] = symbol;
+	return &table->symbols[at];
+}
+
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
 	const struct symbol *found = NULL;

@@ -32,6 +32,9 @@ bool symtab_add(struct symtab *table, struct symbol symbol, const char *name, si
 /* After the last symtab_add() and before the first symtab_find(). */
 void symtab_finish(struct symtab *table);
 
+/* In place of those two, for a table that grows while it is used. Returns the symbol, or NULL. */
+const struct symbol *symtab_insert(struct symtab *table, struct symbol symbol, const char *name);
+
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 size_t symtab_bytes(const struct symtab *table);
 

@@ -30,10 +30,11 @@ void bpf_set_open(struct bpf_program_set *set, const char *name, const void *set
 	free(path);
 	libbpf_set_print(bpf_log_is_enabled() ? print_log : NULL);
 	*set = (struct bpf_program_set){ bpf_object__open_mem(file->data, file->size, &options) };
-	set->result = set->object ? bpf_map__set_initial_value(
-					    bpf_object__find_map_by_name(set->object, ".rodata"),
-					    settings, size)
-				  : -errno;
+	if (!set->object)
+		set->result = -errno;
+	else if (settings)
+		set->result = bpf_map__set_initial_value(
+			bpf_object__find_map_by_name(set->object, ".rodata"), settings, size);
 }
 
 void bpf_set_size_map(struct bpf_program_set *set, const char *name, size_t entries,

@@ -16,7 +16,7 @@ struct bpf_program_set {
 	int result; /* the first failure, as -errno; after one, the calls below do nothing */
 };
 
-/* `settings` fills its read-only data. */
+/* `settings`, unless NULL, fills its read-only data. */
 void bpf_set_open(struct bpf_program_set *set, const char *name, const void *settings, size_t size);
 /* `value_bytes` 0 keeps the size of a value. */
 void bpf_set_size_map(struct bpf_program_set *set, const char *name, size_t entries,

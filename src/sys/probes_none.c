@@ -3,10 +3,26 @@
 #include <errno.h>
 #include <stddef.h>
 
+#include "sys/kernel_symbol.h"
 #include "sys/python_probe.h"
 #include "sys/wait_probe.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct kernel_symbol_probe *kernel_symbol_probe_open(void)
+{
+	return NULL;
+}
+
+void kernel_symbol_probe_close(struct kernel_symbol_probe *probe)
+{
+}
+
+bool kernel_symbol_find(const struct kernel_symbol_probe *probe, __u64 address,
+			struct kernel_symbol *out)
+{
+	return false;
+}
 
 struct python_probe *python_probe_open(void)
 {

@@ -181,7 +181,7 @@ static void map_file(struct symbols *symbols, int pid, uint64_t start, uint64_t 
 
 static void new_mappings_replace_what_they_cover(void **state)
 {
-	struct symbols *symbols = symbols_new(false);
+	struct symbols *symbols = symbols_new(false, false);
 	struct {
 		int file, offset;
 	} truth[64] = { 0 };
@@ -265,7 +265,7 @@ static void a_stalled_load_holds_up_nothing(void **state)
 
 static void a_thread_that_has_gone_costs_its_process_no_names(void **state)
 {
-	struct symbols *symbols = symbols_new(false);
+	struct symbols *symbols = symbols_new(false, false);
 	struct location location =
 		symbols_locate(symbols, getpid(), NO_PROCESS, (uintptr_t)symbols_ready);
 	char name[SYMBOL_NAME_SIZE];

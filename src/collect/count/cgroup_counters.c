@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <uthash.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/hash_table.h"
 #include "base/text.h"
 #include "collect/task/cgroups.h"
 #include "sys/clock.h"

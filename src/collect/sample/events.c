@@ -223,13 +223,28 @@ static uint64_t since(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+void counts_copy(struct counts *to, const struct counts *from, size_t member_count)
+{
+	to->enabled_ns = from->enabled_ns;
+	to->running_ns = from->running_ns;
+	for (size_t i = 0; i < member_count; i++)
+		to->values[i] = from->values[i];
+}
+
+void counts_subtract(struct counts *counts, const struct counts *part, size_t member_count)
+{
+	counts->enabled_ns = since(counts->enabled_ns, part->enabled_ns);
+	counts->running_ns = since(counts->running_ns, part->running_ns);
+	for (size_t i = 0; i < member_count; i++)
+		counts->values[i] = since(counts->values[i], part->values[i]);
+}
+
 struct counts counts_since(const struct counts *a, const struct counts *b, size_t member_count)
 {
-	struct counts increase = { since(a->enabled_ns, b->enabled_ns),
-				   since(a->running_ns, b->running_ns) };
+	struct counts increase = { 0 };
 
-	for (size_t i = 0; i < member_count; i++)
-		increase.values[i] = since(a->values[i], b->values[i]);
+	counts_copy(&increase, a, member_count);
+	counts_subtract(&increase, b, member_count);
 	return increase;
 }
 

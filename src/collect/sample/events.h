@@ -82,6 +82,9 @@ int sideband_event_open(struct event_target target);
 /* Opens an event that does nothing but own a ring, and wakes its reader at this many bytes. */
 int ring_event_open(struct event_target target, size_t watermark);
 
+/* These two touch only the members that there are, which are few of those that there can be. */
+void counts_copy(struct counts *to, const struct counts *from, size_t member_count);
+void counts_subtract(struct counts *counts, const struct counts *part, size_t member_count);
 /* a - b, and 0 where that would be negative. */
 struct counts counts_since(const struct counts *a, const struct counts *b, size_t member_count);
 void counts_add(struct counts *sum, const struct counts *part, size_t member_count);

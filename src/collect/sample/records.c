@@ -69,7 +69,7 @@ void records_open(struct records *records, const struct scope *scope,
 {
 	char link[32];
 
-	records->symbols = symbols_new(request->stacks || request->lines);
+	records->symbols = symbols_new(request->stacks || request->lines, request->off_cpu);
 	records->tasks = scope->tasks;
 	records->exact_addresses = request->lines;
 	records->hist.keep_samples = request->keep_samples;
@@ -234,19 +234,18 @@ static void move_time(const struct group_plan *group_plan, uint64_t ns, struct c
 	for (size_t i = 0; i < group_plan->member_count; i++)
 		if (encoding_is_clock(&group_plan->members[i].encoding))
 			part->values[i] = MIN(ns, rest->values[i]);
-	*rest = counts_since(rest, part, group_plan->member_count);
+	counts_subtract(rest, part, group_plan->member_count);
 }
 
 /* What a sample stands for even if its increase spans other work: one period of the leader. */
-static struct counts take_period(const struct group_plan *group_plan, bool after_gap,
-				 struct counts *rest)
+static void take_period(const struct group_plan *group_plan, bool after_gap, struct counts *rest,
+			struct counts *own)
 {
 	uint64_t period_ns = group_plan_clock_period_ns(group_plan),
 		 *leader = &rest->values[group_plan->sampler];
-	struct counts own = { 0 };
 
 	if (period_ns) {
-		move_time(group_plan, period_ns, rest, &own);
+		move_time(group_plan, period_ns, rest, own);
 	} else {
 		/* At a frequency the period is the whole increase, unless samples are missing. */
 		uint64_t count = group_plan->period ? MIN(group_plan->period, *leader)
@@ -255,17 +254,16 @@ static struct counts take_period(const struct group_plan *group_plan, bool after
 
 		if (!group_plan_member_is_bursty(&group_plan->members[group_plan->sampler]) &&
 		    !group_plan->period)
-			move_time(group_plan, NS_PER_S / group_plan->frequency_hz, rest, &own);
-		own.values[group_plan->sampler] = count;
+			move_time(group_plan, NS_PER_S / group_plan->frequency_hz, rest, own);
+		own->values[group_plan->sampler] = count;
 		*leader -= count;
 	}
 	/* These are scaled up from the function's other samples, and must not count twice. */
-	for (size_t i = 0; own.running_ns && !after_gap && i < group_plan->member_count; i++)
+	for (size_t i = 0; own->running_ns && !after_gap && i < group_plan->member_count; i++)
 		if (group_plan_member_is_steady(group_plan, i))
 			rest->values[i] =
 				(uint64_t)((double)rest->values[i] * (double)rest->running_ns /
-					   (double)(rest->running_ns + own.running_ns));
-	return own;
+					   (double)(rest->running_ns + own->running_ns));
 }
 
 static bool is_nothing(const struct group_plan *group_plan, const struct counts *counts)
@@ -280,7 +278,8 @@ static void charge_sample(struct records *records, struct evlist *evlist, struct
 			  bool switched, bool after_gap)
 {
 	const struct group_plan *group_plan = evlist->group.group_plan;
-	struct counts own = *charge.increase, rest = { 0 };
+	static const struct counts nothing;
+	struct counts own, rest;
 	uint64_t period_ns = group_plan_clock_period_ns(group_plan);
 	bool is_busy = charge.owner.pid != 0;
 	struct hist_delta other = { { group_plan, .pid = charge.owner.pid, .tid = charge.owner.tid,
@@ -288,11 +287,14 @@ static void charge_sample(struct records *records, struct evlist *evlist, struct
 				    &rest,
 				    .time_ns = charge.time_ns };
 
-	evlist->charged_ns += own.running_ns;
-	if (after_gap || switched || spans_rotation(group_plan, &own)) {
-		rest = own;
-		own = take_period(group_plan, after_gap, &rest);
-		charge.leader_only = true;
+	evlist->charged_ns += charge.increase->running_ns;
+	charge.leader_only = after_gap || switched || spans_rotation(group_plan, charge.increase);
+	counts_copy(&own, charge.leader_only ? &nothing : charge.increase,
+		    group_plan->member_count);
+	counts_copy(&rest, charge.leader_only ? charge.increase : &nothing,
+		    group_plan->member_count);
+	if (charge.leader_only) {
+		take_period(group_plan, after_gap, &rest, &own);
 	} else if (period_ns && own.running_ns > period_ns + period_ns / 2 &&
 		   samples_user_mode_only(group_plan)) {
 		/* The clock's other periods ended in the kernel. The members counted user mode. */
@@ -352,14 +354,17 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 	start_ns = stream->time_ns;
 	if (!start_ns && evlist->inherited)
 		start_ns = thread_names_get(&records->threads, sample->tid)->born_ns;
-	increase = counts_since(&now, evlist->inherited ? &stream->counts : &evlist->charged,
-				group_plan->member_count);
+	counts_copy(&increase, &now, group_plan->member_count);
+	counts_subtract(&increase, evlist->inherited ? &stream->counts : &evlist->charged,
+			group_plan->member_count);
 	switched = group_plan->switches >= 0 &&
 		   now.values[group_plan->switches] > stream->counts.values[group_plan->switches];
 	after_gap = stream->throttled || start_ns < buffer->lost_ns;
 	keep_own_members(group_plan, (size_t)(event - evlist->events), &increase);
-	*stream = (struct stream){ stream->id,	    stream->evlist_id, sample->tid,
-				   buffer->next_ns, .counts = now,     .hh = stream->hh };
+	stream->tid = sample->tid;
+	stream->time_ns = buffer->next_ns;
+	stream->throttled = false;
+	counts_copy(&stream->counts, &now, group_plan->member_count);
 	evlist->sampled_ns = buffer->next_ns;
 	/* Flushing took an unknown part of this increase; the next will take the rest. */
 	if (evlist->inherited && start_ns < evlist->flushed_ns) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -16,6 +17,8 @@
 /* A process's files must be opened while it still runs, however few samples it takes. */
 #define TIMER_NS (50 * NS_PER_MS)
 #define RECORDS_PER_CLOCK_READ 64
+/* Waking the reader interrupts the sampled task, so a large ring waits until only this is free. */
+#define ENOUGH_ROOM_BYTES ((size_t)4 << 20)
 
 static int listen_to(const struct ring_set *ring_set, int fd, uint32_t events)
 {
@@ -61,9 +64,10 @@ void ring_set_close(struct ring_set *ring_set)
 static int map_buffer(struct sample_ring *buffer, struct event_target target, size_t size,
 		      bool urgent)
 {
+	size_t room = MIN(size - size / 4, ENOUGH_ROOM_BYTES);
 	int result;
 
-	buffer->fd = ring_event_open(target, urgent ? 1 : size / 4);
+	buffer->fd = ring_event_open(target, urgent ? 1 : size - room);
 	if (buffer->fd < 0)
 		return buffer->fd;
 	result = ring_map(&buffer->ring, buffer->fd, size);

@@ -17,7 +17,7 @@
 /* An event that leads with a period can fire far more often than a frequency allows. */
 #define CPU_FAST_RING_BYTES ((size_t)2048 * 1024)
 /* A sample with a stack takes 64 KiB, however shallow the stack. */
-#define CPU_STACK_RING_BYTES ((size_t)4096 * 1024)
+#define CPU_STACK_RING_BYTES ((size_t)8192 * 1024)
 #define ALL_RINGS_BYTES ((size_t)64 << 20)
 /* At most this fraction of an interval is left to the next one's samples. */
 #define OVERDUE_DIVISOR 10

@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <uthash.h>
+
+#include "base/hash_table.h"
 
 #define THREAD_COMM_SIZE 16
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <uthash.h>
 
 #include "base/alloc.h"
+#include "base/hash_table.h"
 #include "base/text.h"
 #include "sys/fs.h"
 #include "sys/task.h"

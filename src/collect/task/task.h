@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <uthash.h>
 
+#include "base/hash_table.h"
 #include "sys/slice.h"
 #include "sys/task.h"
 
