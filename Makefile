@@ -24,7 +24,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -pthread $(SANI
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZE_FLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBS := $(if $(filter 1,$(BPF)),-lbpf) -lncursesw -ltinfo -lpfm -lyaml -ljansson -ldw -lelf \
-	-liberty -llzma -lz -ldl -lm $(LDLIBS)
+	-liberty -llzma -ldeflate -lz -ldl -lm $(LDLIBS)
 # <linux/types.h> needs an <asm/types.h>, and any 64-bit one will do.
 BPF_LANGUAGE = -target bpf -Isrc -idirafter /usr/include/$(shell uname -m | \
 	sed s/ppc64le/powerpc64le/)-linux-gnu

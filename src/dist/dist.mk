@@ -9,7 +9,7 @@ TRIPLET_ppc64el := powerpc64le-linux-gnu
 TRIPLET = $(or $(TRIPLET_$(ARCH)),$(error ARCH is '$(ARCH)': use amd64, arm64 or ppc64el))
 SYSROOT = $(PMTOP_CACHE)/sysroot-$(ARCH)
 SYSROOT_PACKAGES := libbpf-dev libncurses-dev libpfm4-dev libyaml-dev libjansson-dev libelf-dev \
-	libiberty-dev zlib1g-dev uthash-dev libzstd-dev libdw-dev liblzma-dev libbz2-dev
+	libiberty-dev zlib1g-dev uthash-dev libzstd-dev libdw-dev liblzma-dev libbz2-dev libdeflate-dev
 
 .PHONY: static
 

@@ -3,12 +3,15 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "symbols/elf_file.h"
 
 #define MAX_RULES 65536
+/* Rules are found by the block of code that they are for, as one mostly holds for all of it. */
+#define RULE_BLOCK_BYTES 256
 #define MAX_OPERANDS 16
 #define POWER_LINK_COLUMN 65
 /* The dynamic loader's entry code has no rule that says that it is the root. */
@@ -25,7 +28,7 @@ enum saved_register {
 
 /* Nearly all rules are a register plus an offset; libdw is asked anew for the others. */
 struct rule {
-	uint64_t offset;
+	uint64_t start, end; /* offsets for which it is known to hold */
 	enum {
 		RULE_NONE,
 		RULE_ROOT,
@@ -297,33 +300,47 @@ static void simplify(const struct unwind_arch *arch, Dwarf_Frame *frame, struct 
 	rule->distance = (int32_t)steps->number2;
 }
 
+/* Only the end of libdw's range is used: its start is stale after DW_CFA_restore_state. */
+static struct rule read_rule(const struct cfi *cfi, const struct unwind_arch *arch, uint64_t offset)
+{
+	struct rule rule = { offset, offset + 1, RULE_NONE };
+	Dwarf_Frame *frame = find_frame(cfi, offset);
+	Dwarf_Addr end = 0;
+	uint64_t address;
+
+	if (!elf_layout_address(&cfi->layout, offset, &address))
+		return rule;
+	if (frame)
+		simplify(arch, frame, &rule);
+	else if (cfi->entry && address - cfi->entry < ENTRY_CODE_BYTES)
+		rule.kind = RULE_ROOT;
+	if (frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
+		rule.end = offset + (end - address);
+	free(frame);
+	return rule;
+}
+
 static const struct rule *find_rule(struct cfi *cfi, const struct unwind_arch *arch,
 				    uint64_t offset)
 {
 	struct hash_probe probe;
-	Dwarf_Frame *frame;
-	struct rule *rule;
-	uint64_t address;
+	struct rule rule;
 
 	if (cfi->rule_count == MAX_RULES) {
 		hash_index_free(&cfi->index);
 		cfi->rule_count = 0;
 	}
-	probe = hash_index_probe(&cfi->index, hash_word(0, offset));
+	probe = hash_index_probe(&cfi->index, hash_word(0, offset / RULE_BLOCK_BYTES));
 	while (hash_probe_next(&probe))
-		if (cfi->rules[probe.item].offset == offset)
+		if (offset >= cfi->rules[probe.item].start && offset < cfi->rules[probe.item].end)
 			return &cfi->rules[probe.item];
+	rule = read_rule(cfi, arch, offset);
+	probe = hash_index_probe(&cfi->index, hash_word(0, offset / RULE_BLOCK_BYTES));
+	while (hash_probe_next(&probe))
+		if (cfi->rules[probe.item].end == rule.end)
+			return memcpy(&cfi->rules[probe.item], &rule, sizeof(rule));
 	hash_probe_insert(&probe, cfi->rule_count);
-	rule = ARRAY_PUSH(cfi->rules, cfi->rule_count);
-	*rule = (struct rule){ offset, RULE_NONE };
-	frame = find_frame(cfi, offset);
-	if (frame)
-		simplify(arch, frame, rule);
-	if (cfi->entry && elf_layout_address(&cfi->layout, offset, &address) &&
-	    address - cfi->entry < ENTRY_CODE_BYTES && !frame)
-		rule->kind = RULE_ROOT;
-	free(frame);
-	return rule;
+	return memcpy(ARRAY_PUSH(cfi->rules, cfi->rule_count), &rule, sizeof(rule));
 }
 
 static enum unwind_step finish(const struct unwind_arch *arch, struct frame_registers *registers,

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf_image.h"
 #include "symbols/elf_file.h"
 #include "symbols/files.h"
 
@@ -21,63 +22,34 @@ struct range_index {
 	struct range {
 		uint64_t start, end;
 		Dwarf_Off entry;
-		size_t unit;
 	} * ranges;
 	size_t count;
 };
 
-struct debug_file {
-	int fd;
-	Elf *elf;
-	Dwarf *dwarf;
-};
-
 struct debug_info {
-	struct debug_file main, shared; /* dwz moves common parts to a second file */
+	struct dwarf_image main, shared; /* dwz moves common parts to a second file */
 	struct elf_layout layout;
-	size_t bytes;
+	bool has_lines, units_asked;
 	struct range_index unit_index;
 	struct unit {
+		Dwarf_Off entry;
 		struct range_index functions;
 		bool indexed;
 	} * units;
 	size_t unit_count;
 };
 
-static size_t unpacked_bytes(Elf *elf)
+/* Closes the descriptor. */
+static bool open_dwarf(struct debug_info *info, struct dwarf_image *image, int fd)
 {
-	size_t bytes = 0;
-	GElf_Shdr header;
-	GElf_Chdr packed;
+	bool opened =
+		dwarf_image_open(image, fd, info->has_lines, MAX_DEBUG_BYTES - info->main.size);
 
-	for (Elf_Scn *section = NULL;
-	     (section = elf_file_next(elf, section, SHT_PROGBITS, &header));) {
-		uint64_t size = header.sh_flags & SHF_ALLOC ? 0 : header.sh_size;
-
-		if (size <= MAX_DEBUG_BYTES && header.sh_flags & SHF_COMPRESSED &&
-		    gelf_getchdr(section, &packed))
-			size = packed.ch_size;
-		bytes += size > MAX_DEBUG_BYTES ? MAX_DEBUG_BYTES + 1 : size;
-	}
-	return bytes;
+	file_close(fd);
+	return opened;
 }
 
-/* Takes over the descriptor. */
-static bool open_dwarf(struct debug_info *info, struct debug_file *file, int fd)
-{
-	GElf_Shdr header;
-
-	file->fd = fd;
-	file->elf = elf_file_open(fd);
-	if (!file->elf || elf_file_section(file->elf, ".zdebug_info", &header))
-		return false;
-	info->bytes += unpacked_bytes(file->elf);
-	if (info->bytes <= MAX_DEBUG_BYTES)
-		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	return file->dwarf;
-}
-
-static void add_ranges(struct range_index *index, Dwarf_Die *entry, size_t unit)
+static void add_ranges(struct range_index *index, Dwarf_Die *entry)
 {
 	Dwarf_Addr base, start, end;
 
@@ -85,7 +57,7 @@ static void add_ranges(struct range_index *index, Dwarf_Die *entry, size_t unit)
 	     index->count < MAX_RANGES && (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
 			*ARRAY_PUSH(index->ranges, index->count) =
-				(struct range){ start, end, dwarf_dieoffset(entry), unit };
+				(struct range){ start, end, dwarf_dieoffset(entry) };
 }
 
 static int compare_ranges(const void *a, const void *b)
@@ -117,22 +89,54 @@ static const struct range *find_range(const struct range_index *index, uint64_t 
 	return low && address < index->ranges[low - 1].end ? &index->ranges[low - 1] : NULL;
 }
 
-/* clang writes no .debug_aranges, so the units are asked themselves. */
-static void index_units(struct debug_info *info)
+static bool next_unit(const struct debug_info *info, Dwarf_Off *at, Dwarf_Off *entry)
 {
-	Dwarf_Off next;
-	Dwarf_Die unit;
+	Dwarf_Off start = *at;
 	size_t header;
 
-	for (Dwarf_Off at = 0;
-	     !dwarf_nextcu(info->main.dwarf, at, &next, &header, NULL, NULL, NULL) && next > at;
-	     at = next) {
-		if (!dwarf_offdie(info->main.dwarf, at + header, &unit))
-			continue;
-		add_ranges(&info->unit_index, &unit, info->unit_count);
-		(void)ARRAY_PUSH(info->units, info->unit_count);
+	if (dwarf_nextcu(info->main.dwarf, start, at, &header, NULL, NULL, NULL))
+		return false;
+	*entry = start + header;
+	return *at > start;
+}
+
+static int compare_units(const void *entry, const void *unit)
+{
+	return (*(const Dwarf_Off *)entry > ((const struct unit *)unit)->entry) -
+	       (*(const Dwarf_Off *)entry < ((const struct unit *)unit)->entry);
+}
+
+static struct unit *unit_at(const struct debug_info *info, Dwarf_Off entry)
+{
+	return info->units ? bsearch(&entry, info->units, info->unit_count, sizeof(*info->units),
+				     compare_units)
+			   : NULL;
+}
+
+/* .debug_aranges is quick to read, but clang writes none; units that it lacks are asked themselves.
+ */
+static struct unit *find_unit(struct debug_info *info, uint64_t address)
+{
+	const struct range *range;
+	Dwarf_Aranges *listed;
+	Dwarf_Addr start;
+	Dwarf_Off entry;
+	Dwarf_Die unit;
+
+	/* The linker leaves the code that it has discarded at 0. */
+	if (!dwarf_getaranges(info->main.dwarf, &listed, NULL) &&
+	    !dwarf_getarangeinfo(dwarf_getarange_addr(listed, address), &start, NULL, &entry) &&
+	    start)
+		return unit_at(info, entry);
+	if (!info->units_asked) {
+		for (size_t i = 0; i < info->unit_count; i++)
+			if (dwarf_offdie(info->main.dwarf, info->units[i].entry, &unit))
+				add_ranges(&info->unit_index, &unit);
+		sort_ranges(&info->unit_index);
+		info->units_asked = true;
 	}
-	sort_ranges(&info->unit_index);
+	range = find_range(&info->unit_index, address);
+	return range ? unit_at(info, range->entry) : NULL;
 }
 
 static bool open_info(struct debug_info *info, const struct symbol_source *source)
@@ -144,7 +148,6 @@ static bool open_info(struct debug_info *info, const struct symbol_source *sourc
 	ssize_t id_size;
 	int fd = -1;
 
-	info->main.fd = info->shared.fd = -1;
 	if (elf) {
 		elf_file_layout(elf, &info->layout);
 		fd = elf_file_section(elf, ".debug_info", &header)
@@ -163,7 +166,8 @@ static bool open_info(struct debug_info *info, const struct symbol_source *sourc
 		return false;
 	if (id_size)
 		dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-	index_units(info);
+	for (Dwarf_Off at = 0, entry; next_unit(info, &at, &entry);)
+		ARRAY_PUSH(info->units, info->unit_count)->entry = entry;
 	return true;
 }
 
@@ -177,7 +181,7 @@ static void index_functions(struct range_index *index, Dwarf_Die *parent, int de
 		int tag = dwarf_tag(&entry);
 
 		if (tag == DW_TAG_subprogram)
-			add_ranges(index, &entry, 0);
+			add_ranges(index, &entry);
 		else if (tag == DW_TAG_namespace || tag == DW_TAG_module)
 			index_functions(index, &entry, depth + 1);
 	} while (!dwarf_siblingof(&entry, &entry));
@@ -250,16 +254,15 @@ static void find_line(Dwarf_Die *unit, uint64_t address, struct arena *arena,
 
 static void answer(struct debug_info *info, struct line_question *question, struct arena *arena)
 {
-	const struct range *in_unit, *in_function;
+	const struct range *in_function;
 	Dwarf_Die unit_entry, function;
 	struct unit *unit;
 	uint64_t address;
 
 	if (!elf_layout_address(&info->layout, question->offset, &address) ||
-	    !(in_unit = find_range(&info->unit_index, address)) ||
-	    !dwarf_offdie(info->main.dwarf, in_unit->entry, &unit_entry))
+	    !(unit = find_unit(info, address)) ||
+	    !dwarf_offdie(info->main.dwarf, unit->entry, &unit_entry))
 		return;
-	unit = &info->units[in_unit->unit];
 	if (!unit->indexed) {
 		index_functions(&unit->functions, &unit_entry, 0);
 		sort_ranges(&unit->functions);
@@ -275,10 +278,16 @@ static void answer(struct debug_info *info, struct line_question *question, stru
 void line_job_run(const struct symbol_source *source, struct symtab *table)
 {
 	struct line_job *job = source->job;
+	bool wants_lines = false;
 
 	(void)table;
+	for (size_t i = 0; i < job->count; i++)
+		wants_lines |= job->questions[i].wants_line;
+	if (job->info && wants_lines && !job->info->has_lines)
+		line_job_close(job);
 	if (!job->info) {
 		job->info = xcalloc(1, sizeof(*job->info));
+		job->info->has_lines = wants_lines;
 		job->has_none = !open_info(job->info, source);
 	}
 	if (job->has_none)
@@ -289,14 +298,7 @@ void line_job_run(const struct symbol_source *source, struct symtab *table)
 
 size_t line_job_bytes(const struct line_job *job)
 {
-	return job->info ? 2 * job->info->bytes : 0;
-}
-
-static void close_file(struct debug_file *file)
-{
-	dwarf_end(file->dwarf);
-	elf_end(file->elf);
-	file_close(file->fd);
+	return job->info ? 2 * (job->info->main.size + job->info->shared.size) : 0;
 }
 
 void line_job_close(struct line_job *job)
@@ -305,8 +307,8 @@ void line_job_close(struct line_job *job)
 
 	if (!info)
 		return;
-	close_file(&info->main);
-	close_file(&info->shared);
+	dwarf_image_close(&info->main);
+	dwarf_image_close(&info->shared);
 	for (size_t i = 0; i < info->unit_count; i++)
 		free(info->units[i].functions.ranges);
 	free(info->units);

@@ -146,6 +146,18 @@ bool symbols_is_scheduler(struct location location)
 	return location.offset >= table->scheduler_start && location.offset < table->scheduler_end;
 }
 
+static bool has_no_source(const struct address_names *names)
+{
+	return names->job && !names->job_load && names->job->has_none;
+}
+
+struct location symbols_coarsen(struct location location)
+{
+	return has_no_source(&location.object->names)
+		       ? object_locate(location.object, location.offset)
+		       : location;
+}
+
 void symbols_need(struct location location, enum symbols_detail detail)
 {
 	struct object *object = location.object;
@@ -153,8 +165,7 @@ void symbols_need(struct location location, enum symbols_detail detail)
 	struct address_name *name;
 
 	object->needed = true;
-	if (detail == DETAIL_FUNCTION || object->fd < 0 ||
-	    (!names->job_load && names->job && names->job->has_none))
+	if (detail == DETAIL_FUNCTION || object->fd < 0 || has_no_source(names))
 		return;
 	name = address_names_get(names, location.offset);
 	if ((int)name->asked >= (int)detail)
@@ -168,7 +179,7 @@ struct source_place symbols_source(struct location location)
 {
 	struct address_names *names = &location.object->names;
 
-	if (!names->job || (!names->job_load && names->job->has_none))
+	if (!names->job || has_no_source(names))
 		return (struct source_place){ 0 };
 	return address_names_get(names, location.offset)->source;
 }

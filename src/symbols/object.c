@@ -70,7 +70,6 @@ static void drop(struct objects *objects, struct object *object)
 	HASH_DEL(objects->by_key, object); /* NOLINT(clang-analyzer-unix.Malloc) */
 	load_abandon(object->load);
 	jit_map_free(object->jit);
-	kernel_symbol_probe_close(object->probe);
 	symtab_clear(&object->table);
 	address_names_clear(&object->names);
 	cfi_free(object->cfi);
@@ -102,23 +101,32 @@ struct object *objects_get_bare(struct objects *objects, const char *name)
 	return object ? object : add(objects, &key, name);
 }
 
-/* The kernel takes a tenth of a second to print its list, so BPF asks for single names instead. */
-static void load_kernel(const struct objects *objects, struct object *object)
+static int open_kallsyms(void)
 {
 	char *path = fs_path(FS_PROC, "kallsyms");
 	struct stat status;
 	int fd = file_open_regular(AT_FDCWD, path, 0, &status);
 
-	if (!object->probe && !objects->whole_kernel && fs_root_is_default(FS_PROC) &&
-	    kernel_symbols_are_shown(fd))
-		object->probe = kernel_symbol_probe_open();
-	if (object->probe) {
-		symtab_clear(&object->table);
-		file_close(fd);
-	} else {
-		start_load(object, symbols_read_kallsyms, fd, -1);
-	}
 	free(path);
+	return fd;
+}
+
+void objects_open_kernel_probe(struct objects *objects)
+{
+	int fd = open_kallsyms();
+
+	if (fs_root_is_default(FS_PROC) && kernel_symbols_are_shown(fd))
+		objects->probe = kernel_symbol_probe_open();
+	file_close(fd);
+}
+
+static void load_kernel(const struct objects *objects, struct object *object)
+{
+	object->probe = objects->probe;
+	if (object->probe)
+		symtab_clear(&object->table);
+	else
+		start_load(object, symbols_read_kallsyms, open_kallsyms(), -1);
 }
 
 struct object *objects_get_kernel(struct objects *objects)
@@ -358,6 +366,8 @@ void objects_clear(struct objects *objects)
 
 	HASH_ITER(hh, objects->by_key, object, next)
 		drop(objects, object);
+	kernel_symbol_probe_close(objects->probe);
+	objects->probe = NULL;
 }
 
 struct cfi *object_cfi(struct object *object)

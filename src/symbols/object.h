@@ -25,7 +25,8 @@ struct object {
 	struct symtab table;
 	struct load *load; /* while the table, or a newer one, is being read */
 	struct jit_map *jit;
-	struct kernel_symbol_probe *probe; /* with one, the table has only what was asked for */
+	/* The cache's. With one, the table has only what was asked for. */
+	const struct kernel_symbol_probe *probe;
 	enum code_kind kind;
 	bool given_names; /* it has no code: an offset is the hash of a name */
 	bool jit_is_stale;
@@ -42,7 +43,8 @@ struct object {
 /* The cache. Zeroed, it is empty. Whatever it returns lasts until the next trim. */
 struct objects {
 	struct object *by_key;
-	bool keep_files, whole_kernel;
+	struct kernel_symbol_probe *probe;
+	bool keep_files;
 	uint64_t round;
 };
 
@@ -53,6 +55,9 @@ struct object *objects_find(struct objects *objects, const struct object_key *ke
 
 /* One that has a name but no symbols. */
 struct object *objects_get_bare(struct objects *objects, const char *name);
+/* The kernel takes a tenth of a second to print its list, so BPF may ask for single names instead.
+ */
+void objects_open_kernel_probe(struct objects *objects);
 struct object *objects_get_kernel(struct objects *objects);
 /* Reads the kernel's list again, as after a module was loaded. */
 void objects_reload_kernel(struct objects *objects);

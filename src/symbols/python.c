@@ -318,6 +318,8 @@ void python_add_frames(struct python_stacks *python, struct symbols *symbols,
 			      &merge.frames))
 			return;
 		unwound->read_late |= time_ns != 0;
+	} else {
+		python->read_in_time = true;
 	}
 	interleave(&merge, calls, unwound);
 }

@@ -9,7 +9,8 @@
 struct python_stacks {
 	struct python_probe *probe; /* may be NULL; the caller's */
 	bool saw_unknown_version;
-	bool read_late; /* some frames were read after their sample; the caller clears it */
+	/* Some frames were read after their sample, or with it. The caller clears these. */
+	bool read_late, read_in_time;
 
 	struct known_thread {
 		int tid;

@@ -57,7 +57,8 @@ struct symbols *symbols_new(bool keep_files, bool whole_kernel)
 	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
 
 	symbols->objects.keep_files = keep_files;
-	symbols->objects.whole_kernel = whole_kernel;
+	if (!whole_kernel)
+		objects_open_kernel_probe(&symbols->objects);
 	return symbols;
 }
 

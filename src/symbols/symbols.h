@@ -74,6 +74,8 @@ struct location symbols_locate_kernel(struct symbols *symbols, uint64_t address)
 /* The very address. False if nothing is mapped there; the location is then in `[unknown]`. */
 bool symbols_locate_exactly(struct symbols *symbols, int pid, int tid, uint64_t address,
 			    struct location *location);
+/* The same for all addresses of a function, once its object is known to have no inlines. */
+struct location symbols_coarsen(struct location location);
 /* A location that stands for a function which is known only by its name. */
 struct location symbols_locate_name(struct symbols *symbols, enum code_kind kind, const char *name);
 /* The kernel has put new code, such as a BPF program, here. */

@@ -8,8 +8,6 @@
 #define LATE_WINDOW_BYTES 32768
 #define MAX_LATE_READS 64
 #define MAX_SIGNAL_FRAMES 16
-#define PREFETCH_BYTES 3072
-#define CACHE_LINE_BYTES 64
 
 struct stack_memory {
 	const struct user_stack *copy;
@@ -112,9 +110,6 @@ void unwind_stack(struct symbols *symbols, const struct unwind_arch *arch,
 	memset(&memory, 0, offsetof(struct stack_memory, window));
 	memory.copy = stack;
 	memory.copy_start = registers.values[arch->sp];
-	/* Another CPU wrote the copy, and each frame's miss would wait for the one before. */
-	for (size_t at = 0; at < stack->size && at < PREFETCH_BYTES; at += CACHE_LINE_BYTES)
-		__builtin_prefetch(stack->bytes + at);
 	out->count = 0;
 	out->rooted = false;
 	while (out->count < UNWIND_MAX_FRAMES) {

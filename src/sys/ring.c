@@ -7,6 +7,10 @@
 #include "base/alloc.h"
 #include "sys/perf.h"
 
+#define PAGE_BYTES 4096
+#define PREFETCH_BYTES 3072
+#define CACHE_LINE_BYTES 64
+
 int ring_map(struct ring *ring, int fd, size_t size)
 {
 	size_t page = getpagesize();
@@ -39,6 +43,10 @@ const struct perf_event_header *ring_peek(struct ring *ring)
 
 	if (ring->tail == ring->head)
 		return NULL;
+	/* Records with stacks lie pages apart, where no prefetcher of the processor follows. */
+	for (size_t i = 0; record->size > PAGE_BYTES && i < PREFETCH_BYTES; i += CACHE_LINE_BYTES)
+		__builtin_prefetch(ring->data +
+				   ((start + 2 * (size_t)record->size - 8 + i) & (ring->size - 1)));
 	if (record->size <= before_end)
 		return record;
 	ring->joined = xreallocarray(ring->joined, record->size, 1);

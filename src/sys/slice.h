@@ -16,6 +16,7 @@ enum slice_flag {
 	SLICE_FOLLOWED = 2, /* the launched command or one of its descendants */
 	SLICE_MOVED = 4,    /* its user or cgroup changed while it ran, at an unknown moment */
 	SLICE_SHARED = 8,   /* it holds the counts of a task whose switch was not reported */
+	SLICE_KERNEL_THREAD = 16, /* known only with BTF */
 };
 
 /* What a thread waits for when it is off the CPU. */

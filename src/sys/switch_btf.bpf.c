@@ -219,6 +219,8 @@ static __always_inline void describe(struct slice *slice, struct task_struct *ta
 	slice->uid = settings.by_user ? thread->uid : task->real_cred->uid.val;
 	slice->thread_count = task->signal->nr_threads;
 	__builtin_memcpy(slice->comm, __builtin_assume_aligned(task->comm, 4), sizeof(slice->comm));
+	if (task->flags & PF_KTHREAD)
+		slice->flags |= SLICE_KERNEL_THREAD;
 	if (state & TASK_DEAD) {
 		slice->flags |= SLICE_EXITED;
 		slice->peak_rss_pages = task->signal->maxrss;

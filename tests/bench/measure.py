@@ -8,6 +8,7 @@ import re
 import select
 import statistics
 import subprocess
+import sys
 import termios
 import time
 from pathlib import Path
@@ -19,6 +20,7 @@ import harness
 ROWS, COLUMNS = 40, 120
 # Programs refresh once a second; this much silence ends a refresh.
 QUIET_S = 0.3
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def table(heading, *rows):
@@ -74,6 +76,18 @@ def total_cpu_ms(*words, env=None):
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"failed: {words}"
     return (usage.ru_utime + usage.ru_stime) * 1e3
+
+
+def cpu_ms_with_helpers(*words):
+    """The same, with the helpers that it leaves behind, as `perf script` does its addr2line."""
+    reaper = ("import ctypes, os, resource, subprocess, sys\n"
+              f"ctypes.CDLL(None).prctl({PR_SET_CHILD_SUBREAPER}, 1)\n"
+              "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)\n"
+              "try:\n    while os.wait(): pass\n"
+              "except ChildProcessError:\n"
+              "    print(1e3 * sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))")
+    return float(subprocess.check_output([sys.executable, "-c", reaper, *map(str, words)],
+                                         stderr=subprocess.DEVNULL))
 
 
 def cpu_ms_per_interval(words_for, few, many, env=None):

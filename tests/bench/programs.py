@@ -109,14 +109,13 @@ def servers(options):
 def stacks(options):
     """Stacks of python3 for 10 s at 999 Hz"""
     def ours(pid, folder):
-        return measure.total_cpu_ms(PMTOP, "--view", "flame", "-F", 999, "-p", pid, "-n", 10,
-                                    "--format", "folded", "-o", folder / "folded")
+        return measure.cpu_ms_with_helpers(PMTOP, "--view", "flame", "-F", 999, "-p", pid, "-n", 10,
+                                           "--format", "folded", "-o", folder / "folded")
 
     def perf(pid, folder):
-        return (measure.total_cpu_ms("perf", "record", "--call-graph", "dwarf", "-F", 999, "-N",
-                                     "-p",
-                                     pid, "-o", folder / "data", "sleep", 10)
-                + measure.total_cpu_ms("perf", "script", "-i", folder / "data"))
+        record = ["perf", "record", "--call-graph", "dwarf", "-F", 999, "-N", "-p", pid]
+        return (measure.cpu_ms_with_helpers(*record, "-o", folder / "data", "sleep", 10)
+                + measure.cpu_ms_with_helpers("perf", "script", "-i", folder / "data"))
 
     def lost_pct(*monitor):
         return float(subprocess.check_output(list(map(str, [*monitor, *INTERRUPTED]))))
@@ -130,7 +129,7 @@ def stacks(options):
 
     with tempfile.TemporaryDirectory() as folder, harness.started(*PYTHON, 10 ** 9) as process:
         short_mb, long_mb = peaks_mb(process.pid)
-        costs = measure.medians(1, {
+        costs = measure.medians(options.rounds, {
             "`pmtop`": partial(ours, process.pid, Path(folder)),
             "`perf record` and `perf script`": partial(perf, process.pid, Path(folder))})
     table(["Program", "CPU, ms"], *costs.items())

@@ -54,10 +54,28 @@ def test_a_stack_is_whole(how, root, unprivileged):
                  and calls(row, *root, "outer", "middle", "inner")) > 0.99
 
 
-def test_inlined_functions_are_frames():
-    found = stacks("--", workload("nested"), "plain", 300)
+@pytest.mark.parametrize("change", ["--compress-debug-sections=none",
+                                    "--compress-debug-sections=zlib-gabi",
+                                    "--remove-section=.debug_aranges"])
+def test_inlined_functions_are_frames(tmp_path, change):
+    subprocess.run(["objcopy", change, workload("nested"), tmp_path / "nested"], check=True)
+    found = stacks("--", tmp_path / "nested", "plain", 300)
     assert share(found,
                  lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
+
+
+@pytest.mark.parametrize("damaged_at", [8, 15, 100], ids=["size", "huge size", "stream"])
+def test_damaged_debug_information_leaves_the_functions(tmp_path, damaged_at):
+    program = tmp_path / "nested"
+    subprocess.run(["objcopy", "--compress-debug-sections=zlib-gabi", workload("nested"), program],
+                   check=True)
+    sections = subprocess.check_output(["readelf", "-SW", program], text=True)
+    data = bytearray(program.read_bytes())
+    data[int(re.search(r"\.debug_info +\w+ +\w+ (\w+)", sections)[1], 16) + damaged_at] ^= 0x55
+    program.write_bytes(data)
+    assert share(stacks("--", program, "plain", 300),
+                 lambda row: calls(row, "outer", "middle", "inner")
+                 and "spin_for_ms" not in row["stack"]) > 0.99
 
 
 def test_a_stack_larger_than_the_copy_is_never_called_complete_without_its_root():

@@ -1,5 +1,7 @@
 """Names for addresses, wherever the code came from and whatever its files hold."""
 
+import bisect
+import collections
 import lzma
 import os
 import re
@@ -211,6 +213,22 @@ def test_the_kernel():
     assert share(sums(found, "cpu-clock", "object"), "[kernel]") > 0.9
     assert "chacha" in found[0]["symbol"]
     assert found[0]["symbol"] in {line[2] for line in lines}
+
+
+def test_each_kernel_sample_has_the_name_that_kallsyms_gives_its_address():
+    harness.need_cpu_perf()
+    names = collections.defaultdict(set)
+    for address, _, name, *_ in map(str.split, Path("/proc/kallsyms").read_text().splitlines()):
+        names[int(address, 16)].add(name)
+    starts = sorted(names)
+    if not starts[-1]:
+        pytest.skip("kernel addresses are hidden")
+    found = [sample for sample in harness.records("--samples", "-e", "cpu-clock", "--", "sh", "-c",
+                                                  "for i in $(seq 100); do ls /proc; done >&2")
+             if sample.get("object") == "[kernel]" and not sample["symbol"].startswith("bpf_prog")]
+    assert len({sample["symbol"] for sample in found}) > 50
+    for sample in found:
+        assert sample["symbol"] in names[starts[bisect.bisect(starts, int(sample["ip"], 16)) - 1]]
 
 
 MAP = "/tmp/perf-$PLACES_PID.map"

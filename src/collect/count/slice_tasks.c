@@ -125,6 +125,7 @@ struct task *slices_learn_process(struct task_table *table, const struct scope *
 	if (btf) {
 		leader->ppid = newest->ppid < 0 ? 0 : newest->ppid;
 		leader->thread_count = newest->thread_count;
+		leader->memory.is_kernel_thread = newest->flags & SLICE_KERNEL_THREAD;
 	} else if (leader->ppid < 0 && newest->forked_by > 0) {
 		leader->ppid = newest->forked_by;
 	}

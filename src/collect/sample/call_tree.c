@@ -10,21 +10,37 @@
 /* In one interval. Further stacks are cut down to their innermost frame. */
 #define MAX_NODES 1000000
 
+static bool is_call(const struct call_node *node, uint32_t parent, struct location at)
+{
+	return node->parent == parent && node->at.offset == at.offset &&
+	       node->at.object == at.object;
+}
+
 static uint32_t push(struct call_tree *tree, uint32_t parent, struct location at)
 {
 	struct hash_probe probe = hash_index_probe(
 		&tree->index, hash_word(hash_word(parent, (uintptr_t)at.object), at.offset));
 
-	while (hash_probe_next(&probe)) {
-		const struct call_node *node = &tree->nodes[probe.item];
-
-		if (node->parent == parent && node->at.offset == at.offset &&
-		    node->at.object == at.object)
+	while (hash_probe_next(&probe))
+		if (is_call(&tree->nodes[probe.item], parent, at))
 			return (uint32_t)probe.item + 1;
-	}
 	hash_probe_insert(&probe, tree->count);
 	*ARRAY_PUSH(tree->nodes, tree->count) = (struct call_node){ parent, at };
 	return (uint32_t)tree->count;
+}
+
+/* A stack mostly begins as the one before did, and that needs no hashing. */
+static uint32_t push_user(struct call_tree *tree, uint32_t node, const struct unwound *unwound)
+{
+	for (size_t depth = 0; depth < unwound->count; depth++) {
+		struct location at = unwound->frames[unwound->count - 1 - depth];
+		uint32_t *recent = &tree->recent[depth % ARRAY_SIZE(tree->recent)];
+
+		if (!*recent || !is_call(&tree->nodes[*recent - 1], node, at))
+			*recent = push(tree, node, at);
+		node = *recent;
+	}
+	return node;
 }
 
 static uint32_t push_kernel(struct call_tree *tree, struct symbols *symbols, uint32_t node,
@@ -65,6 +81,7 @@ struct added_stack call_tree_add(struct call_tree *tree, struct symbols *symbols
 		unwind_stack(symbols, unwind_arch_own(), user, &unwound);
 		added.user_leaf = unwound.frames[0];
 		python_add_frames(python, symbols, user, sample->time_ns, &unwound);
+		unwound.frames[0] = symbols_coarsen(unwound.frames[0]);
 	}
 	if (tree->count >= MAX_NODES) {
 		unwound.rooted = false;
@@ -75,8 +92,7 @@ struct added_stack call_tree_add(struct call_tree *tree, struct symbols *symbols
 	added.unwind = !unwound.rooted	   ? UNWIND_CUT
 		       : unwound.read_late ? UNWIND_INFERRED
 					   : UNWIND_COMPLETE;
-	for (size_t i = unwound.count; i-- > 0;)
-		added.node = push(tree, added.node, unwound.frames[i]);
+	added.node = push_user(tree, added.node, &unwound);
 	if (tree->count < MAX_NODES)
 		added.node = push_kernel(tree, symbols, added.node, sample);
 	return added;

@@ -15,6 +15,7 @@ struct call_tree {
 	} * nodes;
 	size_t count;
 	struct hash_index index;
+	uint32_t recent[64]; /* the latest node at each depth */
 };
 
 /* What a sample, or a look at a sleeping thread, has of a stack. */

@@ -18,7 +18,7 @@
 #define TIMER_NS (50 * NS_PER_MS)
 #define RECORDS_PER_CLOCK_READ 64
 /* Waking the reader interrupts the sampled task, so a large ring waits until only this is free. */
-#define ENOUGH_ROOM_BYTES ((size_t)4 << 20)
+#define ENOUGH_ROOM_BYTES ((size_t)3 << 20)
 
 static int listen_to(const struct ring_set *ring_set, int fd, uint32_t events)
 {
@@ -111,13 +111,16 @@ void ring_set_remove(struct ring_set *ring_set, struct sample_ring *buffer)
 	free(buffer);
 }
 
+/* A ring wakes its reader at each watermark however much was read, so the timer gives way to it. */
 static void acknowledge(const struct ring_set *ring_set)
 {
+	struct itimerspec later = { { 0, (long)ring_set->pace_ns },
+				    { 0, 2 * (long)ring_set->pace_ns } };
 	struct epoll_event events[64];
 	uint64_t expirations;
 
 	if (read(ring_set->timer_fd, &expirations, sizeof(expirations)) < 0)
-		expirations = 0;
+		timerfd_settime(ring_set->timer_fd, 0, &later, NULL);
 	while (epoll_wait(ring_set->fd, events, ARRAY_SIZE(events), 0) == ARRAY_SIZE(events))
 		;
 }

@@ -71,7 +71,9 @@ static void service(struct sampler *sampler)
 		session_drain(session, now_ns + SERVICE_SLICE_NS);
 	if (session->records.python.read_late)
 		sampler->hurry_until_ns = now_ns + HURRY_NS;
-	session->records.python.read_late = false;
+	else if (session->records.python.read_in_time)
+		sampler->hurry_until_ns = 0;
+	session->records.python.read_late = session->records.python.read_in_time = false;
 	if (!sampler->off_cpu)
 		ring_set_set_pace(&session->ring_set,
 				  now_ns < sampler->hurry_until_ns ? HURRIED_PACE_NS : 0);

@@ -54,7 +54,7 @@ void task_memory_read(struct task *task, const struct plan *plan, bool is_new, u
 
 	if (leader->memory.rise_began_ns && leader->memory.interval == task->used_interval)
 		return;
-	if (!leader->exited)
+	if (!leader->exited && !leader->memory.is_kernel_thread)
 		result = plan_has_builtin(plan, BUILTIN_OS_RSS_MAX_BYTES)
 				 ? task_read_status(id, &status)
 				 : task_read_rss(id, &status.rss_bytes);

@@ -19,7 +19,7 @@ enum task_fact {
 struct task_memory {
 	uint64_t bytes, previous_bytes, peak_bytes;
 	uint64_t interval; /* in which `bytes` was set */
-	bool has_previous, hidden, peak_unseen;
+	bool has_previous, hidden, peak_unseen, is_kernel_thread;
 	/* A rise: when and from where it began, its highest point, and when that last moved. */
 	uint64_t rise_began_ns, rise_floor_bytes, rise_top_bytes, rise_top_ns;
 	uint32_t rise_steps;
