@@ -259,10 +259,9 @@ static int live_choose(struct feed *feed, const struct profile *profile, const s
 	struct setup *setup;
 	int result;
 
-	/* The planner tries groups on the PMU, which must be free for that. */
-	if (collector_holds_pmu(live->collector)) {
+	if (collector_pins_pmu(live->collector)) {
 		snapshot_free(take(live));
-		collector_stop(live->collector);
+		collector_unpin_pmu(live->collector);
 	}
 	live->applied = false;
 	result = configure_make_setup(live->app, profile, view, NULL, &setup, err);

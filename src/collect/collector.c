@@ -38,28 +38,7 @@ struct collector *collector_new(const struct scope *scope)
 	return collector;
 }
 
-void collector_free(struct collector *collector)
-{
-	if (!collector)
-		return;
-	collector_stop(collector);
-	counters_close(collector->counters);
-	mux_jitter_free(&collector->jitter);
-	if (collector->scope.tasks)
-		task_table_free(collector->scope.tasks);
-	free(collector->sampled_cgroup);
-	free(collector->moved);
-	free(collector);
-}
-
-bool collector_holds_pmu(const struct collector *collector)
-{
-	return collector->setup && (plan_counts_on(collector->setup->plan, PMU_CORE) ||
-				    plan_counts_on(collector->setup->plan, PMU_DEVICE) ||
-				    (collector->sampler && sampler_holds_pmu(collector->sampler)));
-}
-
-void collector_stop(struct collector *collector)
+static void stop(struct collector *collector)
 {
 	mux_jitter_clear(&collector->jitter);
 	if (collector->counters)
@@ -69,6 +48,44 @@ void collector_stop(struct collector *collector)
 	collector->sampler = NULL;
 	collector->gpus = NULL;
 	collector->setup = NULL;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (!collector)
+		return;
+	stop(collector);
+	counters_close(collector->counters);
+	mux_jitter_free(&collector->jitter);
+	if (collector->scope.tasks)
+		task_table_free(collector->scope.tasks);
+	free(collector->sampled_cgroup);
+	free(collector->moved);
+	free(collector);
+}
+
+static bool has_pinned_counters(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (plan->counters[i].class != PMU_SOFTWARE &&
+		    plan->counters[i].encoding.flags & ENCODING_PINNED)
+			return true;
+	return false;
+}
+
+bool collector_pins_pmu(const struct collector *collector)
+{
+	return collector->setup && (has_pinned_counters(collector->setup->plan) ||
+				    (collector->sampler && sampler_pins_pmu(collector->sampler)));
+}
+
+void collector_unpin_pmu(struct collector *collector)
+{
+	sampler_close(collector->sampler);
+	collector->sampler = NULL;
+	collector->request.sampling.columns = NULL;
+	if (has_pinned_counters(collector->setup->plan))
+		stop(collector);
 }
 
 /* Dates the snapshot as if the interval ended now. */

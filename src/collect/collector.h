@@ -26,10 +26,10 @@ struct snapshot *collector_apply(struct collector *collector, const struct setup
 /* Whether the scope lists tasks, and all of them have exited. */
 bool collector_scope_ended(struct collector *collector);
 
-/* Whether it has hardware counters open, which would be in the planner's way. */
-bool collector_holds_pmu(const struct collector *collector);
-/* Closes every counter, until the next collector_apply(). */
-void collector_stop(struct collector *collector);
+/* Whether it has pinned groups. The planner's trials push any others off the PMU for a moment. */
+bool collector_pins_pmu(const struct collector *collector);
+/* After collector_read(): ends the sources that have them, until the next collector_apply(). */
+void collector_unpin_pmu(struct collector *collector);
 
 /* Between reads, call collector_service() at this time. */
 uint64_t collector_deadline_ns(const struct collector *collector);

@@ -22,6 +22,6 @@ void sampler_read(struct sampler *sampler, const struct collect_request *shown,
 char *sampler_describe(const struct setup *setup, const struct scope *scope,
 		       const struct sample_request *request);
 void sampler_close(struct sampler *sampler);
-bool sampler_holds_pmu(const struct sampler *sampler);
+bool sampler_pins_pmu(const struct sampler *sampler);
 
 #endif

@@ -1,9 +1,9 @@
 #include "record/past.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <zlib.h>
 
 #include "base/alloc.h"
 #include "record/codec.h"
@@ -11,9 +11,7 @@
 /* About what a setup takes, so that changing the view often cannot pass the bound. */
 #define SETUP_BYTES ((size_t)256 << 10)
 
-/* zlib's defaults take 256 KiB, which costs more to clear than a usual snapshot to compress. */
-#define WINDOW_BITS 12
-#define MEMORY_LEVEL 4
+#define FASTEST_LEVEL 1
 
 struct kept {
 	struct setup *setup;
@@ -29,6 +27,7 @@ struct past {
 	uint64_t first, span_ns;
 	struct setup **setups; /* the oldest first */
 	size_t setup_count;
+	struct libdeflate_compressor *compressor; /* NULL until it is needed */
 };
 
 struct past *past_new(void)
@@ -42,6 +41,7 @@ void past_free(struct past *past)
 		free(past->kept[i].data);
 	for (size_t i = 0; i < past->setup_count; i++)
 		setup_free(past->setups[i]);
+	libdeflate_free_compressor(past->compressor);
 	free(past->kept);
 	free(past->setups);
 	free(past);
@@ -88,20 +88,16 @@ static void forget_oldest(struct past *past, const struct setup *shown)
 	free_unused_setups(past, shown);
 }
 
-static bool compress_into(struct kept *kept, const struct wire_buffer *contents)
+static bool compress_into(struct past *past, struct kept *kept, const struct wire_buffer *contents)
 {
-	z_stream stream = { .next_in = contents->data, .avail_in = (uInt)contents->size };
-
-	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
+	if (!past->compressor && !(past->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL)))
 		return false;
-	stream.avail_out = (uInt)deflateBound(&stream, contents->size);
-	stream.next_out = kept->data = xreallocarray(NULL, stream.avail_out, 1);
-	deflate(&stream, Z_FINISH);
 	kept->size = contents->size;
-	kept->stored_size = stream.total_out;
+	kept->stored_size = libdeflate_deflate_compress_bound(past->compressor, kept->size);
+	kept->data = xreallocarray(NULL, kept->stored_size, 1);
+	kept->stored_size = libdeflate_deflate_compress(past->compressor, contents->data,
+							kept->size, kept->data, kept->stored_size);
 	kept->data = xreallocarray(kept->data, kept->stored_size, 1);
-	deflateEnd(&stream);
 	return true;
 }
 
@@ -113,7 +109,7 @@ void past_add(struct past *past, const struct snapshot *snapshot, struct setup *
 			     .interval_ns = snapshot->interval_ns };
 
 	if (!codec_put_snapshot(&contents, snapshot, true, NULL) &&
-	    compress_into(&kept, &contents)) {
+	    compress_into(past, &kept, &contents)) {
 		*ARRAY_PUSH(past->kept, past->count) = kept;
 		past->bytes += kept.stored_size + sizeof(kept);
 		past->span_ns += kept.interval_ns;
@@ -142,11 +138,14 @@ struct snapshot *past_get(const struct past *past, uint64_t number, struct setup
 	const struct kept *kept = &past->kept[number - past->first];
 	uint8_t *contents = xreallocarray(NULL, kept->size, 1);
 	struct snapshot *snapshot = NULL;
-	uLongf size = kept->size;
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
 
-	if (uncompress(contents, &size, kept->data, kept->stored_size) == Z_OK)
-		codec_get_snapshot((struct wire_span){ contents, size },
+	if (decompressor &&
+	    libdeflate_deflate_decompress(decompressor, kept->data, kept->stored_size, contents,
+					  kept->size, NULL) == LIBDEFLATE_SUCCESS)
+		codec_get_snapshot((struct wire_span){ contents, kept->size },
 				   kept->setup->plan->counter_count, &snapshot, NULL);
+	libdeflate_free_decompressor(decompressor);
 	free(contents);
 	*setup = kept->setup;
 	return snapshot ? snapshot : snapshot_new(kept->setup->plan->counter_count);

@@ -97,3 +97,17 @@ def test_an_event_that_the_core_lacks_is_no_zero():
     values = record["panes"]["cpu"]["total"]["values"]
     assert record["profile"] == "neoverse-n1" and values["ipc"] > 0
     assert values["llc_mpki"] is values["branch_rate"] is None
+
+
+@pytest.mark.parametrize("arch, views", [("ppc64el", "topdown cache papi"), ("arm64", "overview")])
+def test_a_view_is_planned_alike_while_another_one_counts(arch, views):
+    """The screen changes its view without stopping the old one's counters."""
+    plans = f"for view in {views}; do pmtop --explain -j --view $view; done"
+    result = guest.run(arch, f"""
+        {plans} >alone
+        pmtop -j -d 0.2 --pane cpu,task -e cycles,instructions,cycles:u,instructions:u,cycles:k >old &
+        until [ -s old ]; do sleep 0.05; done
+        {plans} >beside; kill $!
+    """)
+    assert "instructions" in result.text("alone").lower()
+    assert result.text("beside") == result.text("alone")

@@ -1,5 +1,7 @@
 """Recordings travel between architectures."""
 
+import datetime
+
 import pytest
 
 import guest
@@ -26,3 +28,17 @@ def test_power9_and_this_machine_replay_each_others_recordings(tmp_path):
                             input=result.files["default"])[-1]
     loop, = harness.rows(total, "task", comm="user_loop")
     assert loop["values"]["m"] == pytest.approx(100, rel=0.02)
+
+
+def test_a_change_between_views_with_hardware_counters_leaves_no_gap():
+    result = guest.run("arm64", r"""
+        mkdir -p /dev/pts; mount -t devpts none /dev/pts
+        TERM=xterm typist "$(printf 'jvtopdown\rjjq')" pmtop -d 0.1 --record /tmp/r
+        pmtop --replay /tmp/r -j
+    """, workloads=("typist",))
+    records = result.records()
+    assert [records[i]["view"] for i in (0, -1)] == ["overview", "topdown"]
+    assert records[0]["panes"]["cpu"]["total"]["values"]["ipc"] > 0
+    first, last = (datetime.datetime.fromisoformat(records[i]["time"]) for i in (0, -1))
+    assert sum(record["interval_s"] for record in records[1:]) == pytest.approx(
+        (last - first).total_seconds(), abs=0.003)

@@ -260,14 +260,20 @@ char *sampler_describe(const struct setup *setup, const struct scope *scope,
 	return text;
 }
 
-bool sampler_holds_pmu(const struct sampler *sampler)
+static bool has_hardware(const struct sampler *sampler, bool pinned_only)
 {
 	const struct group_plans *group_plans = &sampler->session.group_plans;
 
 	for (size_t i = 0; i < group_plans->count; i++)
-		if (group_plan_has_hardware(&group_plans->items[i]))
+		if (group_plan_has_hardware(&group_plans->items[i]) &&
+		    (group_plans->items[i].pinned || !pinned_only))
 			return true;
 	return false;
+}
+
+bool sampler_pins_pmu(const struct sampler *sampler)
+{
+	return has_hardware(sampler, true);
 }
 
 static double take_coverage(struct sampler *sampler)
@@ -277,7 +283,7 @@ static double take_coverage(struct sampler *sampler)
 		session->due_ns ? (double)session->running_ns / (double)session->due_ns : 1;
 
 	session->running_ns = session->due_ns = 0;
-	return sampler_holds_pmu(sampler) && !session->group_plans.partial &&
+	return has_hardware(sampler, false) && !session->group_plans.partial &&
 			       coverage < SESSION_FULL_COVERAGE
 		       ? coverage
 		       : 1;
