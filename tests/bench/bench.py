@@ -159,7 +159,7 @@ def sampling(options):
 
 def scripted_cost(cpus, tasks, intervals):
     with tempfile.TemporaryDirectory() as folder:
-        machine = simulated.Machine(Path(folder), cpus=range(cpus))
+        machine = simulated.Machine(Path(folder), cpus=range(cpus), btf=1)
         machine.core()
         if tasks:
             machine.tasks(tasks)

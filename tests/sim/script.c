@@ -1,7 +1,8 @@
 /*
  * A script has one statement a line: a word, then key=value pairs.
  *
- *   machine online=0-3 sysfs=DIR procfs=DIR log=FILE paranoid=2 privileged=1 bpf=1 idle_speed=1
+ *   machine online=0-3 sysfs=DIR procfs=DIR log=FILE paranoid=2 privileged=1 bpf=1 btf=0
+ *           idle_speed=1
  *           no_extended_type=0 must_exclude_guest=0
  *   pmu     name=cpu type=4 core=1|device=1 cpus=0-1 counters=MASK held=MASK modeless=1
  *           samples=0 only_samples=0 max_precise=2
@@ -83,6 +84,7 @@ static void read_machine(struct statement *statement)
 	sim.paranoid = (int)take_number(statement, "paranoid", 2);
 	sim.privileged = take_bits(statement, "privileged", 1);
 	sim.bpf = take_bits(statement, "bpf", 1);
+	sim.btf = take_bits(statement, "btf", 0);
 	sim.no_extended_type = take_bits(statement, "no_extended_type", 0);
 	sim.must_exclude_guest = take_bits(statement, "must_exclude_guest", 0);
 	sim.idle_speed = take_number(statement, "idle_speed", 1);

@@ -88,7 +88,7 @@ struct sim {
 	uint64_t start_ns, now_ns;
 	struct cpuset online;
 	int paranoid;
-	bool privileged, bpf;
+	bool privileged, bpf, btf;
 	bool no_extended_type;	 /* as on Arm before Linux 6.6 */
 	bool must_exclude_guest; /* as with Apple's PMU */
 	double idle_speed;

@@ -35,7 +35,7 @@ struct increases {
 int tracer_probe(bool btf, struct error *err)
 {
 	sim_start();
-	if (btf)
+	if (btf && !sim.btf)
 		return error_set(err, ENOTSUP, "the scripted kernel has no BTF");
 	return sim.bpf && sim.privileged ? 0 : error_set(err, EPERM, "the script forbids BPF");
 }
@@ -139,6 +139,11 @@ static void add_slice(struct tracer *tracer, const struct sim_stint *stint,
 	slice->pid = stint->pid;
 	slice->tid = stint->pid;
 	memcpy(slice->comm, stint->comm, sizeof(slice->comm));
+	if (tracer->config.btf && stint->pid > 0) {
+		slice->process_born = key->thread_born = 1;
+		slice->state = 'R';
+		slice->thread_count = 1;
+	}
 	for (size_t i = 0; i < reads; i++) {
 		const struct source *read = &increases->reads[i];
 		double weight = increases->follows_speed[i] && load > 0 ? stint->speed / load : 1;
