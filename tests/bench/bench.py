@@ -19,6 +19,7 @@ import harness  # noqa: E402
 import measure  # noqa: E402
 import simulated  # noqa: E402
 import programs  # noqa: E402
+import servers  # noqa: E402
 from harness import PMTOP  # noqa: E402
 from measure import table, target  # noqa: E402
 
@@ -199,7 +200,7 @@ def guest64(_):
 
 CASES = {case.__name__: case
          for case in (sleeping, waking, scopes, start, csv, pingpong, sampling, programs.command,
-                      programs.repeats, programs.servers, programs.stacks, programs.unwinding,
+                      programs.repeats, servers.servers, programs.stacks, programs.unwinding,
                       programs.recorder, programs.day, scale, guest64)}
 
 

@@ -52,8 +52,7 @@ def medians(rounds, contenders):
 def slowdowns(rounds, contenders):
     """Tabulates by what percent each takes longer than the first, and returns the medians.
 
-    Each is set against the first of its own round, since the machine's speed drifts. The interval
-    is the sign test's.
+    Each is set against the first of its own round, since the machine's speed drifts.
     """
     base, *others = names = list(contenders)
     ratios = {name: [] for name in others}
@@ -61,10 +60,16 @@ def slowdowns(rounds, contenders):
         times = {name: contenders[name]() for name in (names[::-1] if turn % 2 else names)}
         for name in others:
             ratios[name].append(100 * (times[name] / times[base] - 1))
+    return tabulate_slowdowns(ratios)
+
+
+def tabulate_slowdowns(ratios):
+    """Returns the medians. The interval is the sign test's."""
+    rounds = min(map(len, ratios.values()))
     edge = max(0, int((rounds - 1.96 * rounds ** 0.5) / 2))
     table(["Watched by", "Slower by, %", "95% interval"],
-          *([name, f"{statistics.median(values):.1f}",
-             f"{sorted(values)[edge]:.1f} to {sorted(values)[~edge]:.1f}"]
+          *([name, f"{statistics.median(values):.2f}",
+             f"{sorted(values)[edge]:.2f} to {sorted(values)[~edge]:.2f}"]
             for name, values in ratios.items()))
     return {name: statistics.median(values) for name, values in ratios.items()}
 

@@ -1,9 +1,7 @@
-"""Cases with commands and real programs: start-up, repeats, a server, stacks, a recorder."""
+"""Cases with commands and real programs: start-up, repeats, stacks, a recorder."""
 
-import contextlib
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import harness
 import measure
-import postgres
+import servers
 from harness import PMTOP
 from measure import table, target
 
@@ -67,43 +65,6 @@ def repeats(options):
         ["commands"][1]["change"]["task-clock"]["significant"] for _ in range(200))
     return [*targets, target("Equal commands called different (5% has a standard error of 1.5)", 8,
                              different / 2, "%")]
-
-
-@contextlib.contextmanager
-def redis():
-    """The server and the client's words. The client package has the server by another name."""
-    with tempfile.TemporaryDirectory() as folder:
-        program, socket = Path(folder, "redis-server"), Path(folder, "socket")
-        program.symlink_to(shutil.which("redis-check-rdb"))
-        with harness.started(program, "--port", 0, "--unixsocket", socket, "--save", "",
-                             stdout=subprocess.DEVNULL, cwd=folder) as process:
-            harness.wait_until(socket.exists)
-            yield process, ["redis-benchmark", "-s", socket, "-q", "-t", "set,get"]
-
-
-def throughput(options, name, work):
-    def seconds(*monitor):
-        with contextlib.ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            if monitor:
-                stack.enter_context(harness.started(PMTOP, *monitor, stdout=subprocess.DEVNULL,
-                                                    cwd=folder))
-            time.sleep(0.4)
-            return wall_ms(*work) / 1e3
-
-    print(f"{name}:\n")
-    slower = measure.slowdowns(30 * options.rounds, {
-        "nothing": seconds, "the default view": partial(seconds, "-b"),
-        "the recorder": partial(seconds, "--record", "./", "-d", 5)})
-    return [target(f"{name} under {way}: slower by", 1, pct, "%") for way, pct in slower.items()]
-
-
-def servers(options):
-    """redis-benchmark and pgbench"""
-    with redis() as (_, client):
-        targets = throughput(options, "redis-benchmark", [*client, "-n", 15_000])
-    with postgres.server() as pgbench:
-        return targets + throughput(options, "pgbench -S", [*pgbench, "-S", "-c", 4, "-t", 2500])
 
 
 def stacks(options):
@@ -167,7 +128,7 @@ def unwinding(_):
             "cc1": total("--", "sh", "-c", compile_c),
             "cc1plus": total("--", "sh", "-c", compile_cxx),
             "sqlite3": total("--", "sqlite3", ":memory:", SQL)}
-    with redis() as (process, client):
+    with servers.redis() as (process, client):
         runs["redis-server"] = total("-p", process.pid, "--", *client, "-n", 300_000)
     found = {name: harness.rows(run, "stack", comm=name) for name, run in runs.items()}
     whole = {name: share(rows, lambda row: row["unwind"] != "cut") for name, rows in found.items()}
