@@ -15,6 +15,8 @@
 
 #define CLONE_THREAD 0x10000
 #define SLOT_TRIES 4
+/* The hook runs with cold caches, so its usual path is kept in one piece. */
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -26,6 +28,7 @@ struct thread_state {
 	__u64 left_ns;	 /* when it last left a CPU, or 0 */
 	__u64 run_delay; /* the kernel's sum of its run-queue waits by then */
 	__u64 css_set;	 /* from which `cgroup_id` was taken */
+	__u64 registers; /* the address of its user registers, or 0 */
 	__s32 pid, tid, forked_by;
 	__u32 kernel_tid, uid;
 	__u32 ring_index;		     /* of its last slice in a ring */
@@ -41,6 +44,7 @@ struct cpu_state {
 	__u64 accounts[SLICE_ACCOUNT_COUNT], run_delay, css_set;
 	__u64 task;	       /* its address */
 	__u64 queue_offset_ns; /* from the run queue's clock to that of `last_ns` */
+	__u64 compared_ns;     /* when that was taken, by the former */
 	__u64 ring_head;       /* how many slices it has ever put into its ring */
 	__u32 uid, tgid;
 	__u8 wait_is_charged;
@@ -95,9 +99,10 @@ static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 
 		if (!slot)
 			break;
-		if (!slot->slice.used)
+		if (RARELY(!slot->slice.used))
 			slot->key = *key;
-		if (same_thread_and_interval(&slot->key, key) && slot->key.epoch == key->epoch)
+		if (!RARELY(!same_thread_and_interval(&slot->key, key) ||
+			    slot->key.epoch != key->epoch))
 			return &slot->slice;
 	}
 	return 0;
@@ -165,13 +170,13 @@ static __always_inline struct slice *find_slice(struct cpu_state *cpu, struct th
 				 bpf_get_smp_processor_id(), thread->epoch };
 	struct slice *slice = find_in_slots(&key);
 
-	if (!slice && settings.ring_count)
+	if (RARELY(!slice) && settings.ring_count)
 		slice = find_in_ring(cpu, thread, &key);
-	if (!slice)
+	if (RARELY(!slice))
 		slice = find_in_table(cpu, &key);
 	if (!slice)
 		return 0;
-	if (!slice->used)
+	if (RARELY(!slice->used))
 		name_slice(slice, thread);
 	slice->flags |= thread->flags;
 	/* The epoch has wrapped round. */

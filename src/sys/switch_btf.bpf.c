@@ -2,16 +2,10 @@
 
 #include "sys/kernel.bpf.h"
 #include "sys/switch.bpf.h"
+#include "sys/waiting.bpf.h"
 
-#define FUTEX_COMMAND 0x7f
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_LOCK_PI2 13
-#define FUTEX_WAITERS 0x80000000
-#define MUTEX_CONTENDED 2
-#define F_SETLKW 7
-#define F_OFD_SETLKW 38
 #define MANY_THREADS 0xffff
+#define CLOCKS_AGREE_NS 4000000
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -61,7 +55,7 @@ static __always_inline void learn_owner(struct thread_state *thread, __u32 uid, 
 {
 	bool changed = settings.by_cgroup && (afresh || css_set != thread->css_set);
 
-	set_owner(thread, uid, changed ? cgroup_of(css_set) : thread->cgroup_id);
+	set_owner(thread, uid, RARELY(changed) ? cgroup_of(css_set) : thread->cgroup_id);
 	thread->css_set = css_set;
 }
 
@@ -80,65 +74,9 @@ static __always_inline struct thread_state *thread_of(struct task_struct *task)
 		bpf_task_storage_get(&pmtop_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	/* A thread that execs swaps ids with its leader. */
-	if (thread && thread->kernel_tid != task->pid)
+	if (thread && RARELY(thread->kernel_tid != task->pid))
 		learn_ids(thread, task);
 	return thread;
-}
-
-/* A mutex waits on the value that means "contended"; conditions and idle pools wait on others. */
-static __always_inline bool call_waits_for_lock(__u64 call, __u32 command, __u32 value)
-{
-	if (call == settings.fcntl_call)
-		return command == F_SETLKW || command == F_OFD_SETLKW;
-	if (call != settings.futex_call)
-		return call == settings.flock_call;
-	command &= FUTEX_COMMAND;
-	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
-	       (command == FUTEX_WAIT &&
-		(value == MUTEX_CONTENDED || (value & 0xffc00000) == FUTEX_WAITERS));
-}
-
-static __always_inline bool waits_for_lock(struct task_struct *task)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	const void *registers = (const void *)bpf_task_pt_regs(task);
-	const struct pt_regs___x86 *x86 = registers;
-	const struct pt_regs___arm64 *arm64 = registers;
-	const struct pt_regs___ppc *ppc = registers;
-
-	if (bpf_core_field_exists(x86->orig_ax))
-		return call_waits_for_lock(x86->orig_ax, x86->si, x86->dx);
-	if (bpf_core_field_exists(arm64->syscallno))
-		return call_waits_for_lock(arm64->syscallno, arm64->regs[1], arm64->regs[2]);
-	if (bpf_core_field_exists(ppc->gpr))
-		return call_waits_for_lock(ppc->gpr[0], ppc->gpr[4], ppc->gpr[5]);
-	return false;
-}
-
-static __always_inline __u8 waiting_of(struct task_struct *task, unsigned state)
-{
-	__u8 waiting;
-
-	if (!state)
-		return 1 << SLICE_WAIT_RUNQ;
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
-	waiting = BPF_CORE_READ_BITFIELD(task, in_iowait) << SLICE_WAIT_DISK;
-	if (state_is_blocked(state))
-		return waiting | 1 << SLICE_WAIT_BLOCKED;
-	if (state & TASK_INTERRUPTIBLE && !(task->flags & PF_KTHREAD) && waits_for_lock(task))
-		waiting |= 1 << SLICE_WAIT_LOCK;
-	return waiting;
-}
-
-static __always_inline char letter_of(unsigned state)
-{
-	if (state & TASK_INTERRUPTIBLE)
-		return 'S';
-	if (state & TASK_UNINTERRUPTIBLE)
-		return state & TASK_NOLOAD ? 'I' : 'D';
-	if (state & (TASK_STOPPED | TASK_TRACED))
-		return state & TASK_TRACED ? 't' : 'T';
-	return state & TASK_DEAD ? 'X' : state ? 'S' : 'R';
 }
 
 static __always_inline void read_accounts(const struct task_struct *task, __u64 *accounts)
@@ -176,7 +114,7 @@ static __always_inline bool recover_baseline(struct cpu_state *cpu, const struct
 	struct slice *spare = find_unreported(cpu);
 
 	begin_running(cpu, task);
-	if (!spare || !cpu->queue_offset_ns || !thread->has_accounts)
+	if (!spare || !cpu->compared_ns || !thread->has_accounts)
 		return false;
 	if (arrival_ns > cpu->last_ns && arrival_ns < now_ns) {
 		spare->on_ns += arrival_ns - cpu->last_ns;
@@ -212,7 +150,7 @@ static __always_inline void charge_wait(const struct cpu_state *cpu, struct slic
 static __always_inline void describe(struct slice *slice, struct task_struct *task,
 				     const struct thread_state *thread, unsigned state)
 {
-	if (!slice->state)
+	if (RARELY(!slice->state))
 		slice->ppid = task_id_in(task->real_parent->group_leader, settings.namespace_inode);
 	slice->state = letter_of(state);
 	slice->waiting = thread->waiting;
@@ -221,7 +159,7 @@ static __always_inline void describe(struct slice *slice, struct task_struct *ta
 	__builtin_memcpy(slice->comm, __builtin_assume_aligned(task->comm, 4), sizeof(slice->comm));
 	if (task->flags & PF_KTHREAD)
 		slice->flags |= SLICE_KERNEL_THREAD;
-	if (state & TASK_DEAD) {
+	if (RARELY(state & TASK_DEAD)) {
 		slice->flags |= SLICE_EXITED;
 		slice->peak_rss_pages = task->signal->maxrss;
 	}
@@ -239,7 +177,8 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 {
 	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
 	struct slice *slice;
-	bool is_own = cpu->task == (__u64)task || recover_baseline(cpu, task, thread, now_ns);
+	bool is_own =
+		!RARELY(cpu->task != (__u64)task) || recover_baseline(cpu, task, thread, now_ns);
 	__u16 epoch;
 	/* The slice is the owner's that the thread had when it came on. */
 	if (thread->kernel_tid)
@@ -261,7 +200,7 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 	charge_counters(cpu, slice, now_ns);
 	slice->switches += cause == SWITCH;
 	if (!thread->kernel_tid || (!settings.by_user && !settings.by_cgroup) ||
-	    (!settings.by_user && cause == SWITCH && css_set_of(task) == thread->css_set))
+	    (!settings.by_user && cause == SWITCH && !RARELY(css_set_of(task) != thread->css_set)))
 		return slice;
 	epoch = thread->epoch;
 	learn_owner(thread, settings.by_user ? task->real_cred->uid.val : 0, css_set_of(task),
@@ -277,11 +216,11 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 	return slice;
 }
 
-/* `state` is 0 unless the task goes to sleep. */
+/* `state` is 0 unless the task goes to sleep, and `waiting` unless it leaves the CPU. */
 static __always_inline void charge(struct cpu_state *cpu, struct task_struct *task,
-				   struct thread_state *thread, enum cause cause, unsigned state)
+				   struct thread_state *thread, enum cause cause, unsigned state,
+				   __u8 waiting, __u64 now_ns)
 {
-	__u64 now_ns = bpf_ktime_get_ns();
 	struct slice *slice = cpu->last_ns ? charge_slice(cpu, task, thread, cause, now_ns) : 0;
 
 	if (!thread->kernel_tid)
@@ -289,7 +228,7 @@ static __always_inline void charge(struct cpu_state *cpu, struct task_struct *ta
 	if (settings.waits) {
 		thread->left_ns = now_ns;
 		thread->run_delay = task->sched_info.run_delay;
-		thread->waiting = cause == SWITCH ? waiting_of(task, state) : 0;
+		thread->waiting = waiting;
 		thread->wait_began_earlier = 0;
 	}
 	if (slice)
@@ -299,35 +238,67 @@ static __always_inline void charge(struct cpu_state *cpu, struct task_struct *ta
 static __always_inline void charge_running(struct cpu_state *cpu, struct task_struct *task,
 					   struct thread_state *thread, enum cause cause)
 {
-	charge(cpu, task, thread, cause, 0);
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	/* The run queue's clock may have run a little ahead. */
+	charge(cpu, task, thread, cause, 0, 0, now_ns > cpu->last_ns ? now_ns : cpu->last_ns);
 	begin_running(cpu, task);
 	cpu->wait_is_charged = 1;
 }
 
+/*
+ * The scheduler has just read its own clock, by which it times tasks and their waits. Reading ours
+ * is a sixth of the hook's cost, so that is done only now and then, or to go with counters.
+ */
+static __always_inline __u64 time_of_switch(struct cpu_state *cpu, const struct rq *queue)
+{
+	__u64 now_ns = queue ? queue->clock : 0;
+
+	if (!queue || settings.read_count || !settings.waits ||
+	    RARELY(now_ns - cpu->compared_ns > CLOCKS_AGREE_NS)) {
+		cpu->compared_ns = now_ns;
+		cpu->queue_offset_ns = bpf_ktime_get_ns() - now_ns;
+	}
+	now_ns += cpu->queue_offset_ns;
+	return now_ns > cpu->last_ns ? now_ns : cpu->last_ns;
+}
+
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
-SEC("tp_btf/sched_switch")
-int pmtop_switch(__u64 *arguments)
+static __always_inline int on_switch(const __u64 *arguments, bool can_cast)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	unsigned state = (bool)arguments[0] ? 0 : previous->__state;
-	const struct rq *queue = run_queue_of(previous);
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
 
 	if (!cpu)
 		return 0;
 	thread = previous->pid ? thread_of(previous) : &cpu->idle;
-	if (!thread) {
+	if (RARELY(!thread)) {
 		cpu->stand_in = (struct thread_state){ 0 };
 		thread = &cpu->stand_in;
 		learn_ids(thread, previous);
 	}
-	charge(cpu, previous, thread, SWITCH, state);
+	charge(cpu, previous, thread, SWITCH, state,
+	       settings.waits ? waiting_of(previous, can_cast ? thread : 0, state) : 0,
+	       time_of_switch(cpu, run_queue_of(previous)));
 	begin_running(cpu, next);
 	cpu->wait_is_charged = 0;
-	if (queue)
-		cpu->queue_offset_ns = cpu->last_ns - queue->clock;
 	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int pmtop_switch(__u64 *arguments)
+{
+	return on_switch(arguments, false);
+}
+
+/* Takes its place from Linux 6.10. Before that, some kernels refuse even a cast that is not
+ * reached. */
+SEC("tp_btf/sched_switch")
+int pmtop_switch_cast(__u64 *arguments)
+{
+	return on_switch(arguments, true);
 }
 
 SEC("raw_tp/sched_exit_tp")
@@ -496,7 +467,7 @@ int pmtop_waiting(struct bpf_iter__task *context)
 	/* Its size differs between kernels. */
 	if (!task || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
-	waiting = waiting_of(task, task->__state);
+	waiting = waiting_of(task, 0, task->__state);
 	thread = waiting ? thread_of(task) : 0;
 	if (!thread)
 		return 0;

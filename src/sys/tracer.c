@@ -171,9 +171,10 @@ static void hook_arrivals(struct tracer *tracer)
 static void load(struct tracer *tracer, const struct tracer_config *config, bool in_kernel)
 {
 	/* Forgetting tasks starts before remembering them. */
-	static const char *const hooks[] = { "pmtop_free",   "pmtop_exit",   "pmtop_fork",
-					     "pmtop_switch", "pmtop_follow", "pmtop_new_user",
-					     "pmtop_exec",   "pmtop_move",   "pmtop_rmdir" };
+	static const char *const hooks[] = { "pmtop_free",     "pmtop_exit",	    "pmtop_fork",
+					     "pmtop_switch",   "pmtop_switch_cast", "pmtop_follow",
+					     "pmtop_new_user", "pmtop_exec",	    "pmtop_move",
+					     "pmtop_rmdir" };
 	struct bpf_program_set *set = &tracer->programs;
 	struct slice_settings settings = config->settings;
 	struct pid_namespace namespace = pid_namespace_of_proc();
@@ -188,6 +189,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 	settings.fcntl_call = SYS_fcntl;
 	bpf_set_open(set, config->btf ? "switch_btf" : "switch", &settings, sizeof(settings));
 	size_maps(tracer, config);
+	bpf_set_skip(set,
+		     in_kernel && kernel_is_at_least(6, 10) ? "pmtop_switch" : "pmtop_switch_cast");
 	if (!settings.waits) {
 		bpf_set_skip(set, "pmtop_runnable");
 		bpf_set_skip(set, "pmtop_waiting");

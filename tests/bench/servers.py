@@ -58,7 +58,8 @@ def take_turns(rounds, mark):
     """Returns pmtop's own shares, and for each round the marks around each way's spell."""
     libbpf = ctypes.CDLL("libbpf.so.1")
     taken = {way: take_hooks(libbpf, options) for way, options in WAYS.items()}
-    hooks = {way: programs["pmtop_switch"] for way, (programs, _) in taken.items()}
+    hooks = {way: fd for way, (programs, _) in taken.items() for name, fd in programs.items()
+             if name.startswith("pmtop_switch")}
     # Attaching disturbs the machine too, so the unwatched spells get a hook that stays idle.
     hooks[None] = taken["the recorder"][0]["pmtop_exec"]
 
