@@ -66,7 +66,7 @@ trials:
 lab:
 	@$(DEPS) install $(BUILD_NEEDS) test lab arm64 ppc64el
 	@$(MAKE) $(JOBS) all workloads
-	@$(PYTHON) -m pytest tests/lab $(PYTEST_FLAGS)
+	@$(PYTHON) -m pytest tests/lab -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 shell: ARCH = ppc64el
 shell:

@@ -16,6 +16,7 @@
 #include "symbols/lines.h"
 #include "symbols/loader.h"
 #include "symbols/object.h"
+#include "sys/kernel_symbol.h"
 
 /* With more names than this of one stem, as templates have, parameters are always shown. */
 #define MAX_OVERLOADS_COMPARED 32
@@ -100,10 +101,21 @@ static bool is_overloaded(struct object *object, const struct symbol *symbol, co
 	return false;
 }
 
+static const struct symbol *find_symbol(struct object *object, uint64_t offset)
+{
+	const struct symbol *known = symtab_find(&object->table, offset);
+	struct kernel_symbol found;
+
+	if (known || !object->probe || !kernel_symbol_find(object->probe, offset, &found))
+		return known;
+	return symtab_insert(&object->table, (struct symbol){ found.start, (uint32_t)found.size },
+			     found.name);
+}
+
 const char *symbols_name(struct location location, char symbol[SYMBOL_NAME_SIZE])
 {
 	struct object *object = location.object;
-	const struct symbol *found = object_find_symbol(object, location.offset);
+	const struct symbol *found = find_symbol(object, location.offset);
 	const char *slash = strrchr(object->name, '/'), *mangled;
 	bool lasts = !object->load && !object->jit && object->kind == CODE_NATIVE;
 	struct address_name *known = NULL;
@@ -153,9 +165,12 @@ static bool has_no_source(const struct address_names *names)
 
 struct location symbols_coarsen(struct location location)
 {
-	return has_no_source(&location.object->names)
-		       ? object_locate(location.object, location.offset)
-		       : location;
+	const struct symbol *symbol =
+		has_no_source(&location.object->names)
+			? symtab_find(&location.object->table, location.offset)
+			: NULL;
+
+	return (struct location){ location.object, symbol ? symbol->start : location.offset };
 }
 
 void symbols_need(struct location location, enum symbols_detail detail)

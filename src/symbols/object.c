@@ -384,17 +384,6 @@ struct cfi *object_cfi(struct object *object)
 	return object->cfi;
 }
 
-const struct symbol *object_find_symbol(struct object *object, uint64_t offset)
-{
-	const struct symbol *known = symtab_find(&object->table, offset);
-	struct kernel_symbol found;
-
-	if (known || !object->probe || !kernel_symbol_find(object->probe, offset, &found))
-		return known;
-	return symtab_insert(&object->table, (struct symbol){ found.start, (uint32_t)found.size },
-			     found.name);
-}
-
 struct location object_locate(struct object *object, uint64_t offset)
 {
 	const struct symbol *symbol;

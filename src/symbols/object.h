@@ -80,7 +80,6 @@ void objects_clear(struct objects *objects);
 
 /* NULL if it has no file to take rules from. */
 struct cfi *object_cfi(struct object *object);
-const struct symbol *object_find_symbol(struct object *object, uint64_t offset);
 struct location object_locate(struct object *object, uint64_t offset);
 
 #endif

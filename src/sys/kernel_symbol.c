@@ -4,10 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
 #include "sys/bpf_object.h"
 #include "sys/task.h"
+
+/* With fewer, the events need them more. */
+#define AMPLE_DESCRIPTORS 256
 
 struct kernel_symbol_probe {
 	struct bpf_program_set programs;
@@ -17,8 +21,10 @@ struct kernel_symbol_probe {
 struct kernel_symbol_probe *kernel_symbol_probe_open(void)
 {
 	struct kernel_symbol_probe *probe;
+	struct rlimit limit = { 0 };
 
-	if (!task_may_use_bpf())
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (!task_may_use_bpf() || limit.rlim_cur < AMPLE_DESCRIPTORS)
 		return NULL;
 	probe = xcalloc(1, sizeof(*probe));
 	bpf_set_open(&probe->programs, "kernel_symbol", NULL, 0);

@@ -14,7 +14,7 @@ struct kernel_symbol {
 	char name[KERNEL_SYMBOL_TEXT_SIZE];
 };
 
-/* NULL where BPF cannot be used. */
+/* NULL where BPF cannot be used, or descriptors are scarce. */
 struct kernel_symbol_probe *kernel_symbol_probe_open(void);
 void kernel_symbol_probe_close(struct kernel_symbol_probe *probe);
 bool kernel_symbol_find(const struct kernel_symbol_probe *probe, __u64 address,

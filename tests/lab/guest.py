@@ -68,8 +68,10 @@ def unpacked(arch, name, *packages):
 
 @functools.cache
 def _programs(arch, workloads):
-    subprocess.run(["make", "-C", harness.ROOT, "static", f"ARCH={arch}",
-                    f"WITH={' '.join(workloads)}"], stdout=sys.stderr, check=True)
+    (harness.ROOT / "build").mkdir(exist_ok=True)
+    subprocess.run(["flock", harness.ROOT / f"build/{arch}.lock", "make", "-C", harness.ROOT,
+                    "static", f"ARCH={arch}", f"WITH={' '.join(workloads)}"],
+                   stdout=sys.stderr, check=True)
     build = harness.ROOT / "build" / arch
     return [build / "pmtop", *(build / "workloads" / name for name in workloads)]
 

@@ -258,7 +258,8 @@ def test_more_tasks_than_the_table_holds_are_unattributed_and_mark_a_narrowed_sc
     narrowed = harness.command("-j", "-o", tmp_path / "narrowed", "-a", "-u", os.getuid(),
                                "-d", 600, "--group-by", "comm", "-e", "page-faults")
     record, _ = records("-a", "-d", 600, "--group-by", "comm", "-e", "cpu-clock,page-faults", "--",
-                        *narrowed, "--", workload("churn"), count, 0, 0)
+                        *narrowed, "--", "env", "--ignore-signal=CHLD", workload("zombies"), count,
+                        100)
     assert "more tasks ran than the table" in notes(record)
     assert add_up(rows(record, "task", group="[unattributed]"), "page-faults") > 0
     for row in rows(record, "cpu"):

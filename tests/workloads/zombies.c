@@ -1,6 +1,6 @@
 /*
  * zombies COUNT PAGES: leaves that many children unreaped, and then starts one more that takes that
- * many page faults.
+ * many page faults. With SIGCHLD ignored, it is the quickest way to run many tasks.
  */
 #include <sched.h>
 #include <signal.h>
@@ -29,5 +29,7 @@ int main(int argc, char **argv)
 	last = fork();
 	if (!last)
 		pages_touch(strtol(argv[2], NULL, 10));
-	return last && waitpid(last, NULL, 0) < 0;
+	else
+		waitpid(last, NULL, 0);
+	return last < 0;
 }
