@@ -112,6 +112,7 @@ static bool fill(struct dwarf_image *image, int fd, Elf *elf, bool with_lines, s
 				     .e_shstrndx = ARRAY_SIZE(names) } };
 	Elf_Scn *sources[ARRAY_SIZE(names)] = { 0 };
 	size_t size = lay_out(elf, ARRAY_SIZE(names) - !with_lines, max_bytes, sources, &head);
+	/* cppcheck-suppress invalidFunctionArg */
 	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (bytes == MAP_FAILED)

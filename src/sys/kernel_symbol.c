@@ -49,15 +49,15 @@ bool kernel_symbol_find(const struct kernel_symbol_probe *probe, __u64 address,
 			struct kernel_symbol *out)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
-	__u64 offset;
+	unsigned offset, size;
 	char *plus;
 
 	if (bpf_prog_test_run_opts(probe->program_fd, &run) || run.retval ||
 	    bpf_map_lookup_elem(probe->text_fd, &(__u32){ 0 }, out->name) ||
-	    !(plus = strchr(out->name, '+')) ||
-	    sscanf(plus, "+%llx/%llx", &offset, &out->size) != 2)
+	    !(plus = strchr(out->name, '+')) || sscanf(plus, "+%x/%x", &offset, &size) != 2)
 		return false;
 	*plus = '\0';
 	out->start = address - offset;
-	return offset < out->size;
+	out->size = size;
+	return offset < size;
 }

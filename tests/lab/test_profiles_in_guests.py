@@ -105,7 +105,7 @@ def test_a_view_is_planned_alike_while_another_one_counts(arch, views):
     plans = f"for view in {views}; do pmtop --explain -j --view $view; done"
     result = guest.run(arch, f"""
         {plans} >alone
-        pmtop -j -d 0.2 --pane cpu,task -e cycles,instructions,cycles:u,instructions:u,cycles:k >old &
+        pmtop -j -d 0.2 -e cycles,instructions,cycles:u,instructions:u,cycles:k >old &
         until [ -s old ]; do sleep 0.05; done
         {plans} >beside; kill $!
     """)
