@@ -129,8 +129,10 @@ def test_a_cpu_is_sampled_again_after_hotplug():
 @pytest.mark.parametrize("arch", guest.MACHINES)
 def test_stacks_are_whole_on_each_architecture(arch):
     ways = {"plain": ["main"], "thread": [], "signal": ["main", "interrupted", "handler"]}
-    result = guest.run(arch, "".join(f"pmtop -j --view flame -F 199 -- nested {how} 300 >{how}\n"
-                                     for how in ways), workloads=("nested",))
+    # A period, since at a frequency the kernel's first guess for cycles can be far too long.
+    script = "".join(f"pmtop -j --view flame -c 5000000 -- nested {how} 300 >{how}\n"
+                     for how in ways)
+    result = guest.run(arch, script, workloads=("nested",))
     for how, root in ways.items():
         found = rows(result.records(how)[-1], "stack")
         assert share_of_stacks(found, lambda row: row["unwind"] == "complete"
