@@ -332,6 +332,26 @@ static void keep_own_members(const struct group_plan *group_plan, size_t member,
 		increase->enabled_ns = increase->running_ns = 0;
 }
 
+/* Of an increase that began at `start_ns`. One period is the sample's own, whatever was flushed. */
+static void leave_out_flushed(struct evlist *evlist, uint64_t start_ns, struct counts *increase)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+	uint64_t period = group_plan_clock_period_ns(group_plan) ? 0 : group_plan->period;
+	uint64_t certain = MIN(period, increase->values[group_plan->sampler]);
+
+	increase->values[group_plan->sampler] -= certain;
+	/* Flushing took an unknown part of this increase; the next will take the rest. */
+	if (start_ns < evlist->flushed_ns) {
+		*increase = (struct counts){ 0 };
+	} else if (start_ns < evlist->flushed_early_ns) {
+		struct counts whole = *increase;
+
+		counts_subtract(increase, &evlist->flushed_early, group_plan->member_count);
+		counts_subtract(&evlist->flushed_early, &whole, group_plan->member_count);
+	}
+	increase->values[group_plan->sampler] += certain;
+}
+
 static void take_sample(struct records *records, const struct sample_ring *buffer,
 			const struct sample_record *sample)
 {
@@ -366,20 +386,8 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 	stream->throttled = false;
 	counts_copy(&stream->counts, &now, group_plan->member_count);
 	evlist->sampled_ns = buffer->next_ns;
-	/* Flushing took an unknown part of this increase; the next will take the rest. */
-	if (evlist->inherited && start_ns < evlist->flushed_ns) {
-		uint64_t period = group_plan_clock_period_ns(group_plan) ? 0 : group_plan->period;
-		uint64_t certain = MIN(period, increase.values[group_plan->sampler]);
-
-		increase = (struct counts){ 0 };
-		increase.values[group_plan->sampler] = certain;
-	} else if (evlist->inherited && start_ns < evlist->flushed_early_ns) {
-		struct counts whole = increase;
-
-		increase = counts_since(&whole, &evlist->flushed_early, group_plan->member_count);
-		evlist->flushed_early =
-			counts_since(&evlist->flushed_early, &whole, group_plan->member_count);
-	}
+	if (evlist->inherited)
+		leave_out_flushed(evlist, start_ns, &increase);
 	counts_add(&evlist->charged, &increase, group_plan->member_count);
 	if ((records->cpus && !cpuset_has(records->cpus, sample->cpu)) ||
 	    !records_in_scope(records, sample->pid, sample->tid))
