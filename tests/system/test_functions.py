@@ -210,6 +210,7 @@ def test_a_task_switch_charges_no_bystander(spawn):
     assert faults[UNATTRIBUTED] < 0.1 * sum(faults.values()) and sum(faults.values()) > 1000
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("leader", ["cpu-clock", "page-faults"])
 def test_functions_add_up_to_the_cpus(spawn, leader):
     harness.need_cpu_perf()
