@@ -113,10 +113,14 @@ static int open_kallsyms(void)
 
 void objects_open_kernel_probe(struct objects *objects)
 {
-	int fd = open_kallsyms();
+	struct kernel_symbol_probe *probe =
+		fs_root_is_default(FS_PROC) ? kernel_symbol_probe_open() : NULL;
+	int fd = probe ? open_kallsyms() : -1;
 
-	if (fs_root_is_default(FS_PROC) && kernel_symbols_are_shown(fd))
-		objects->probe = kernel_symbol_probe_open();
+	if (fd >= 0 && kernel_symbols_are_shown(fd))
+		objects->probe = probe;
+	else
+		kernel_symbol_probe_close(probe);
 	file_close(fd);
 }
 

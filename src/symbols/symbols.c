@@ -21,10 +21,10 @@
 
 struct mapping {
 	struct region region; /* owns its path */
-	bool bound;	      /* `key` names its object */
-	struct object_key key;
-	struct object *object; /* that one, which lasts until the end of `round` */
+	/* NULL until it is bound. After `round` it may have been dropped, and is found by `key`. */
+	struct object *object;
 	uint64_t round;
+	struct object_key key;
 };
 
 struct process {
@@ -333,13 +333,12 @@ bool symbols_locate_exactly(struct symbols *symbols, int pid, int tid, uint64_t 
 					       address };
 		return false;
 	}
-	object = mapping->round == symbols->objects.round ? mapping->object : NULL;
-	if (!object && mapping->bound)
+	object = mapping->object;
+	if (object && mapping->round != symbols->objects.round)
 		object = objects_find(&symbols->objects, &mapping->key);
 	if (!object) {
 		object = bind_mapping(symbols, process, tid, &mapping->region);
 		mapping->key = object->key;
-		mapping->bound = true;
 	}
 	mapping->object = object;
 	mapping->round = symbols->objects.round;

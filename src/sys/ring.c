@@ -43,10 +43,6 @@ const struct perf_event_header *ring_peek(struct ring *ring)
 
 	if (ring->tail == ring->head)
 		return NULL;
-	/* Records with stacks lie pages apart, where no prefetcher of the processor follows. */
-	for (size_t i = 0; record->size > PAGE_BYTES && i < PREFETCH_BYTES; i += CACHE_LINE_BYTES)
-		__builtin_prefetch(ring->data +
-				   ((start + 2 * (size_t)record->size - 8 + i) & (ring->size - 1)));
 	if (record->size <= before_end)
 		return record;
 	ring->joined = xreallocarray(ring->joined, record->size, 1);
@@ -58,5 +54,9 @@ const struct perf_event_header *ring_peek(struct ring *ring)
 void ring_consume(struct ring *ring, const struct perf_event_header *record)
 {
 	ring->tail += record->size;
+	/* Records with stacks lie pages apart, where no prefetcher of the processor follows. */
+	for (size_t i = 0; record->size > PAGE_BYTES && i < PREFETCH_BYTES; i += CACHE_LINE_BYTES)
+		__builtin_prefetch(ring->data +
+				   ((ring->tail + record->size - 8 + i) & (ring->size - 1)));
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

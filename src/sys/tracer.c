@@ -272,8 +272,8 @@ void tracer_close(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	tracer->arrival_needed_ns = 0;
-	hook_arrivals(tracer);
+	if (tracer->arrival_link >= 0)
+		close(tracer->arrival_link);
 	ring_buffer__free(tracer->names);
 	if (tracer->shared)
 		munmap(tracer->shared, sizeof(*tracer->shared));
