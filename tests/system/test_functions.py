@@ -221,6 +221,24 @@ def test_functions_add_up_to_the_cpus(spawn, leader):
     assert ours["cpu_pct"] == pytest.approx(cpus["cpu_pct"] * len(rows(total, "cpu")), rel=0.1)
 
 
+@pytest.mark.alone
+def test_short_work_on_an_idle_cpu_is_sampled_and_the_rest_is_idle():
+    """An idle CPU has no tick, and the kernel throttles what overflows too often between two."""
+    harness.need_cpu_perf()
+    cpu = harness.need_cpus(1)[-1]
+    total = records("--pane", "function", "-e", "cpu-clock", "-M", "cpu_pct", "-F", 10000, "-a",
+                    "-C", cpu, "--", "taskset", "-c", cpu, workload("places"), "ms", 1,
+                    *["nap", 70, "main"] * 20)[-1]
+    found = rows(total, "function")
+    clock = sums(found, "cpu-clock")
+    busy_ns = sum(sums(found, "cpu_pct").values()) / 100 * total["interval_s"] * 1e9
+    assert total["throttled_samples"] == 0
+    assert clock["main_spin"] > 16e6
+    assert sum(clock.values()) == pytest.approx(total["interval_s"] * 1e9, rel=0.02)
+    assert clock["[idle]"] > 0
+    assert clock["[idle]"] + busy_ns == pytest.approx(total["interval_s"] * 1e9, rel=0.02)
+
+
 def test_lost_samples_are_counted_and_charged_to_no_function(spawn):
     target = start_waiting(spawn, "wait", "shell", f"{workload('phases')} 4", "wait",
                            "shell", f"{workload('phases')} 1", "wait")

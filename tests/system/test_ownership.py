@@ -149,14 +149,11 @@ def test_nothing_is_lost_while_a_process_starts_thousands_of_threads(spawn):
     harness.need_bpf()
     crew = Crew(spawn)
 
-    def faults():
-        return int(Path(f"/proc/{crew.pid}/stat").read_text().split()[9])
-
     watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults")
-    before = faults()
+    before = crew.faults()
     crew.do(*4 * ["hire 1000", "touch 5", "fire 0"])
     watch.catch_up()
-    assert total(watch.finish(), "page-faults") == pytest.approx(faults() - before, rel=0.001)
+    assert total(watch.finish(), "page-faults") == pytest.approx(crew.faults() - before, rel=0.001)
 
 
 @pytest.mark.parametrize("option, name", [("-e", "page-faults"), ("-M", "fault_rate")])

@@ -82,6 +82,19 @@ def test_a_process_is_the_sum_of_its_threads_even_those_that_came_and_went(spawn
     assert 18000 <= row["values"]["page-faults"] < 18100
 
 
+def test_no_fault_is_lost_or_repeated_as_busy_threads_get_counters_and_exit(spawn, source):
+    """/proc and a thread's counters are never read at the same instant."""
+    crew = Crew(spawn)
+    crew.do("hire 4", "touch 1", "fire 0")
+    watch = Watch(spawn, "-e", "page-faults", prefix=source[1])
+    before = crew.faults()
+    for _ in range(3):
+        crew.do("hire 4", *["touch 4000"] * 20, "fire 0")
+        watch.catch_up()
+    [row] = rows(watch.finish(), "task", pid=crew.pid)
+    assert row["values"]["page-faults"] == crew.faults() - before
+
+
 def test_threads_have_their_own_rows_and_names(spawn, source):
     crew = Crew(spawn)
     crew.do("hire 3")

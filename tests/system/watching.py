@@ -5,6 +5,7 @@ import datetime
 import errno
 import signal
 import subprocess
+from pathlib import Path
 
 import harness
 
@@ -22,6 +23,11 @@ class Crew:
         for order in orders:
             self.process.stdin.write(order + "\n")
             assert self.process.stdout.readline() == "done\n"
+
+    def faults(self):
+        """By the kernel's own accounts."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().split()
+        return int(fields[9]) + int(fields[11])
 
     def leave(self):
         self.process.stdin.close()

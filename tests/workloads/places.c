@@ -2,6 +2,7 @@
  * places STEP...: spends CPU time in one place after another.
  *
  *   ms N            later steps last N ms; 200 at first
+ *   nap N           sleeps for N ms
  *   main            in main_spin()
  *   thread, child   in thread_spin() or child_spin(), of a new task
  *   open FILE       loads a library; `close` unloads it
@@ -97,6 +98,8 @@ static int step_with(const char *step, const char *argument)
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	if (strcmp(step, "ms") == 0)
 		return (step_ms = strtod(argument, NULL)) <= 0;
+	if (strcmp(step, "nap") == 0)
+		return usleep((useconds_t)(1000 * strtod(argument, NULL)));
 	if (strcmp(step, "open") == 0)
 		return !(library = dlopen(argument, RTLD_NOW));
 	if (strcmp(step, "call") == 0)

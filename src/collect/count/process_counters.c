@@ -173,6 +173,22 @@ static bool read_events(struct process_counters *process, struct counted_thread 
 	return false;
 }
 
+/* The figures that a living thread's row takes from /proc. Ask before its events are read. */
+static unsigned figures_from_proc(const struct process_counters *process,
+				  const struct counted_thread *thread,
+				  const struct process_context *context)
+{
+	const struct thread_counters *counters = &thread->counters;
+
+	if (process->inherits || counters->bound)
+		return context->refused_figures;
+	/* Events are opened a little into their first interval; /proc saw all of it. */
+	if (!counters->read_count)
+		return context->figures;
+	/* The two are not read at once, so a change-over would lose the faults in between. */
+	return context->refused_figures | (context->figures & ~FIGURE(CPU_NS));
+}
+
 /* Returns whether to keep the thread. */
 static bool read_thread(struct process_counters *process, struct counted_thread *thread,
 			const struct process_context *context)
@@ -185,8 +201,7 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
 	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
 	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
-	/* Events are opened a little into their first interval; /proc saw all of it. */
-	bool late = opened && !thread->counters.read_count && !thread->counters.bound;
+	unsigned from_proc = figures_from_proc(process, thread, context);
 
 	start_readings(context, why_unopened(process, thread, context->plan));
 	add_usage(&process->reported, &increase);
@@ -207,8 +222,7 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 				       clock_now_ns());
 		proc_counters_settle(task, life_ns(context, task), &increase);
 		proc_counters_fill(context->plan, &increase,
-				   (opened && !late) || process->inherits ? context->refused_figures
-									  : context->figures,
+				   opened || process->inherits ? from_proc : context->figures,
 				   context->scratch);
 	} else if (opened || lost) {
 		settle_exited(process, context);

@@ -71,6 +71,8 @@ static struct perf_event_attr member_attr(const struct group_plan *group_plan, s
 		return attr;
 	attr.sample_type = PERF_SAMPLE_IP | SAMPLE_ID_FIELDS | PERF_SAMPLE_READ;
 	attr.sample_id_all = true;
+	attr.exclude_idle |= (int)index == group_plan->sampler && target.tid == -1 &&
+			     group_plan_skips_idle(group_plan);
 	if (group_plan->stacks)
 		ask_for_stacks(&attr);
 	return attr;
@@ -105,11 +107,14 @@ void sample_group_close(struct sample_group *group)
 	close_members(group, group->group_plan->member_count);
 }
 
+/* From Linux 6.16 throttling stops a clock's count, but not the time that it is meant to tell. */
 static void take_values(const struct group_plan *group_plan, const uint64_t *words,
 			struct counts *counts)
 {
 	for (size_t i = 0; i < group_plan->member_count; i++)
-		counts->values[i] = words[i << group_plan->counts_lost];
+		counts->values[i] = encoding_is_clock(&group_plan->members[i].encoding)
+					    ? counts->running_ns
+					    : words[i << group_plan->counts_lost];
 }
 
 int sample_group_read(const struct sample_group *group, struct counts *counts, uint64_t *lost)

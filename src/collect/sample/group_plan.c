@@ -44,6 +44,11 @@ uint64_t group_plan_clock_period_ns(const struct group_plan *group_plan)
 	return group_plan->period > CLOCK_MIN_PERIOD_NS ? group_plan->period : CLOCK_MIN_PERIOD_NS;
 }
 
+bool group_plan_skips_idle(const struct group_plan *group_plan)
+{
+	return group_plan_clock_period_ns(group_plan) && !group_plan_has_hardware(group_plan);
+}
+
 static bool belongs(const struct group_plan *group_plan, const struct plan_counter *counter)
 {
 	return counter->class != PMU_CORE || !group_plan->pmu[0] ||

@@ -69,5 +69,10 @@ bool group_plan_member_is_steady(const struct group_plan *group_plan, size_t mem
 bool group_plan_member_is_bursty(const struct group_plan_member *member);
 /* The nominal time between samples when a clock leads, else 0. */
 uint64_t group_plan_clock_period_ns(const struct group_plan *group_plan);
+/*
+ * An idle CPU has no tick, so the kernel throttles a clock that samples it, and the work that
+ * follows goes unseen. So the idle task is left out, unless its samples must carry hardware counts.
+ */
+bool group_plan_skips_idle(const struct group_plan *group_plan);
 
 #endif

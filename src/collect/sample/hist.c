@@ -28,8 +28,7 @@ struct hist_entry {
 struct hist_sample {
 	size_t entry;
 	struct amount amount;
-	uint64_t ip, time_ns;
-	bool sampled;
+	uint64_t ip, time_ns, samples;
 };
 
 static void add_amount(struct hist *hist, struct amount *amount, const struct hist_delta *charge)
@@ -71,7 +70,7 @@ void hist_add(struct hist *hist, const struct hist_delta *charge)
 	struct hist_sample *line;
 
 	add_amount(hist, &hist->entries[entry].sum, charge);
-	hist->entries[entry].samples += charge->sampled;
+	hist->entries[entry].samples += charge->samples;
 	if (!hist->keep_samples)
 		return;
 	if (hist->line_count == MAX_LINES) {
@@ -80,7 +79,7 @@ void hist_add(struct hist *hist, const struct hist_delta *charge)
 	}
 	line = ARRAY_PUSH(hist->lines, hist->line_count);
 	*line = (struct hist_sample){ entry, .ip = charge->ip, .time_ns = charge->time_ns,
-				      .sampled = charge->sampled };
+				      .samples = charge->samples };
 	add_amount(hist, &line->amount, charge);
 }
 
@@ -208,7 +207,7 @@ void hist_flush(struct hist *hist, struct snapshot *snapshot, struct hist_naming
 		const struct hist_sample *line = &hist->lines[i];
 		struct row_key key = functions->rows[first + line->entry].key;
 
-		key.samples = line->sampled;
+		key.samples = line->samples;
 		key.ip = naming->hide_kernel_addresses && text_equal(key.object, SYMBOL_KERNEL)
 				 ? 0
 				 : line->ip;

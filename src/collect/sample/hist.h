@@ -27,7 +27,7 @@ struct hist_delta {
 	struct hist_key owner;
 	const struct counts *increase;
 	uint64_t busy_ns;
-	bool sampled; /* else it is a remainder, or the sample of an event other than the leader */
+	uint64_t samples; /* 0 for a remainder, or the sample of an event other than the leader */
 	bool leader_only; /* the other members' increases over its time are not known */
 	uint64_t ip, time_ns;
 };

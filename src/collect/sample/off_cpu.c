@@ -81,7 +81,7 @@ static void charge(struct off_cpu *self, struct hist_key owner, enum row_wait wa
 	owner.wait = wait;
 	if (ns)
 		hist_add(&self->session->records.hist,
-			 &(struct hist_delta){ owner, &increase, .sampled = sampled,
+			 &(struct hist_delta){ owner, &increase, .samples = sampled,
 					       .time_ns = clock_now_ns() });
 }
 

@@ -1,11 +1,10 @@
 #include "collect/sample/per_cpu.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "collect/count/cpu_times.h"
-#include <unistd.h>
-
 #include "pmu/pmu.h"
 #include "sys/clock.h"
 
@@ -119,6 +118,17 @@ static uint64_t busy_by_proc(const struct per_cpu *per_cpu, int cpu, uint64_t sp
 	return reading.count;
 }
 
+/* A clock also skips periods when its interrupt is late, so /proc/stat has to bear the idling out.
+ */
+static void charge_idle_time(struct per_cpu *per_cpu, struct evlist *evlist)
+{
+	uint64_t idle_ns =
+		evlist->charged_ns - busy_by_proc(per_cpu, evlist->cpu, evlist->charged_ns);
+
+	records_charge_skipped(&per_cpu->session->records, evlist,
+			       idle_ns ? idle_ns + MAX_CARRY_NS : 0);
+}
+
 /* Samples do not say how much of a span with a task switch in it was idle; /proc/stat does. */
 static void charge_busy_time(struct per_cpu *per_cpu, struct cpu_events *events)
 {
@@ -161,7 +171,9 @@ void per_cpu_read(struct per_cpu *per_cpu, struct snapshot *snapshot)
 			error = events->error;
 		}
 		if (evlist) {
+			records_skip_unsampled(evlist);
 			session_flush_unsampled(session, evlist);
+			charge_idle_time(per_cpu, evlist);
 			charge_busy_time(per_cpu, events);
 		}
 		if (cpuset_has(&stopped, cpu))

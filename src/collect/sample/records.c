@@ -1,9 +1,10 @@
 #include "collect/sample/records.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
 #include <sys/param.h>
 
+#include "base/alloc.h"
+#include "base/text.h"
+#include "collect/sample/sideband.h"
 #include "pmu/encoding.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
@@ -25,27 +26,6 @@ struct stream {
 	UT_hash_handle hh;
 };
 
-struct task_record {
-	struct perf_event_header header;
-	int32_t pid, parent_pid, tid, parent_tid;
-};
-
-struct comm_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	char comm[];
-};
-
-struct mmap_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	uint64_t start, length, offset;
-	uint32_t major, minor;
-	uint64_t inode, inode_generation;
-	uint32_t protection, flags;
-	char path[];
-};
-
 struct lost_record {
 	struct perf_event_header header;
 	uint64_t id, count;
@@ -54,14 +34,6 @@ struct lost_record {
 struct throttle_record {
 	struct perf_event_header header;
 	uint64_t time_ns, id, stream_id;
-};
-
-struct ksymbol_record {
-	struct perf_event_header header;
-	uint64_t start;
-	uint32_t size;
-	uint16_t type, flags;
-	char name[];
 };
 
 void records_open(struct records *records, const struct scope *scope,
@@ -352,6 +324,34 @@ static void leave_out_flushed(struct evlist *evlist, uint64_t start_ns, struct c
 	increase->values[group_plan->sampler] += certain;
 }
 
+/* The period of a CPU's clock that gives a sample in all but the idle task, or 0. */
+static uint64_t idle_period_ns(const struct evlist *evlist)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+
+	return evlist->tid == -1 && group_plan_skips_idle(group_plan) &&
+			       !(group_plan->members[group_plan->sampler].encoding.flags &
+				 (ENCODING_EXCLUDE_USER | ENCODING_EXCLUDE_KERNEL))
+		       ? group_plan_clock_period_ns(group_plan)
+		       : 0;
+}
+
+/* Takes out of `rest` the whole periods that it has beyond `kept_ns`. */
+static void skip_periods(struct evlist *evlist, struct counts *rest, uint64_t kept_ns)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+	uint64_t period_ns = idle_period_ns(evlist), count;
+	struct counts skipped = { 0 };
+
+	if (!period_ns || rest->running_ns < kept_ns + period_ns)
+		return;
+	count = (rest->running_ns - kept_ns) / period_ns;
+	move_time(group_plan, count * period_ns, rest, &skipped);
+	counts_add(&evlist->charged, &skipped, group_plan->member_count);
+	evlist->skipped_periods += count;
+	evlist->charged_ns += skipped.running_ns;
+}
+
 static void take_sample(struct records *records, const struct sample_ring *buffer,
 			const struct sample_record *sample)
 {
@@ -377,8 +377,11 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 	counts_copy(&increase, &now, group_plan->member_count);
 	counts_subtract(&increase, evlist->inherited ? &stream->counts : &evlist->charged,
 			group_plan->member_count);
-	switched = group_plan->switches >= 0 &&
-		   now.values[group_plan->switches] > stream->counts.values[group_plan->switches];
+	/* A throttled group may have missed its CPU's switches. */
+	switched =
+		group_plan->switches >= 0 &&
+		(now.values[group_plan->switches] > stream->counts.values[group_plan->switches] ||
+		 (stream->throttled && evlist->tid < 0));
 	after_gap = stream->throttled || start_ns < buffer->lost_ns;
 	keep_own_members(group_plan, (size_t)(event - evlist->events), &increase);
 	stream->tid = sample->tid;
@@ -388,14 +391,16 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 	evlist->sampled_ns = buffer->next_ns;
 	if (evlist->inherited)
 		leave_out_flushed(evlist, start_ns, &increase);
+	else if (switched && !after_gap)
+		skip_periods(evlist, &increase, group_plan_clock_period_ns(group_plan) / 2);
 	counts_add(&evlist->charged, &increase, group_plan->member_count);
 	if ((records->cpus && !cpuset_has(records->cpus, sample->cpu)) ||
 	    !records_in_scope(records, sample->pid, sample->tid))
 		return;
 	charge = (struct hist_delta){ owner_of(records, group_plan, sample), &increase,
-				      .sampled = event - evlist->events == group_plan->sampler,
+				      .samples = event - evlist->events == group_plan->sampler,
 				      .ip = sample->ip, .time_ns = buffer->next_ns };
-	if (charge.sampled)
+	if (charge.samples)
 		charge_sample(records, evlist, charge, switched, after_gap);
 	else if (after_gap)
 		records_charge_remainder(records,
@@ -405,59 +410,6 @@ static void take_sample(struct records *records, const struct sample_ring *buffe
 					 &increase, 0);
 	else
 		hist_add(&records->hist, &charge);
-}
-
-static void take_task(struct records *records, const struct task_record *task, uint64_t time_ns)
-{
-	struct thread_name *thread;
-
-	if (task->pid <= 0)
-		return;
-	if (task->header.type == PERF_RECORD_FORK) {
-		thread = thread_names_forked(&records->threads, task->parent_tid, task->tid,
-					     time_ns);
-		if (task->pid != task->parent_pid)
-			symbols_forked(records->symbols, task->parent_pid, task->pid);
-		if (task->pid != task->parent_pid && records->scope)
-			task_table_forked(records->tasks, task->parent_pid, task->pid);
-	} else {
-		thread = thread_names_get(&records->threads, task->tid);
-		thread->exited = true;
-		if (task->pid == task->tid)
-			symbols_exited(records->symbols, task->pid);
-	}
-	if (records->on_task)
-		records->on_task(records->context, task->pid, thread);
-}
-
-static void take_comm(struct records *records, const struct comm_record *record)
-{
-	struct thread_name *thread = thread_names_get(&records->threads, record->tid);
-
-	memset(thread->comm, 0, sizeof(thread->comm));
-	memcpy(thread->comm, record->comm, strnlen(record->comm, sizeof(thread->comm) - 1));
-	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-		/* A thread that execs takes over the id of the first, which has exited. */
-		thread->exited = false;
-		thread->has_execed = true;
-		symbols_executed(records->symbols, record->pid);
-	}
-}
-
-static void take_mmap(struct records *records, const struct mmap_record *record, uint64_t time_ns)
-{
-	struct region region = {
-		.start = record->start,
-		.end = record->start + record->length,
-		.offset = record->offset,
-		.inode = record->inode,
-		.mapped_ns = clock_unix_ns() - (int64_t)(clock_now_ns() - time_ns),
-		.path = record->path,
-		.executable = !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA),
-	};
-
-	if (record->pid > 0)
-		symbols_mapped(records->symbols, record->pid, &region);
 }
 
 static void take_loss(struct records *records, struct sample_ring *buffer,
@@ -476,7 +428,6 @@ void records_take_record(void *context, struct sample_ring *buffer,
 			 const struct perf_event_header *record, uint64_t time_ns)
 {
 	const struct throttle_record *throttle = (const void *)record;
-	const struct ksymbol_record *code = (const void *)record;
 	struct records *records = context;
 
 	switch (record->type) {
@@ -485,21 +436,6 @@ void records_take_record(void *context, struct sample_ring *buffer,
 			buffer->lost_ns = time_ns;
 		buffer->lost_until_next = false;
 		take_sample(records, buffer, (const void *)record);
-		break;
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		take_task(records, (const void *)record, time_ns);
-		break;
-	case PERF_RECORD_COMM:
-		take_comm(records, (const void *)record);
-		break;
-	case PERF_RECORD_MMAP2:
-		take_mmap(records, (const void *)record, time_ns);
-		break;
-	case PERF_RECORD_KSYMBOL:
-		if (!(code->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
-			symbols_kernel_code_added(records->symbols, code->start, code->size,
-						  code->name);
 		break;
 	case PERF_RECORD_LOST:
 		take_loss(records, buffer, (const void *)record);
@@ -511,6 +447,7 @@ void records_take_record(void *context, struct sample_ring *buffer,
 		records->throttled++;
 		break;
 	default:
+		sideband_take_record(records, record, time_ns);
 		break;
 	}
 }
@@ -523,6 +460,43 @@ void records_charge_remainder(struct records *records, struct hist_key owner,
 		charge.owner.kind = HIST_UNATTRIBUTED;
 	records_name_owner(records, &charge.owner);
 	hist_add(&records->hist, &charge);
+}
+
+void records_skip_unsampled(struct evlist *evlist)
+{
+	struct counts rest = counts_since(&evlist->total, &evlist->charged,
+					  evlist->group.group_plan->member_count);
+
+	skip_periods(evlist, &rest, 0);
+}
+
+void records_charge_skipped(struct records *records, struct evlist *evlist, uint64_t idle_ns)
+{
+	const struct group_plan *group_plan = evlist->group.group_plan;
+	uint64_t period_ns = group_plan_clock_period_ns(group_plan);
+	struct counts idle = { 0 }, rest = { 0 };
+	struct hist_delta charge = { { group_plan, .cpu = evlist->cpu, .kind = HIST_IDLE },
+				     &idle,
+				     .time_ns = clock_now_ns() };
+
+	if (!evlist->skipped_periods)
+		return;
+	rest.enabled_ns = rest.running_ns = evlist->skipped_periods * period_ns;
+	for (size_t i = 0; i < group_plan->member_count; i++)
+		if (encoding_is_clock(&group_plan->members[i].encoding))
+			rest.values[i] = rest.running_ns;
+	charge.samples = MIN(evlist->skipped_periods, (idle_ns + period_ns - 1) / period_ns);
+	move_time(group_plan, charge.samples * period_ns, &rest, &idle);
+	records_name_owner(records, &charge.owner);
+	if (charge.samples)
+		hist_add(&records->hist, &charge);
+	if (rest.running_ns)
+		records_charge_remainder(records,
+					 (struct hist_key){ group_plan, .pid = evlist->pid,
+							    .tid = -1, .cpu = evlist->cpu },
+					 &rest, 0);
+	evlist->mixed_ns += rest.running_ns;
+	evlist->skipped_periods = 0;
 }
 
 void records_flush_unsampled(struct records *records, struct evlist *evlist, bool after_exit)

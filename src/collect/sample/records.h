@@ -27,6 +27,7 @@ struct evlist {
 	uint64_t exits; /* of its tasks, since it was last flushed */
 	/* Of a CPU, in this interval: the time charged, known to be busy, and in doubt. */
 	uint64_t charged_ns, busy_ns, mixed_ns;
+	uint64_t skipped_periods; /* of its clock, which gave no sample; not yet in a row */
 };
 
 /* Turns records into charges, so that every count is charged once. */
@@ -68,6 +69,14 @@ ring_set_handler records_take_record;
  * reported. The rings must have been drained since that read.
  */
 void records_flush_unsampled(struct records *records, struct evlist *evlist, bool after_exit);
+
+/*
+ * A CPU's clock may skip the idle task. The first sets aside the periods that have ended without a
+ * sample by the last read. The second charges all such periods: to [idle], as far as `idle_ns`
+ * goes.
+ */
+void records_skip_unsampled(struct evlist *evlist);
+void records_charge_skipped(struct records *records, struct evlist *evlist, uint64_t idle_ns);
 
 void records_charge_remainder(struct records *records, struct hist_key owner,
 			      const struct counts *increase, uint64_t busy_ns);
