@@ -1,6 +1,7 @@
 #include "base/spool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,6 +25,7 @@
 
 struct spool {
 	int fd;
+	int nonblocking_fd; /* the same terminal, or -1 */
 	bool direct, started, closing, abandoned;
 	pthread_t thread;
 	pthread_mutex_t lock;
@@ -50,12 +52,23 @@ void spool_hurry(void)
 	hurried_ms = now_ms();
 }
 
+/* O_NONBLOCK on `fd` itself would reach the shell too. Opening a pty's master makes another. */
+static int reopen_terminal(int fd)
+{
+	char name[64];
+
+	if (!ptsname_r(fd, name, sizeof(name)) || ttyname_r(fd, name, sizeof(name)))
+		return -1;
+	return open(name, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
 struct spool *spool_open(int fd)
 {
 	struct spool *spool = xcalloc(1, sizeof(*spool));
 	struct stat status;
 
 	spool->fd = fd;
+	spool->nonblocking_fd = reopen_terminal(fd);
 	spool->direct = fstat(fd, &status) ||
 			!(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(fd));
 	pthread_mutex_init(&spool->lock, NULL);
@@ -147,6 +160,17 @@ int spool_write(struct spool *spool, const void *data, size_t size)
 	if (spool->direct)
 		return file_write_all(spool->fd, data, size);
 	pthread_mutex_lock(&spool->lock);
+	/* A terminal that keeps up needs no thread. */
+	if (spool->nonblocking_fd >= 0 && !spool->backlog && !spool->failure) {
+		ssize_t written = write(spool->nonblocking_fd, data, size);
+
+		data = (const char *)data + MAX(written, 0);
+		size -= (size_t)MAX(written, 0);
+		if (!size) {
+			pthread_mutex_unlock(&spool->lock);
+			return 0;
+		}
+	}
 	if (!spool->failure && poll(&look, 1, 0) > 0 && look.revents & POLLERR &&
 	    !isatty(spool->fd))
 		spool->failure = -EPIPE;
@@ -198,6 +222,8 @@ int spool_close(struct spool *spool)
 	pthread_mutex_unlock(&spool->lock);
 	if (spool->started)
 		pthread_join(spool->thread, NULL);
+	if (spool->nonblocking_fd >= 0)
+		close(spool->nonblocking_fd);
 	free(spool->queue.data);
 	free(spool);
 	return result;

@@ -127,10 +127,11 @@ bool pmu_is_hybrid(const struct pmus *pmus, const struct pmu *pmu)
 /* lxcfs lists as many CPUs as a quota is worth, yet tasks run on all that their cpuset has. */
 static void add_usable_cpus(struct cpuset *cpus)
 {
+	static struct statfs mount;
 	struct cpuset own, all;
-	struct statfs mount;
 
-	if (!fs_root_is_default(FS_SYS) || statfs("/sys/devices/system/cpu/online", &mount) ||
+	if (!fs_root_is_default(FS_SYS) ||
+	    (!mount.f_type && statfs("/sys/devices/system/cpu/online", &mount)) ||
 	    mount.f_type == SYSFS_MAGIC || sched_getaffinity(0, sizeof(own), (void *)&own))
 		return;
 	memset(&all, 0xff, sizeof(all));
@@ -145,7 +146,7 @@ void pmu_read_online_cpus(struct cpuset *cpus)
 {
 	long count;
 
-	if (fs_read_cpuset(FS_SYS, cpus, "devices/system/cpu/online") == 0 && cpuset_count(cpus)) {
+	if (!cpuset_parse(fs_read_kept(FS_KEPT_ONLINE_CPUS), cpus, NULL) && cpuset_count(cpus)) {
 		add_usable_cpus(cpus);
 		return;
 	}

@@ -12,11 +12,13 @@
 #define SETUP_BYTES ((size_t)256 << 10)
 
 #define FASTEST_LEVEL 1
+/* Intervals so small that they would fill only this much are not worth compressing. */
+#define PLAIN_BYTES (PAST_MAX_BYTES / 3)
 
 struct kept {
 	struct setup *setup;
 	uint8_t *data;
-	size_t stored_size, size;
+	size_t stored_size, size; /* the latter once inflated; 0 if it is stored as it is */
 	int64_t time_ns;
 	uint64_t interval_ns;
 };
@@ -88,8 +90,14 @@ static void forget_oldest(struct past *past, const struct setup *shown)
 	free_unused_setups(past, shown);
 }
 
-static bool compress_into(struct past *past, struct kept *kept, const struct wire_buffer *contents)
+static bool store(struct past *past, struct kept *kept, const struct wire_buffer *contents)
 {
+	if ((double)contents->size / PLAIN_BYTES < (double)kept->interval_ns / PAST_MAX_NS) {
+		kept->stored_size = contents->size;
+		kept->data = memcpy(xreallocarray(NULL, contents->size, 1), contents->data,
+				    contents->size);
+		return true;
+	}
 	if (!past->compressor && !(past->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL)))
 		return false;
 	kept->size = contents->size;
@@ -108,8 +116,7 @@ void past_add(struct past *past, const struct snapshot *snapshot, struct setup *
 	struct kept kept = { setup, .time_ns = snapshot->time_ns,
 			     .interval_ns = snapshot->interval_ns };
 
-	if (!codec_put_snapshot(&contents, snapshot, true, NULL) &&
-	    compress_into(past, &kept, &contents)) {
+	if (!codec_put_snapshot(&contents, snapshot, true, NULL) && store(past, &kept, &contents)) {
 		*ARRAY_PUSH(past->kept, past->count) = kept;
 		past->bytes += kept.stored_size + sizeof(kept);
 		past->span_ns += kept.interval_ns;
@@ -136,15 +143,17 @@ int64_t past_time_ns(const struct past *past, uint64_t number)
 struct snapshot *past_get(const struct past *past, uint64_t number, struct setup **setup)
 {
 	const struct kept *kept = &past->kept[number - past->first];
-	uint8_t *contents = xreallocarray(NULL, kept->size, 1);
+	uint8_t *contents = kept->size ? xreallocarray(NULL, kept->size, 1) : NULL;
+	struct wire_span span = { contents ? contents : kept->data,
+				  contents ? kept->size : kept->stored_size };
 	struct snapshot *snapshot = NULL;
 	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
 
-	if (decompressor &&
-	    libdeflate_deflate_decompress(decompressor, kept->data, kept->stored_size, contents,
-					  kept->size, NULL) == LIBDEFLATE_SUCCESS)
-		codec_get_snapshot((struct wire_span){ contents, kept->size },
-				   kept->setup->plan->counter_count, &snapshot, NULL);
+	if (!contents ||
+	    (decompressor &&
+	     libdeflate_deflate_decompress(decompressor, kept->data, kept->stored_size, contents,
+					   kept->size, NULL) == LIBDEFLATE_SUCCESS))
+		codec_get_snapshot(span, kept->setup->plan->counter_count, &snapshot, NULL);
 	libdeflate_free_decompressor(decompressor);
 	free(contents);
 	*setup = kept->setup;

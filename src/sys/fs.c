@@ -125,6 +125,44 @@ char *fs_read_all(enum fs_root root, const char *format, ...)
 	return read_whole(path);
 }
 
+char *fs_read_kept(enum fs_kept file)
+{
+	static struct {
+		const enum fs_root root;
+		const char *const name;
+		int fd;
+	} files[] = {
+		[FS_KEPT_ONLINE_CPUS] = { FS_SYS, "devices/system/cpu/online", -1 },
+		[FS_KEPT_STAT] = { FS_PROC, "stat", -1 },
+		[FS_KEPT_MEMINFO] = { FS_PROC, "meminfo", -1 },
+		[FS_KEPT_LOADAVG] = { FS_PROC, "loadavg", -1 },
+		[FS_KEPT_CPU_PRESSURE] = { FS_PROC, "pressure/cpu", -1 },
+		[FS_KEPT_IO_PRESSURE] = { FS_PROC, "pressure/io", -1 },
+		[FS_KEPT_MEMORY_PRESSURE] = { FS_PROC, "pressure/memory", -1 },
+	};
+	static size_t size = 4096;
+	static char *text;
+	int *fd = &files[file].fd;
+	ssize_t length;
+
+	if (*fd < 0) {
+		char *path = fs_path(files[file].root, "%s", files[file].name);
+
+		*fd = open_file(path);
+		free(path);
+	}
+	text = text ? text : xreallocarray(NULL, size, 1);
+	while ((length = pread(*fd, text, size, 0)) == (ssize_t)size && size < FILE_MAX_BYTES)
+		text = xreallocarray(text, size *= 2, 1);
+	text[length > 0 && (size_t)length < size ? length : 0] = '\0';
+	/* In a saved tree, the file may be another one next time. */
+	if (*fd >= 0 && !fs_root_is_default(files[file].root)) {
+		close(*fd);
+		*fd = -1;
+	}
+	return text;
+}
+
 int fs_read_i64(enum fs_root root, int64_t *number, const char *format, ...)
 {
 	char text[64], *end;

@@ -32,6 +32,20 @@ ssize_t fs_read(enum fs_root root, char *out, size_t size, const char *format, .
 /* A whole file of any size, for the caller to free; NULL with errno set on failure. */
 char *fs_read_all(enum fs_root root, const char *format, ...) FS_PRINTF(2);
 
+/* The machine's files that are read in every interval. They stay open, which halves the cost. */
+enum fs_kept {
+	FS_KEPT_ONLINE_CPUS,
+	FS_KEPT_STAT,
+	FS_KEPT_MEMINFO,
+	FS_KEPT_LOADAVG,
+	FS_KEPT_CPU_PRESSURE,
+	FS_KEPT_IO_PRESSURE,
+	FS_KEPT_MEMORY_PRESSURE,
+};
+
+/* Its whole text, which is empty on failure. Lasts until the next call; for one thread only. */
+char *fs_read_kept(enum fs_kept file);
+
 /* These return 0 or -errno. */
 int fs_read_i64(enum fs_root root, int64_t *number, const char *format, ...) FS_PRINTF(3);
 int fs_read_cpuset(enum fs_root root, struct cpuset *set, const char *format, ...) FS_PRINTF(3);

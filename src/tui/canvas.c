@@ -61,6 +61,10 @@ static int adapt(const struct canvas *canvas, uint32_t *code)
 		*code = to_ascii(*code);
 		return 1;
 	}
+	/* Lines, blocks and braille fill most of a screen, and the locale's table is slow to reach.
+	 */
+	if ((*code >= 0x2500 && *code < 0x25a0) || (*code >= 0x2800 && *code < 0x2900))
+		return 1;
 	width = wcwidth((wchar_t)*code);
 	if (width < 0)
 		*code = '?';
@@ -84,11 +88,23 @@ static int measure_printable(const struct canvas *canvas, const char *text)
 	return width;
 }
 
+/* The length of text that is all printable ASCII, as nearly all is; else -1. */
+static int plain_length(const char *text)
+{
+	int length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return text[length] ? -1 : length;
+}
+
 int canvas_measure(const struct canvas *canvas, const char *text)
 {
+	int length = plain_length(text);
 	char safe[LINE_SIZE];
 
-	return measure_printable(canvas, text_printable(text, safe, sizeof(safe)));
+	return length >= 0 ? length
+			   : measure_printable(canvas, text_printable(text, safe, sizeof(safe)));
 }
 
 static void put(struct pen *pen, unsigned style, uint32_t code, int width)
@@ -169,9 +185,14 @@ static void write_printable(struct pen *pen, unsigned style, const char *text)
 
 void pen_text(struct pen *pen, unsigned style, const char *text)
 {
+	int length = plain_length(text);
 	char safe[LINE_SIZE];
 
-	write_printable(pen, style, text_printable(text, safe, sizeof(safe)));
+	if (length < 0 || length > pen_room(pen))
+		write_printable(pen, style, text_printable(text, safe, sizeof(safe)));
+	else
+		while (*text)
+			put(pen, style, (uint32_t)*text++, 1);
 }
 
 void pen_printf(struct pen *pen, unsigned style, const char *format, ...)

@@ -386,6 +386,8 @@ static void show_line(int y, const struct cell *next, struct cell *shown, int wi
 	struct look look = { 0 };
 	unsigned style = 0;
 
+	if (!memcmp(next, shown, (size_t)width * sizeof(*next)))
+		return;
 	for (int x = 0; x < width; x++) {
 		wchar_t text[] = { (wchar_t)next[x].code, (wchar_t)next[x].accent, 0 };
 		cchar_t character;

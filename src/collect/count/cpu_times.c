@@ -77,7 +77,7 @@ static void parse_line(struct cpu_times *times, char *line)
 void cpu_times_read(struct cpu_times *times)
 {
 	uint64_t began_ns = clock_now_ns();
-	char *text = fs_read_all(FS_PROC, "stat"), *rest = text;
+	char *rest = fs_read_kept(FS_KEPT_STAT);
 
 	times->least_ticks =
 		(began_ns - times->read_ns) * (uint64_t)sysconf(_SC_CLK_TCK) / NS_PER_S;
@@ -93,7 +93,6 @@ void cpu_times_read(struct cpu_times *times)
 		if (isdigit((unsigned char)*line))
 			parse_line(times, line);
 	}
-	free(text);
 }
 
 static uint64_t ticks_in(const struct cpu_times *times, int cpu, unsigned fields)
