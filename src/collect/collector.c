@@ -17,7 +17,7 @@
 struct collector {
 	const struct scope *given_scope;
 	struct scope scope;	   /* with the task table */
-	const struct setup *setup; /* NULL while it is stopped */
+	const struct setup *setup; /* NULL at first */
 	struct collect_request request;
 	struct cpuset sampled_cpus; /* what the request points to */
 	char *sampled_cgroup;
@@ -38,23 +38,13 @@ struct collector *collector_new(const struct scope *scope)
 	return collector;
 }
 
-static void stop(struct collector *collector)
-{
-	mux_jitter_clear(&collector->jitter);
-	if (collector->counters)
-		counters_stop(collector->counters);
-	sampler_close(collector->sampler);
-	gpus_close(collector->gpus);
-	collector->sampler = NULL;
-	collector->gpus = NULL;
-	collector->setup = NULL;
-}
-
 void collector_free(struct collector *collector)
 {
 	if (!collector)
 		return;
-	stop(collector);
+	mux_jitter_clear(&collector->jitter);
+	sampler_close(collector->sampler);
+	gpus_close(collector->gpus);
 	counters_close(collector->counters);
 	mux_jitter_free(&collector->jitter);
 	if (collector->scope.tasks)
@@ -64,19 +54,10 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
-static bool has_pinned_counters(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->counter_count; i++)
-		if (plan->counters[i].class != PMU_SOFTWARE &&
-		    plan->counters[i].encoding.flags & ENCODING_PINNED)
-			return true;
-	return false;
-}
-
 bool collector_pins_pmu(const struct collector *collector)
 {
-	return collector->setup && (has_pinned_counters(collector->setup->plan) ||
-				    (collector->sampler && sampler_pins_pmu(collector->sampler)));
+	return collector->jitter.pinned_count ||
+	       (collector->sampler && sampler_pins_pmu(collector->sampler));
 }
 
 void collector_unpin_pmu(struct collector *collector)
@@ -84,8 +65,7 @@ void collector_unpin_pmu(struct collector *collector)
 	sampler_close(collector->sampler);
 	collector->sampler = NULL;
 	collector->request.sampling.columns = NULL;
-	if (has_pinned_counters(collector->setup->plan))
-		stop(collector);
+	mux_jitter_pause_pinned(&collector->jitter, true);
 }
 
 /* Dates the snapshot as if the interval ended now. */
@@ -233,6 +213,8 @@ struct snapshot *collector_apply(struct collector *collector, const struct setup
 		collector->scope = *collector->given_scope;
 		collector->scope.tasks = task_table_new(&collector->scope);
 	}
+	if (!change.of_counters)
+		mux_jitter_pause_pinned(&collector->jitter, false);
 	/* Opening can be slow, so the interval under way goes on until that is done. */
 	if (change.of_counters)
 		change.counters =

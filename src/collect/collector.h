@@ -28,7 +28,7 @@ bool collector_scope_ended(struct collector *collector);
 
 /* Whether it has pinned groups. The planner's trials push any others off the PMU for a moment. */
 bool collector_pins_pmu(const struct collector *collector);
-/* After collector_read(): ends the sources that have them, until the next collector_apply(). */
+/* After collector_read(): pauses them, and ends sampling, until the next collector_apply(). */
 void collector_unpin_pmu(struct collector *collector);
 
 /* Between reads, call collector_service() at this time. */

@@ -30,15 +30,17 @@ def test_power9_and_this_machine_replay_each_others_recordings(tmp_path):
     assert loop["values"]["m"] == pytest.approx(100, rel=0.02)
 
 
-def test_a_change_between_views_with_hardware_counters_leaves_no_gap():
-    result = guest.run("arm64", r"""
+@pytest.mark.parametrize("pinned", ["", "-M ipc -e cycles:uD,cycles:kD,instructions:uD"])
+def test_a_change_between_views_with_hardware_counters_leaves_no_gap(pinned):
+    result = guest.run("arm64", rf"""
         mkdir -p /dev/pts; mount -t devpts none /dev/pts
-        TERM=xterm typist "$(printf 'jvtopdown\rjjq')" pmtop -d 0.1 --record /tmp/r
+        TERM=xterm typist "$(printf 'jvtopdown\rjjq')" pmtop -d 0.1 {pinned} --record /tmp/r
         pmtop --replay /tmp/r -j
     """, workloads=("typist",))
     records = result.records()
     assert [records[i]["view"] for i in (0, -1)] == ["overview", "topdown"]
     assert records[0]["panes"]["cpu"]["total"]["values"]["ipc"] > 0
+    assert any(records[-1]["panes"]["cpu"]["total"]["values"].values())
     first, last = (datetime.datetime.fromisoformat(records[i]["time"]) for i in (0, -1))
     assert sum(record["interval_s"] for record in records[1:]) == pytest.approx(
         (last - first).total_seconds(), abs=0.003)

@@ -40,6 +40,14 @@ static void apply(struct mux_jitter *jitter)
 	}
 }
 
+static void count_pause_so_far(struct open_group *group, uint64_t now_ns)
+{
+	if (group->paused_since_ns) {
+		group->paused_ns += now_ns - group->paused_since_ns;
+		group->paused_since_ns = now_ns;
+	}
+}
+
 void mux_jitter_clear(struct mux_jitter *jitter)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -49,15 +57,11 @@ void mux_jitter_clear(struct mux_jitter *jitter)
 		apply(jitter);
 		wait_between(jitter, SHORTEST_GAP_NS, LONGEST_GAP_NS);
 	}
-	for (size_t i = 0; i < jitter->count; i++) {
-		struct open_group *group = jitter->items[i].group;
-
-		if (group->paused_since_ns) {
-			group->paused_ns += now_ns - group->paused_since_ns;
-			group->paused_since_ns = now_ns;
-		}
-	}
-	jitter->count = jitter->most_rivals = 0;
+	for (size_t i = 0; i < jitter->count; i++)
+		count_pause_so_far(jitter->items[i].group, now_ns);
+	for (size_t i = 0; i < jitter->pinned_count; i++)
+		count_pause_so_far(jitter->pinned[i], now_ns);
+	jitter->count = jitter->pinned_count = jitter->most_rivals = 0;
 }
 
 static bool are_rivals(const struct open_group *a, const struct open_group *b)
@@ -70,6 +74,11 @@ void mux_jitter_add(struct mux_jitter *jitter, struct open_group *groups, size_t
 	for (size_t i = 0; i < count; i++) {
 		struct rotating_group item = { &groups[i] };
 
+		if (groups[i].counter_count && groups[i].counters->class == PMU_CORE &&
+		    groups[i].counters->encoding.flags & ENCODING_PINNED) {
+			*ARRAY_PUSH(jitter->pinned, jitter->pinned_count) = &groups[i];
+			continue;
+		}
 		if (!groups[i].counter_count || !groups[i].rotating)
 			continue;
 		for (size_t j = 0; j < count; j++) {
@@ -89,6 +98,12 @@ void mux_jitter_add(struct mux_jitter *jitter, struct open_group *groups, size_t
 		wait_between(jitter, SHORTEST_GAP_NS,
 			     jitter->one_at_a_time ? SHORTEST_GAP_NS : LONGEST_GAP_NS);
 	}
+}
+
+void mux_jitter_pause_pinned(struct mux_jitter *jitter, bool pause)
+{
+	for (size_t i = 0; i < jitter->pinned_count; i++)
+		group_pause(jitter->pinned[i], pause, clock_now_ns());
 }
 
 uint64_t mux_jitter_deadline_ns(const struct mux_jitter *jitter)
@@ -118,4 +133,5 @@ void mux_jitter_service(struct mux_jitter *jitter)
 void mux_jitter_free(struct mux_jitter *jitter)
 {
 	free(jitter->items);
+	free(jitter->pinned);
 }

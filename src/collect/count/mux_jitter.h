@@ -19,6 +19,8 @@ struct mux_jitter {
 		size_t rank, rivals; /* among those of its PMU on its CPU or task */
 	} * items;
 	size_t count;
+	struct open_group **pinned; /* on a PMU; these never take turns */
+	size_t pinned_count;
 	size_t most_rivals, turn;
 	bool pausing;
 	uint64_t due_ns;
@@ -27,8 +29,12 @@ struct mux_jitter {
 
 /* Forgets the groups, and brings their paused times up to now; call it before they are read. */
 void mux_jitter_clear(struct mux_jitter *jitter);
-/* Takes on those of one CPU's or task's groups, indexed as in the plan, that really rotate. */
+/* Takes on those of one CPU's or task's groups, indexed as in the plan, that rotate or are pinned.
+ */
 void mux_jitter_add(struct mux_jitter *jitter, struct open_group *groups, size_t count);
+/* Takes the pinned ones off their PMUs, or puts them back. Their counts are scaled for the pause.
+ */
+void mux_jitter_pause_pinned(struct mux_jitter *jitter, bool pause);
 uint64_t mux_jitter_deadline_ns(const struct mux_jitter *jitter);
 /* Begins the next spell, if it is due. */
 void mux_jitter_service(struct mux_jitter *jitter);
