@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #include "symbols/dwarf_image.h"
 #include "symbols/elf_file.h"
 #include "symbols/files.h"
+#include "sys/fs.h"
 
 /* Of one file's DWARF, unpacked. Larger ones give no inlines or lines. */
 #define MAX_DEBUG_BYTES ((size_t)512 << 20)
@@ -139,9 +141,23 @@ static struct unit *find_unit(struct debug_info *info, uint64_t address)
 	return range ? unit_at(info, range->entry) : NULL;
 }
 
+/* A relative link starts from the folder of the file that has it, which is `linking_path`. */
+static int open_shared(const struct symbol_source *source, const char *linking_path,
+		       const char *link, const void *id, size_t id_size)
+{
+	const char *slash = link[0] == '/' ? NULL : strrchr(linking_path, '/');
+	char *path = xasprintf("%.*s%s", slash ? (int)(slash + 1 - linking_path) : 0, linking_path,
+			       link);
+	int fd = elf_file_open_by_id(source, path, id, id_size);
+
+	free(path);
+	return fd;
+}
+
 static bool open_info(struct debug_info *info, const struct symbol_source *source)
 {
 	Elf *elf = elf_file_open(source->fd);
+	char path[PATH_MAX];
 	const char *shared_path;
 	const void *shared_id;
 	GElf_Shdr header;
@@ -155,14 +171,14 @@ static bool open_info(struct debug_info *info, const struct symbol_source *sourc
 			     : elf_file_open_debug(elf, source);
 	}
 	elf_end(elf);
+	fs_read_link(FS_PROC, path, sizeof(path), "self/fd/%d", fd);
 	if (fd < 0 || !open_dwarf(info, &info->main, fd))
 		return false;
 	/* Left alone, libdw would open whatever path the file names. */
 	id_size = dwelf_dwarf_gnu_debugaltlink(info->main.dwarf, &shared_path, &shared_id);
-	if (id_size < 0 ||
-	    (id_size &&
-	     !open_dwarf(info, &info->shared,
-			 elf_file_open_by_id(source, shared_path, shared_id, (size_t)id_size))))
+	if (id_size < 0 || (id_size && !open_dwarf(info, &info->shared,
+						   open_shared(source, path, shared_path, shared_id,
+							       (size_t)id_size))))
 		return false;
 	if (id_size)
 		dwarf_setalt(info->main.dwarf, info->shared.dwarf);

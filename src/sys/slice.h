@@ -60,9 +60,10 @@ struct slice {
 	__u64 process_born;
 	__u64 cgroup_id; /* 0 unless asked for */
 	__s32 pid, tid;	 /* 0: idle. -1: outside the pid namespace, or the table was full */
-	/* The process that made its process, or 0. In a spare slice, one with an unreported switch.
-	 */
-	__s32 forked_by;
+	union {
+		__s32 forked_by;      /* the process that made its process, or 0 */
+		__s32 unreported_pid; /* in a spare slice: one whose switch was not reported */
+	};
 	__u32 uid;
 	char comm[16];
 	__u8 flags;

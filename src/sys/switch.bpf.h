@@ -215,7 +215,7 @@ static __always_inline struct slice *find_unreported(struct cpu_state *cpu)
 
 	cpu->trouble |= SLICE_UNREPORTED;
 	if (spare && !settings.namespace_inode)
-		spare->forked_by = (__s32)cpu->tgid;
+		spare->unreported_pid = (__s32)cpu->tgid;
 	return spare;
 }
 

@@ -64,6 +64,15 @@ def test_inlined_functions_are_frames(tmp_path, change):
                  lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
 
 
+@pytest.mark.parametrize("link", [[], ["-r"]], ids=["absolute", "relative"])
+def test_inlined_functions_are_named_from_the_file_that_dwz_shares(tmp_path, link):
+    programs = [shutil.copy(workload("nested"), tmp_path / name) for name in ("nested", "twin")]
+    subprocess.run(["dwz", "-m", tmp_path / "common.debug", *link, *programs], check=True)
+    assert b"spin_for_ms" not in programs[0].read_bytes()
+    assert share(stacks("--", programs[0], "plain", 300),
+                 lambda row: calls(row, "inner", "spin_for_ms", "instructions_execute")) > 0.8
+
+
 @pytest.mark.parametrize("damaged_at", [8, 15, 100], ids=["size", "huge size", "stream"])
 def test_damaged_debug_information_leaves_the_functions(tmp_path, damaged_at):
     program = tmp_path / "nested"

@@ -274,8 +274,8 @@ static void add_nameless(struct source_bpf *source, const struct tracer_slice *f
 		proc_counters_split_time(&usage, &user_share);
 	if (slice->pid && scope->children && !source->config.btf)
 		source->missed = "without BTF, tasks in a nested pid namespace have no ids";
-	if (!shown && slice->pid < 0 && slice->uid == (__u32)-1 && slice->forked_by > 0 &&
-	    task_ids_in_scope(source->tasks, slice->forked_by, slice->forked_by))
+	if (!shown && slice->pid < 0 && slice->uid == (__u32)-1 && slice->unreported_pid > 0 &&
+	    task_ids_in_scope(source->tasks, slice->unreported_pid, slice->unreported_pid))
 		source->missed = unreported;
 	if (slice->on_ns)
 		add_unnamed(source, from->key->cpu, slice, &usage, shown);
