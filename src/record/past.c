@@ -13,7 +13,7 @@
 
 #define FASTEST_LEVEL 1
 /* Intervals so small that they would fill only this much are not worth compressing. */
-#define PLAIN_BYTES (PAST_MAX_BYTES / 3)
+#define PLAIN_BYTES ((double)PAST_MAX_BYTES / 3)
 
 struct kept {
 	struct setup *setup;

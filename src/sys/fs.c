@@ -152,11 +152,14 @@ char *fs_read_kept(enum fs_kept file)
 		free(path);
 	}
 	text = text ? text : xreallocarray(NULL, size, 1);
+	text[0] = '\0';
+	if (*fd < 0)
+		return text;
 	while ((length = pread(*fd, text, size, 0)) == (ssize_t)size && size < FILE_MAX_BYTES)
 		text = xreallocarray(text, size *= 2, 1);
 	text[length > 0 && (size_t)length < size ? length : 0] = '\0';
 	/* In a saved tree, the file may be another one next time. */
-	if (*fd >= 0 && !fs_root_is_default(files[file].root)) {
+	if (!fs_root_is_default(files[file].root)) {
 		close(*fd);
 		*fd = -1;
 	}
