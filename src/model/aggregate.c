@@ -103,7 +103,7 @@ static void add_slice(struct aggregation *aggregation, const struct snapshot_row
 	row->key.samples += part->key.samples;
 	if (row_kind_is(map->kind, ROW_GROUPS))
 		merge_activity(&row->key, &part->key, map->row_count > count_before);
-	row->times[FORMULA_COUNTED_SECONDS] += seconds(part->span_ns);
+	frame_row_add_time(row, seconds(part->span_ns), (double)part->skew_ns / 1e9);
 	add_readings(aggregation, row, part, of_tasks ? count_part_of_task(part) : PART_PLAIN,
 		     ~(1U << OWNER_PROCESS));
 	if (aggregation->has_process_counters) {
@@ -282,15 +282,14 @@ static void sum_rows(struct aggregation *aggregation, const struct snapshot_tabl
 
 	for (struct frame_row *row = map->rows; row < map->rows + map->row_count; row++) {
 		if (!own_span)
-			row->times[FORMULA_SECONDS] = row->times[FORMULA_CAPACITY_SECONDS] =
-				interval_s;
+			frame_row_set_interval(row, interval_s);
 		row_map_merge(map, total, row, false);
 	}
 	/* They are read one by one, so their spans fit their counts better than the clock does. */
-	total->times[FORMULA_SECONDS] =
-		own_span ? mean_span(aggregation->snapshot, table) : interval_s;
-	if (!own_span)
-		total->times[FORMULA_CAPACITY_SECONDS] = interval_s;
+	if (own_span)
+		total->times[FORMULA_SECONDS] = mean_span(aggregation->snapshot, table);
+	else
+		frame_row_set_interval(total, interval_s);
 	if (!map->row_count && (row_kind_is(map->kind, ROW_SAMPLED) ||
 				(row_kind_is(map->kind, ROW_OF_TASKS) &&
 				 aggregation->snapshot->task_source != TASKS_NONE)))
@@ -415,8 +414,8 @@ void aggregate_groups(struct row_map *map, bool sleepers_listed, struct frame_pa
 	else if (!row_kind_is(pane->kind, ROW_HAS_STACK) || !merge_wakers(map, pane))
 		return;
 	for (struct frame_row *row = map->rows; row < map->rows + map->row_count; row++)
-		row->times[FORMULA_SECONDS] = row->times[FORMULA_CAPACITY_SECONDS] =
-			pane->total.times[FORMULA_SECONDS];
+		frame_row_set_interval(row,
+				       pane->total.times[FORMULA_SECONDS] - pane->total.skew_s);
 	free(pane->rows);
 	row_map_finish(map, pane);
 }

@@ -15,7 +15,8 @@ struct pane_request {
 struct frame_row {
 	struct row_key key;
 	double times[FORMULA_TIME_COUNT];
-	size_t thread_count;		       /* of a process: those that have a row */
+	double skew_s;	     /* the mean of its parts' `skew_ns`, weighted by their time on a CPU */
+	size_t thread_count; /* of a process: those that have a row */
 	struct count *counts;		       /* one for each counter of the plan */
 	struct value *values;		       /* one for each column */
 	const struct profile_verdict *verdict; /* or NULL */

@@ -32,13 +32,27 @@ struct frame_row *row_map_get(struct row_map *map, const struct row_key *key)
 	return row;
 }
 
+void frame_row_add_time(struct frame_row *row, double counted_s, double skew_s)
+{
+	row->times[FORMULA_COUNTED_SECONDS] += counted_s;
+	if (counted_s > 0)
+		row->skew_s +=
+			(skew_s - row->skew_s) * counted_s / row->times[FORMULA_COUNTED_SECONDS];
+}
+
+void frame_row_set_interval(struct frame_row *row, double interval_s)
+{
+	row->times[FORMULA_SECONDS] = row->times[FORMULA_CAPACITY_SECONDS] =
+		interval_s + row->skew_s;
+}
+
 void row_map_merge(const struct row_map *map, struct frame_row *sum, const struct frame_row *part,
 		   bool with_process)
 {
 	sum->key.samples += part->key.samples;
 	sum->thread_count += part->thread_count;
 	sum->times[FORMULA_CAPACITY_SECONDS] += part->times[FORMULA_CAPACITY_SECONDS];
-	sum->times[FORMULA_COUNTED_SECONDS] += part->times[FORMULA_COUNTED_SECONDS];
+	frame_row_add_time(sum, part->times[FORMULA_COUNTED_SECONDS], part->skew_s);
 	for (size_t i = 0; i < map->plan->counter_count; i++) {
 		enum counter_owner owner = builtins[map->plan->counters[i].builtin].owner;
 

@@ -22,6 +22,11 @@ struct frame_row row_map_blank_row(const struct row_map *map);
 /* The row with this key, added if it is new. It moves when another is added. */
 struct frame_row *row_map_get(struct row_map *map, const struct row_key *key);
 
+/* Adds a part's time on a CPU, and weighs in its skew. */
+void frame_row_add_time(struct frame_row *row, double counted_s, double skew_s);
+/* Sets the time over which the rates of a task or function are taken. */
+void frame_row_set_interval(struct frame_row *row, double interval_s);
+
 /*
  * Adds a row's samples, its times other than `seconds`, and its counts. A process's own counts
  * are added only if `with_process`, and a cgroup's own never.

@@ -34,6 +34,9 @@ struct snapshot_row {
 	 * device's own interval; 0 if offline.
 	 */
 	uint64_t span_ns;
+	/* For a task that is read by itself: how much longer than the interval its readings span.
+	 */
+	int64_t skew_ns;
 	struct reading *readings; /* one for each counter of the plan */
 	bool passing;		  /* a thread that began and ended within the interval */
 };

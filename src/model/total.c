@@ -99,6 +99,7 @@ static void add_row(const struct plan *plan, struct frame_row *sum, const struct
 	sum->thread_count = MAX(sum->thread_count, part->thread_count);
 	for (int time = 0; time < FORMULA_TIME_COUNT; time++)
 		sum->times[time] += part->times[time];
+	sum->skew_s += part->skew_s;
 	for (size_t i = 0; i < plan->counter_count; i++) {
 		struct count count = part->counts[i];
 
@@ -217,6 +218,7 @@ static void fold(struct total_pane *sum)
 			memcpy(row->counts, part->counts,
 			       sum->map.plan->counter_count * sizeof(*row->counts));
 			memcpy(row->times, part->times, sizeof(row->times));
+			row->skew_s = part->skew_s;
 			row->key.samples = part->key.samples;
 			row->thread_count = part->thread_count;
 			continue;
@@ -356,7 +358,7 @@ static void finish_row(const struct total *total, enum pane_kind kind, struct fr
 	}
 	/* A task has rows only for the intervals in which it ran, but its rates are the run's. */
 	if (!row_kind_is(kind, ROW_OWN_SPAN))
-		row->times[FORMULA_SECONDS] = row->times[FORMULA_CAPACITY_SECONDS] = total->seconds;
+		frame_row_set_interval(row, total->seconds);
 }
 
 /* Where a group missed a row for an interval, the rest of the run tells that row's rate. */

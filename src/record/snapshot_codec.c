@@ -116,6 +116,7 @@ static const struct member row_members[] = {
 	{ MEMBER(38, ENUM, snapshot_row, key.unwind), .vocabulary = &unwind_words },
 	{ MEMBER(39, ENUM, snapshot_row, key.wait), .vocabulary = &wait_words },
 	{ MEMBER(40, TEXT, snapshot_row, key.waker) },
+	{ MEMBER(41, SIGNED, snapshot_row, skew_ns) },
 	{ 0 },
 };
 

@@ -95,6 +95,25 @@ def test_no_fault_is_lost_or_repeated_as_busy_threads_get_counters_and_exit(spaw
     assert row["values"]["page-faults"] == crew.faults() - before
 
 
+@pytest.mark.alone
+def test_a_scan_that_is_held_up_makes_no_task_faster(spawn, tmp_path):
+    """strace delays the listing of /proc, which follows the timing of the interval."""
+    if harness.sanitized():
+        pytest.skip("the leak checker does not run under strace")
+    spinner = spawn("sh", "-c", "while :; do :; done")
+    found = records("-n", 6, "-I", 300, "--total", "-M", "cpu_pct,cpu_s", prefix=[
+        "strace", "-o", tmp_path / "trace", "-P", "/proc", "-e", "trace=getdents64",
+        "-e", "inject=getdents64:delay_enter=150ms:when=7+6",
+        *(WITHOUT_BPF if os.geteuid() == 0 else [])])
+    windows = []
+    for record in found:
+        [row] = rows(record, "task", pid=spinner.pid)
+        assert row["values"]["cpu_pct"] < 115
+        seconds = 100 * row["values"]["cpu_s"] / row["values"]["cpu_pct"]
+        windows.append(seconds / record["interval_s"])
+    assert max(windows) > 1.2
+
+
 def test_threads_have_their_own_rows_and_names(spawn, source):
     crew = Crew(spawn)
     crew.do("hire 3")

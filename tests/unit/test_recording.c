@@ -196,6 +196,7 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME(key.exited);
 	SAME(key.process_exited);
 	SAME(passing);
+	SAME(skew_ns);
 	SAME(key.includes);
 	SAME_TEXT(key.cgroup);
 	SAME_TEXT(key.symbol);
@@ -290,6 +291,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 		struct snapshot_row *row = snapshot_add_row(a, kind, &full, 8);
 
 		row->passing = true;
+		row->skew_ns = -5000000000;
 		row->readings[1] = (struct reading){
 			UINT64_MAX, UINT64_MAX, 3, text_intern("why"), kind % VALUE_STATE_COUNT,
 			true

@@ -14,6 +14,8 @@
 
 #define OPEN_TRIES 4
 #define PROC_SLACK_NS 2000000
+/* A skew under this part of the interval is not worth its room in a recording. */
+#define SKEW_DIVISOR 200
 #define EXITED_THREADS "[exited threads]"
 
 static const char forgotten[] = "/proc forgets a task when it exits";
@@ -56,9 +58,23 @@ static struct row_key key_of(const struct process_counters *process, struct task
 	return key;
 }
 
+/* Tasks are read one after another, and on a busy machine pmtop can be held up between two. */
+static int64_t take_skew(const struct process_context *context, uint64_t *read_ns)
+{
+	uint64_t before_ns = *read_ns;
+	int64_t skew_ns;
+
+	*read_ns = clock_now_ns();
+	if (!before_ns || !context->snapshot)
+		return 0;
+	skew_ns = (int64_t)(*read_ns - before_ns - context->snapshot->interval_ns);
+	return (uint64_t)llabs(skew_ns) > context->snapshot->interval_ns / SKEW_DIVISOR ? skew_ns
+											: 0;
+}
+
 /* `thread` is NULL for those that have exited unseen. */
 static void add_row(const struct process_counters *process, const struct counted_thread *thread,
-		    const struct process_context *context, uint64_t span_ns)
+		    const struct process_context *context, uint64_t span_ns, int64_t skew_ns)
 {
 	bool opened = thread && thread->counters.plan;
 	const struct cpuset *cpus = context->scope->cpus;
@@ -71,6 +87,7 @@ static void add_row(const struct process_counters *process, const struct counted
 	if (cpus && !opened && !cpuset_has(cpus, key.cpu))
 		return;
 	row = snapshot_add_row(context->snapshot, PANE_TASK, &key, span_ns);
+	row->skew_ns = skew_ns;
 	for (size_t i = 0; i < context->plan->counter_count; i++) {
 		struct reading *reading = &row->readings[i];
 
@@ -140,9 +157,10 @@ static void close_all(struct process_counters *process)
 		thread_counters_close(&process->threads[i].counters);
 }
 
-static uint64_t life_ns(const struct process_context *context, const struct task *task)
+static uint64_t life_ns(const struct process_context *context, const struct task *task,
+			int64_t skew_ns)
 {
-	uint64_t interval_ns = context->snapshot ? context->snapshot->interval_ns : 0;
+	uint64_t interval_ns = context->snapshot ? context->snapshot->interval_ns + skew_ns : 0;
 	uint64_t late_ns = task->born - MIN(task->born, context->began_boot_ns);
 
 	return task->state == 'Z' ? 0 : interval_ns - MIN(interval_ns, late_ns);
@@ -196,6 +214,7 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	struct task *task = thread->task;
 	bool opened = thread->counters.plan != NULL, ran = false, pending;
 	struct task_usage increase = { 0 };
+	int64_t skew_ns = take_skew(context, &thread->read_ns);
 	bool exists = !process->gone && !task->exited &&
 		      proc_counters_read(task, context->figures, is_new(context, task), &increase);
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
@@ -207,6 +226,9 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	add_usage(&process->reported, &increase);
 	task->exited |= !exists && (task != task->leader || process->gone);
 	thread->recent_ns = increase.figures[TASK_CPU_NS];
+	/* /proc's time for a running thread is up to a tick old, which is much of a sliver. */
+	if (skew_ns < 0 && (uint64_t)-skew_ns > context->snapshot->interval_ns / 4 * 3)
+		increase.rough |= thread->recent_ns ? FIGURE(CPU_NS) : 0;
 	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
 		ran |= increase.figures[i] != 0;
 	ran |= exists && context->snapshot && increase.missing & FIGURE(CPU_NS);
@@ -220,7 +242,8 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 		if (thread->recent_ns && context->snapshot)
 			task_table_ran(task, thread->recent_ns, context->snapshot->interval_ns,
 				       clock_now_ns());
-		proc_counters_settle(task, life_ns(context, task), &increase);
+		proc_counters_settle(task, life_ns(context, task, thread->recent_ns ? skew_ns : 0),
+				     &increase);
 		proc_counters_fill(context->plan, &increase,
 				   opened || process->inherits ? from_proc : context->figures,
 				   context->scratch);
@@ -233,14 +256,14 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	if (process->inherits && !opened) {
 		/* Its creator's row has the rest, so this goes in the first thread's. */
 		if (exists && (ran || pending) && context->refused_figures)
-			add_row(process, process->threads, context, 0);
+			add_row(process, process->threads, context, 0, 0);
 		task->row_interval = ran || pending;
 	} else {
 		task->row_interval = ran || lost || pending ||
 				     (exists && (context->request->idle_tasks ||
 						 scope_names_tasks(context->scope)));
 		if (task->row_interval)
-			add_row(process, thread, context, span_ns);
+			add_row(process, thread, context, span_ns, skew_ns);
 	}
 	/* Events that threads have inherited go on counting after their own thread is gone. */
 	return exists || (process->inherits && opened && !process->gone);
@@ -253,7 +276,8 @@ static void add_thread(struct process_counters *process, int tid, const struct s
 	if (task && !task->exited && task->leader == process->leader &&
 	    (!scope->tid_count || scope_lists_thread(scope, tid) ||
 	     task_is_listed(scope->tasks, task)))
-		ARRAY_PUSH(process->threads, process->thread_count)->task = task_hold(task);
+		*ARRAY_PUSH(process->threads, process->thread_count) =
+			(struct counted_thread){ task_hold(task), .read_ns = process->read_ns };
 }
 
 /* Merges the threads that /proc lists now into those that are known. False if it lists none. */
@@ -315,7 +339,7 @@ static void read_threads(struct process_counters *process, const struct process_
 
 /* The process's totals were read before its threads', so only exited threads can leave a rest. */
 static void add_rest(struct process_counters *process, const struct process_context *context,
-		     const struct task_usage *totals)
+		     const struct task_usage *totals, int64_t skew_ns)
 {
 	struct task_usage rest = proc_counters_advance(&process->reported, totals);
 	const struct scope *scope = context->scope;
@@ -329,7 +353,7 @@ static void add_rest(struct process_counters *process, const struct process_cont
 	proc_counters_fill(context->plan, &rest,
 			   process->inherits ? context->refused_figures : context->figures,
 			   context->scratch);
-	add_row(process, NULL, context, process->inherits ? 0 : rest.figures[TASK_CPU_NS]);
+	add_row(process, NULL, context, process->inherits ? 0 : rest.figures[TASK_CPU_NS], skew_ns);
 }
 
 static void read_owner(struct process_counters *process, const struct process_context *context,
@@ -364,13 +388,17 @@ void process_counters_read(struct process_counters *process, const struct proces
 {
 	bool known = process->leader != NULL;
 	struct task_stat stat;
-	uint64_t cpu_ns = 0;
+	uint64_t cpu_ns = 0, read_ns = process->read_ns;
+	int64_t skew_ns = take_skew(context, &read_ns);
 
 	if (!task_read_process_ns(process->pid, &cpu_ns) && known && cpu_ns == process->cpu_ns &&
 	    !process->pending && !context->request->idle_tasks &&
 	    !scope_names_tasks(context->scope)) {
-		for (size_t i = 0; i < process->thread_count; i++)
+		for (size_t i = 0; i < process->thread_count; i++) {
 			process->threads[i].recent_ns = 0;
+			process->threads[i].read_ns = read_ns;
+		}
+		process->read_ns = read_ns;
 		return;
 	}
 	process->cpu_ns = cpu_ns;
@@ -387,10 +415,11 @@ void process_counters_read(struct process_counters *process, const struct proces
 		read_owner(process, context, known);
 	}
 	read_threads(process, context);
+	process->read_ns = read_ns;
 	if (process->gone)
 		return;
 	if (context->snapshot && (known || is_new(context, process->leader)))
-		add_rest(process, context, &stat.own);
+		add_rest(process, context, &stat.own, skew_ns);
 	else if (!read_totals(process->pid, &stat))
 		process->reported = stat.own;
 }

@@ -22,14 +22,16 @@ struct process_context {
 struct counted_thread {
 	struct task *task;  /* held */
 	uint64_t recent_ns; /* its time on a CPU in the last interval */
+	uint64_t read_ns;   /* when it was last read, or found not to have run; else 0 */
 	struct thread_counters counters;
 	int refusal; /* why its events could not be opened, or 0 */
 };
 
 struct process_counters {
 	int pid;
-	struct task *leader;		/* held; NULL before the first read */
-	uint64_t cpu_ns;		/* unchanged means that there is nothing to read */
+	struct task *leader; /* held; NULL before the first read */
+	uint64_t cpu_ns;     /* unchanged means that there is nothing to read */
+	uint64_t read_ns;
 	struct task_usage reported;	/* what its rows have shown; any more was exited threads' */
 	struct counted_thread *threads; /* by rising id */
 	size_t thread_count;
@@ -38,7 +40,7 @@ struct process_counters {
 	bool in_scope, moved, gone;
 };
 
-/* Adds rows for the time since the last read. A process starts zeroed but for its pid. */
+/* Adds rows for the time since the last read. A process starts with only `pid` and `read_ns`. */
 void process_counters_read(struct process_counters *process, const struct process_context *context);
 /* Opens events on all threads with inheritance, or on none. */
 void process_counters_open_whole(struct process_counters *process,

@@ -21,6 +21,7 @@ struct source_fd {
 	struct process_context context;
 	struct process_counters *processes; /* by rising pid */
 	size_t count;
+	uint64_t listed_ns; /* when they were last listed; a new one has done nothing before */
 	size_t attached, eligible; /* threads */
 	bool short_of_descriptors;
 };
@@ -42,7 +43,7 @@ static void add_processes(struct source_fd *source, const int *pids, size_t coun
 	size_t known = source->count, kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct process_counters wanted = { .pid = pids[i] };
+		struct process_counters wanted = { .pid = pids[i], .read_ns = source->listed_ns };
 
 		if (!known ||
 		    !bsearch(&wanted, source->processes, known, sizeof(wanted), compare_processes))
@@ -70,6 +71,7 @@ static void read_processes(struct source_fd *source, struct snapshot *snapshot)
 	else if (!snapshot || scope_can_grow(scope))
 		count = task_table_list_scope(scope->tasks, &pids);
 	add_processes(source, pids, count);
+	source->listed_ns = clock_now_ns();
 	free(pids);
 	source->context.snapshot = snapshot;
 	for (size_t i = 0; i < source->count; i++) {
