@@ -166,15 +166,16 @@ int task_read_rss(int pid, uint64_t *bytes)
 	return length < 0 ? (int)length : 0;
 }
 
-int task_read_thread_ns(int pid, int tid, uint64_t *cpu_ns, uint64_t *runq_ns)
+int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat)
 {
-	char text[96];
+	char text[96], *cursor = text;
 	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
 
 	if (length < 0)
 		return (int)length;
-	*cpu_ns = strtoull(text, NULL, 10);
-	*runq_ns = text_number_after(text, " ");
+	schedstat->cpu_ns = strtoull(cursor, &cursor, 10);
+	schedstat->runq_ns = strtoull(cursor, &cursor, 10);
+	schedstat->arrivals = strtoull(cursor, NULL, 10);
 	/* Some kernels have the file and keep nothing in it. */
 	return strcmp(text, "0 0 0") == 0 ? -ENOTSUP : 0;
 }

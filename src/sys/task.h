@@ -68,8 +68,13 @@ struct task_status {
 int task_read_stat(int pid, int tid, struct task_stat *stat);
 int task_read_status(int tid, struct task_status *status);
 
+struct task_schedstat {
+	uint64_t cpu_ns, runq_ns;
+	uint64_t arrivals; /* on a CPU; unlike the time, it is never behind */
+};
+
 /* A thread's or a process's time on a CPU, exact as of the last tick or switch. */
-int task_read_thread_ns(int pid, int tid, uint64_t *cpu_ns, uint64_t *runq_ns);
+int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat);
 int task_read_process_ns(int pid, uint64_t *cpu_ns);
 
 /* Sets the storage figures of a thread, or with `tid` 0 of a process and its reaped children. */

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import harness
@@ -91,6 +92,20 @@ def test_no_fault_is_lost_or_repeated_as_busy_threads_get_counters_and_exit(spaw
     for _ in range(3):
         crew.do("hire 4", *["touch 4000"] * 20, "fire 0")
         watch.catch_up()
+    [row] = rows(watch.finish(), "task", pid=crew.pid)
+    assert row["values"]["page-faults"] == crew.faults() - before
+
+
+def test_no_fault_is_repeated_when_a_thread_wakes_just_before_it_is_read(spawn, source):
+    """Until the next tick, its time in /proc is that of a thread that still sleeps."""
+    crew = Crew(spawn)
+    crew.do("hire 2", "touch 1")
+    watch = Watch(spawn, "-e", "page-faults", ms=10, prefix=source[1])
+    before = crew.faults()
+    for _ in range(60):
+        crew.do("touch 500")
+        time.sleep(0.013)
+    watch.catch_up()
     [row] = rows(watch.finish(), "task", pid=crew.pid)
     assert row["values"]["page-faults"] == crew.faults() - before
 

@@ -37,8 +37,8 @@ class Crew:
 class Watch:
     """`pmtop -j --total ARGS`, counting by the time that this returns."""
 
-    def __init__(self, spawn, *args, env=None, **options):
-        self.process = spawn(*harness.command("-j", "--total", "-I", 100, *args, **options),
+    def __init__(self, spawn, *args, env=None, ms=100, **options):
+        self.process = spawn(*harness.command("-j", "--total", "-I", ms, *args, **options),
                              env=env,
                              stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.records = []

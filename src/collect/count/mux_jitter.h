@@ -29,11 +29,9 @@ struct mux_jitter {
 
 /* Forgets the groups, and brings their paused times up to now; call it before they are read. */
 void mux_jitter_clear(struct mux_jitter *jitter);
-/* Takes on those of one CPU's or task's groups, indexed as in the plan, that rotate or are pinned.
- */
+/* Takes on one CPU's or task's groups, indexed as in the plan, if they rotate or are pinned. */
 void mux_jitter_add(struct mux_jitter *jitter, struct open_group *groups, size_t count);
-/* Takes the pinned ones off their PMUs, or puts them back. Their counts are scaled for the pause.
- */
+/* Takes the pinned ones off their PMUs, or puts them back. */
 void mux_jitter_pause_pinned(struct mux_jitter *jitter, bool pause);
 uint64_t mux_jitter_deadline_ns(const struct mux_jitter *jitter);
 /* Begins the next spell, if it is due. */

@@ -124,13 +124,14 @@ static bool may_be_replaced(const struct task *task, const struct task_stat *now
 bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 			struct task_usage *increase)
 {
-	uint64_t cpu_ns = 0, runq_ns = 0;
-	bool precise = !task_read_thread_ns(task->pid, task->tid, &cpu_ns, &runq_ns);
+	struct task_schedstat sched = { 0 };
+	bool precise = !task_read_schedstat(task->pid, task->tid, &sched);
 	bool seen = task->usage != NULL;
 	struct task_stat stat;
 
 	*increase = (struct task_usage){ 0 };
-	if (seen && precise && cpu_ns == task->usage->figures[TASK_CPU_NS] && task->state == 'S') {
+	if (seen && precise && task->state == 'S' && sched.arrivals == task->arrivals &&
+	    sched.cpu_ns == task->usage->figures[TASK_CPU_NS]) {
 		task->known |= TASK_STAT;
 		return true;
 	}
@@ -142,14 +143,15 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 		seen = is_new = false;
 	task->renamed = false;
 	if (precise)
-		stat.own.figures[TASK_CPU_NS] = cpu_ns;
-	else if (cpu_ns || stat.own.figures[TASK_CPU_NS])
+		stat.own.figures[TASK_CPU_NS] = sched.cpu_ns;
+	else if (sched.cpu_ns || stat.own.figures[TASK_CPU_NS])
 		stat.own.missing |= FIGURE(RUNQ_NS);
-	stat.own.figures[TASK_RUNQ_NS] = runq_ns;
+	stat.own.figures[TASK_RUNQ_NS] = sched.runq_ns;
 	read_rest(task, wanted, &stat.own);
 	if (!task->usage)
 		task->usage = xcalloc(1, sizeof(*task->usage));
 	task->stack_start = stat.stack_start;
+	task->arrivals = sched.arrivals;
 	if (seen || is_new)
 		*increase = proc_counters_advance(task->usage, &stat.own);
 	else

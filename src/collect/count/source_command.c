@@ -69,7 +69,7 @@ static void add_living(int pid, int generation, struct tree *tree)
 {
 	struct task_status status = { 0 };
 	struct task_stat stat;
-	uint64_t cpu_ns, runq_ns;
+	struct task_schedstat sched;
 	size_t count;
 	int *tids;
 
@@ -88,9 +88,8 @@ static void add_living(int pid, int generation, struct tree *tree)
 			tree->usage.figures[TASK_SWITCHES] += status.switches;
 			tree->usage.figures[TASK_PREEMPTIONS] += status.preemptions;
 		}
-		if (tree->figures & FIGURE(RUNQ_NS) &&
-		    !task_read_thread_ns(pid, tids[i], &cpu_ns, &runq_ns))
-			tree->usage.figures[TASK_RUNQ_NS] += runq_ns;
+		if (tree->figures & FIGURE(RUNQ_NS) && !task_read_schedstat(pid, tids[i], &sched))
+			tree->usage.figures[TASK_RUNQ_NS] += sched.runq_ns;
 		add_children(pid, tids[i], generation, tree);
 	}
 	tree->rss_bytes += status.rss_bytes;

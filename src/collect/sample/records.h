@@ -70,12 +70,9 @@ ring_set_handler records_take_record;
  */
 void records_flush_unsampled(struct records *records, struct evlist *evlist, bool after_exit);
 
-/*
- * A CPU's clock may skip the idle task. The first sets aside the periods that have ended without a
- * sample by the last read. The second charges all such periods: to [idle], as far as `idle_ns`
- * goes.
- */
+/* Sets aside the periods of a CPU's clock that had ended without a sample by the last read. */
 void records_skip_unsampled(struct evlist *evlist);
+/* Charges the periods that were set aside to [idle], as far as `idle_ns` goes. */
 void records_charge_skipped(struct records *records, struct evlist *evlist, uint64_t idle_ns);
 
 void records_charge_remainder(struct records *records, struct hist_key owner,

@@ -60,10 +60,10 @@ struct task {
 	uint64_t busy_ns;	   /* likewise, of the last interval in which it was busy */
 	struct task_memory memory; /* the leader's counts */
 	struct task_waits waits;
-	struct task_usage *usage; /* /proc's figures at the last read, or NULL */
-	uint64_t stack_start;	  /* likewise */
-	size_t listed_index;	  /* the source's own */
-	uint64_t row_interval;	  /* the source's number for the last interval with a row for it */
+	struct task_usage *usage;	/* /proc's figures at the last read, or NULL */
+	uint64_t stack_start, arrivals; /* likewise */
+	size_t listed_index;		/* the source's own */
+	uint64_t row_interval; /* the source's number for the last interval with a row for it */
 
 	/* The table's own. */
 	uint64_t used_interval, ran_interval;
