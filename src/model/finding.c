@@ -100,6 +100,16 @@ static int find_evidence(const struct frame_pane *pane, const struct profile_ver
 	return column;
 }
 
+/* A task that hogs a CPU waits about as long as its victim does, but gets more time in return. */
+static double severity(const struct finding *finding, const struct frame_row *row)
+{
+	double number = number_in(row, finding->column);
+
+	if (!text_equal(row->verdict->label, CONTENDED_VERDICT) || number <= 0)
+		return number;
+	return number * number / (number + number_in(row, find_metric(finding->pane, BUSY_METRIC)));
+}
+
 static bool add_verdict(struct findings *findings, const struct frame_pane *pane,
 			const struct profile_verdict *rule)
 {
@@ -111,8 +121,8 @@ static bool add_verdict(struct findings *findings, const struct frame_pane *pane
 		if (row->verdict != rule || !is_somebody(pane, row))
 			continue;
 		finding.others += finding.row != NULL;
-		if (!finding.row || (above && number_in(row, finding.column) >
-						      number_in(finding.row, finding.column)))
+		if (!finding.row ||
+		    (above && severity(&finding, row) > severity(&finding, finding.row)))
 			finding.row = row;
 	}
 	if (!finding.row)
