@@ -225,10 +225,17 @@ def test_other_bad_files(tmp_path):
         assert cause in harness.run("-j", "--replay", path, status=2).stderr
 
 
-def test_memory_does_not_grow_with_the_length(recorded, tmp_path, spawn):
+def test_memory_does_not_grow_with_the_length(tmp_path, spawn):
     if harness.sanitized():
         pytest.skip("ASan keeps freed memory")
-    preamble, setup, *intervals, _ = split(recorded[0].read_bytes())
+    # The heap settles in steps as large as an interval, so that must not depend on other tests.
+    threads = spawn(harness.workload("sleepers"), 20, 20, 10, stdout=subprocess.PIPE)
+    assert threads.stdout.readline()
+    path = tmp_path / "threads.pmtop"
+    live = harness.records(*QUICK, "-n", 3, "-H", "-p", threads.pid, "--pane", "cpu,task",
+                           "--record", path)
+    assert len(harness.rows(live[-1], "task")) >= 20
+    preamble, setup, *intervals, _ = split(path.read_bytes())
 
     def peak_kib(repeats):
         """Read while it waits for more, since a child's rusage includes its parent's memory."""
