@@ -9,6 +9,8 @@
 #include "model/rescale.h"
 
 static const char without_sleepers[] = "leaves out processes that slept throughout";
+static const char with_children[] = "includes any children of the command, whatever their group; "
+				    "with root, BPF tells them apart";
 
 struct aggregation {
 	const struct setup *setup;
@@ -370,6 +372,9 @@ static void group_tasks(struct row_map *map, bool sleepers_listed, const struct 
 		row_map_merge(map, sum, task,
 			      task->key.pid <= 0 || hash_index_add(&processes, process));
 		sum->key.tasks += MAX(task->key.tasks, task->key.pid > 0);
+		for (size_t i = 0;
+		     task->key.includes == INCLUDES_CHILDREN && i < map->plan->counter_count; i++)
+			count_mark_estimated(&sum->counts[i], with_children);
 	}
 	for (size_t i = 0; !sleepers_listed && i < map->row_count; i++)
 		mark_without_sleepers(map->plan, &map->rows[i]);

@@ -271,6 +271,38 @@ static double asleep_before(const struct total *total, const struct snapshot *sn
 		       : 0;
 }
 
+/* What a task did under its old name, user or parent stays in that group, as a row of its own. */
+static struct frame_row *leave_group(struct total_pane *sum, struct frame_row *row)
+{
+	size_t index = (size_t)(row - sum->map.rows), count_before = sum->map.row_count;
+	struct row_key key = row->key;
+	struct presence *presence;
+	struct frame_row *past;
+
+	key.group = focus_group_of(&sum->request.focus, &key);
+	key.exited = true;
+	past = row_map_get(&sum->map, &key);
+	presence = presence_of(sum, past, count_before);
+	row = &sum->map.rows[index];
+	row_map_merge(&sum->map, past, row, true);
+	past->thread_count = row->thread_count;
+	presence->listed_s += sum->presence[index].listed_s;
+	presence->alive_s += sum->presence[index].alive_s;
+	sum->presence[index].listed_s = sum->presence[index].alive_s = 0;
+	memset(row->counts, 0, sum->map.plan->counter_count * sizeof(*row->counts));
+	*row = (struct frame_row){ .key = row->key, .counts = row->counts };
+	return row;
+}
+
+static bool changes_group(const struct focus *focus, const struct row_key *kept,
+			  const struct row_key *key)
+{
+	const char *before = focus_group_of(focus, kept), *now = focus_group_of(focus, key);
+
+	return focus->group_by && !text_equal(before, now) && !text_equal(before, ROW_UNKNOWN) &&
+	       !text_equal(now, ROW_UNKNOWN);
+}
+
 static void add_pane(struct total *total, struct total_pane *sum, const struct snapshot *snapshot)
 {
 	const struct plan *plan = total->setup->plan;
@@ -290,6 +322,10 @@ static void add_pane(struct total *total, struct total_pane *sum, const struct s
 		double asleep_s = is_new ? asleep_before(total, snapshot, &part->key)
 					 : total->seconds - presence->seen_until_s;
 
+		if (of_tasks && changes_group(&sum->request.focus, &row->key, &part->key)) {
+			row = leave_group(sum, row);
+			presence = &sum->presence[row - sum->map.rows];
+		}
 		add_row(plan, row, part, interval_s);
 		if (part->key.tid == ROW_TID_QUIET)
 			total_mark_incomplete(total, "a thread lacks the intervals in which the "

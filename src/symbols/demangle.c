@@ -53,17 +53,19 @@ static bool demangle_with(int (*demangler)(const char *, int, demangle_callbackr
 
 void symbol_demangle(const char *name, bool with_parameters, char out[SYMBOL_NAME_SIZE])
 {
+	/* pmtop's own: "@plt", or the number of a namesake. */
+	const char *suffix = name + strcspn(name, "@#");
+	char stem[SYMBOL_NAME_SIZE];
+
+	snprintf(stem, sizeof(stem), "%.*s", (int)(suffix - name), name);
 	/* Rust first: its older scheme is also valid C++. */
-	if (name[0] == '_' && demangle_with(rust_demangle_callback, name, DMGL_NO_OPTS, out))
-		return;
-	if (text_starts_with(name, "_Z") && !may_take_for_ever(name) &&
-	    demangle_with(cplus_demangle_v3_callback, name,
-			  with_parameters && !text_ends_with(name, "@plt") ? DMGL_PARAMS | DMGL_ANSI
-									   : DMGL_NO_OPTS,
-			  out)) {
-		if (text_ends_with(name, "@plt"))
-			snprintf(out + strlen(out), SYMBOL_NAME_SIZE - strlen(out), "@plt");
-		return;
-	}
-	snprintf(out, SYMBOL_NAME_SIZE, "%s", name);
+	if ((name[0] == '_' && demangle_with(rust_demangle_callback, stem, DMGL_NO_OPTS, out)) ||
+	    (text_starts_with(name, "_Z") && !may_take_for_ever(name) &&
+	     demangle_with(cplus_demangle_v3_callback, stem,
+			   with_parameters && *suffix != '@' ? DMGL_PARAMS | DMGL_ANSI
+							     : DMGL_NO_OPTS,
+			   out)))
+		snprintf(out + strlen(out), SYMBOL_NAME_SIZE - strlen(out), "%s", suffix);
+	else
+		snprintf(out, SYMBOL_NAME_SIZE, "%s", name);
 }

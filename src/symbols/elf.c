@@ -3,10 +3,12 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <lzma.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "symbols/elf_file.h"
 #include "symbols/files.h"
 #include "symbols/symbols.h"
@@ -36,6 +38,37 @@ static bool describe_function(Elf *elf, const GElf_Sym *entry, const struct elf_
 							 entry->st_value, &symbol->start);
 }
 
+/* Static functions of different files can share a name, and would then share a row. */
+static void number_namesakes(struct symtab *table, size_t first)
+{
+	struct hash_index index = { 0 };
+	uint32_t *seen = xcalloc(table->count, sizeof(*seen));
+	char name[SYMBOL_NAME_SIZE];
+
+	hash_index_reserve(&index, table->count - first);
+	/* Backwards, as global symbols come last and keep their names. */
+	for (size_t i = table->count; i-- > first;) {
+		struct symbol symbol = table->symbols[i];
+		struct hash_probe probe =
+			hash_index_probe(&index, hash_text(0, table->names + symbol.name));
+		bool found = false;
+
+		while (!found && hash_probe_next(&probe))
+			found = strcmp(table->names + table->symbols[probe.item].name,
+				       table->names + symbol.name) == 0;
+		if (!found)
+			hash_probe_insert(&probe, i);
+		if (!found || symbol.rank & 1 || table->symbols[probe.item].start == symbol.start)
+			continue;
+		snprintf(name, sizeof(name), "%.8000s#%u", table->names + symbol.name,
+			 ++seen[probe.item] + 1);
+		if (symtab_add(table, symbol, name, strlen(name)))
+			table->symbols[i] = table->symbols[--table->count];
+	}
+	hash_index_free(&index);
+	free(seen);
+}
+
 /* True if the section gave any function. */
 static bool add_functions(Elf *elf, GElf_Word type, const struct elf_layout *layout,
 			  struct symtab *table)
@@ -46,6 +79,7 @@ static bool add_functions(Elf *elf, GElf_Word type, const struct elf_layout *lay
 	Elf_Data *names =
 		entries ? elf_file_read(elf_getscn(elf, header.sh_link), ELF_MAX_SECTION_BYTES)
 			: NULL;
+	size_t first = table->count;
 	GElf_Sym entry;
 
 	for (int i = 0; names && gelf_getsym(entries, i, &entry); i++) {
@@ -69,6 +103,8 @@ static bool add_functions(Elf *elf, GElf_Word type, const struct elf_layout *lay
 		if (!symtab_add(table, symbol, name, length))
 			break;
 	}
+	if (type == SHT_SYMTAB)
+		number_namesakes(table, first);
 	return table->count > 0;
 }
 

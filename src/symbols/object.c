@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -193,40 +194,54 @@ struct object *objects_get_jit(struct objects *objects, int pid, uint64_t serial
  * Whatever is at a path now may not be what was mapped. Devices are not compared, nor the top of
  * the inode number, since overlayfs and btrfs report others to stat() than to perf.
  */
-static int keep_if_mapped(int fd, const struct stat *status, const struct region *region)
+static int keep_if_mapped(int fd, const struct stat *status, const struct region *region,
+			  int64_t changed_ns)
 {
 	if (fd < 0)
 		return -1;
+	/* A time in the future is from another machine's clock. */
 	if ((uint32_t)status->st_ino == (uint32_t)region->inode &&
-	    (!region->mapped_ns || file_time_ns(status->st_mtim) <= region->mapped_ns ||
-	     file_time_ns(status->st_ctim) <= region->mapped_ns ||
-	     file_time_ns(status->st_mtim) > clock_unix_ns()))
+	    (!region->mapped_ns || changed_ns <= region->mapped_ns || changed_ns > clock_unix_ns()))
 		return fd;
 	close(fd);
 	return -1;
 }
 
+/* Takes over the path. Deleting a file changes its ctime, so here the mtime counts too. */
+static int open_by_link(char *link, const struct region *region, bool writable, struct stat *status)
+{
+	int fd = file_open_regular(AT_FDCWD, link, 0, status);
+
+	free(link);
+	if (fd < 0 || !writable)
+		return keep_if_mapped(fd, status, region, 0);
+	return keep_if_mapped(fd, status, region,
+			      MIN(file_time_ns(status->st_mtim), file_time_ns(status->st_ctim)));
+}
+
+/* `cp -p` overwrites a file and puts an old mtime on it, so here only the ctime counts. */
+static int open_by_name(int folder_fd, const char *name, const struct region *region,
+			struct stat *status)
+{
+	int fd = file_open_guarded(folder_fd, name, status);
+
+	return fd < 0 ? -1 : keep_if_mapped(fd, status, region, file_time_ns(status->st_ctim));
+}
+
 static int open_mapped(const struct region *region, const char *name, int tid, int root_fd,
 		       struct stat *status)
 {
-	/* These reach a deleted file too, but the first needs privilege. */
-	char *links[] = {
-		fs_path(FS_PROC, "%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
-			region->end),
-		fs_path(FS_PROC, "%d/exe", tid),
-	};
-	int fd = -1;
+	/* These links reach a deleted file too, but the first needs privilege. */
+	int fd = open_by_link(fs_path(FS_PROC, "%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+				      region->start, region->end),
+			      region, true, status);
 
-	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-		if (fd < 0)
-			fd = keep_if_mapped(file_open_regular(AT_FDCWD, links[i], 0, status),
-					    status, region);
-		free(links[i]);
-	}
+	/* The kernel lets nobody write to a running program. */
 	if (fd < 0)
-		fd = keep_if_mapped(file_open_guarded(root_fd, name + 1, status), status, region);
-	return fd < 0 ? keep_if_mapped(file_open_guarded(AT_FDCWD, name, status), status, region)
-		      : fd;
+		fd = open_by_link(fs_path(FS_PROC, "%d/exe", tid), region, false, status);
+	if (fd < 0)
+		fd = open_by_name(root_fd, name + 1, region, status);
+	return fd < 0 ? open_by_name(AT_FDCWD, name, region, status) : fd;
 }
 
 static bool is_elf(int fd)

@@ -236,6 +236,11 @@ static void distrust(struct process *process)
 	process->complete = false;
 }
 
+void symbols_executed_unseen(struct symbols *symbols, int pid)
+{
+	distrust(restart(symbols, pid));
+}
+
 void symbols_mapped(struct symbols *symbols, int pid, const struct region *region)
 {
 	struct process *process = get_process(symbols, pid);

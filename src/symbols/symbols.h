@@ -61,7 +61,8 @@ void symbols_executed(struct symbols *symbols, int pid);
 void symbols_mapped(struct symbols *symbols, int pid, const struct region *region);
 void symbols_exited(struct symbols *symbols, int pid);
 
-/* Some of those events were missed. */
+/* Some of those events were missed: after this process's exec, or any. */
+void symbols_executed_unseen(struct symbols *symbols, int pid);
 void symbols_distrust(struct symbols *symbols);
 
 /* Forgets processes that have exited or been quiet. Call it about once a second. */

@@ -45,7 +45,7 @@ struct slice_key {
 	__u32 kernel_tid : 24;
 	__u32 interval : 8; /* numbered; a CPU back from being offline still has an old one */
 	__u16 cpu;
-	__u16 epoch; /* steps when the thread's user, cgroup or SLICE_FOLLOWED changes */
+	__u16 epoch; /* steps when the thread's user, cgroup, name or SLICE_FOLLOWED changes */
 };
 
 struct slice_counts {
@@ -110,8 +110,10 @@ struct slice_settings {
 	__u32 ring_count;  /* for each CPU */
 	__u32 first_ring;  /* its index in the array */
 	__u32 command_pid; /* followed from its exec on */
-	__u32 by_cgroup, by_user;
-	__u32 v1_cpu, v1_memory; /* whether these controllers are on a v1 hierarchy */
+	__u32 by_cgroup, by_user, by_name;
+	__u32 v1_cpu,
+		v1_memory; /* whether cgroups are named on these controllers' v1 hierarchies */
+	__u32 v1_only;	   /* and on that one even where a task has a v2 cgroup */
 	__u32 waits;
 	__u32 futex_call, flock_call, fcntl_call; /* this architecture's system call numbers */
 };

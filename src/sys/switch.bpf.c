@@ -115,7 +115,7 @@ int pmtop_flush(struct bpf_raw_tracepoint_args *context)
 	return end_interval(cpu, context->args[0]);
 }
 
-/* Interrupts are on in the next three hooks, and so may bring a flush: hence `busy`. */
+/* Interrupts are on in the next four hooks, and so may bring a flush: hence `busy`. */
 SEC("raw_tp/task_newtask")
 int pmtop_fork(struct bpf_raw_tracepoint_args *context)
 {
@@ -153,6 +153,25 @@ int pmtop_follow(void *context)
 		if (cpu->last_ns)
 			charge(cpu, thread, 0);
 		thread->flags |= SLICE_FOLLOWED;
+		thread->epoch++;
+	}
+	cpu->busy = 0;
+	return 0;
+}
+
+/* It runs before the name changes, at an exec too. */
+SEC("raw_tp/task_rename")
+int pmtop_rename(struct bpf_raw_tracepoint_args *context)
+{
+	struct cpu_state *cpu = this_cpu();
+	struct thread_state *thread;
+
+	if (!cpu || context->args[0] != bpf_get_current_task())
+		return 0;
+	cpu->busy = 1;
+	thread = own_thread(cpu);
+	if (thread->pid == thread->tid && cpu->last_ns) {
+		charge(cpu, thread, 0);
 		thread->epoch++;
 	}
 	cpu->busy = 0;

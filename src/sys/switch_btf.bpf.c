@@ -27,7 +27,9 @@ static __always_inline __u64 v1_cgroup(const struct css_set *set, __u64 controll
 
 	bpf_probe_read_kernel(&state, sizeof(void *),
 			      (const char *)set->subsys + controller * sizeof(void *));
-	return BPF_CORE_READ(state, cgroup, level) ? BPF_CORE_READ(state, cgroup, kn, id) | tag : 0;
+	if (!settings.v1_only && !BPF_CORE_READ(state, cgroup, level))
+		return 0;
+	return BPF_CORE_READ(state, cgroup, kn, id) | tag;
 }
 
 static __always_inline __u64 cgroup_of(__u64 css_set)
@@ -35,7 +37,7 @@ static __always_inline __u64 cgroup_of(__u64 css_set)
 	const struct css_set *set = (const void *)css_set; /* NOLINT(performance-no-int-to-ptr) */
 	__u64 id = 0;
 
-	if (!BPF_CORE_READ(set, dfl_cgrp, level)) {
+	if (settings.v1_only || !BPF_CORE_READ(set, dfl_cgrp, level)) {
 		if (settings.v1_cpu)
 			id = v1_cgroup(set, looked_up.cpu_controller, SLICE_CGROUP_V1_CPU);
 		if (settings.v1_memory && !id)
@@ -399,6 +401,23 @@ int pmtop_new_user(void *arguments)
 		return 0;
 	cpu->busy = 1;
 	charge_running(cpu, task, thread, FLUSH);
+	cpu->busy = 0;
+	return 0;
+}
+
+/* It runs before the name changes, at an exec too. */
+SEC("tp_btf/task_rename")
+int pmtop_rename(__u64 *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread = thread_of(task);
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !thread || arguments[0] != (__u64)task || task->pid != task->tgid)
+		return 0;
+	cpu->busy = 1;
+	charge_running(cpu, task, thread, FLUSH);
+	thread->epoch++;
 	cpu->busy = 0;
 	return 0;
 }

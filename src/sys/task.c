@@ -24,6 +24,7 @@
 #include "sys/pid_namespace.h"
 
 #define CMDLINE_MAX_BYTES 131072
+#define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
@@ -86,6 +87,7 @@ int task_read_stat(int pid, int tid, struct task_stat *stat)
 		fields[field] = strtoull(close, &close, 10);
 	stat->parent = (int)fields[STAT_PARENT];
 	stat->before_exec = fields[STAT_FLAGS] & PF_FORKNOEXEC;
+	stat->exiting = stat->dead || fields[STAT_FLAGS] & PF_EXITING;
 	stat->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
 	stat->start_ticks = fields[STAT_START_TICKS];
 	stat->stack_start = fields[STAT_STACK_START];

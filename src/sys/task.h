@@ -41,8 +41,9 @@ struct task_usage {
 
 struct task_stat {
 	char comm[TASK_COMM_SIZE];
-	char state; /* the letter of ps */
-	bool dead;  /* a zombie */
+	char state;   /* the letter of ps */
+	bool dead;    /* a zombie */
+	bool exiting; /* or that */
 	int parent;
 	bool running, kernel_thread;
 	bool before_exec; /* it has been forked, and still runs its parent's program */

@@ -20,6 +20,7 @@
 #include "sys/clock.h"
 #include "sys/pid_namespace.h"
 #include "sys/task.h"
+#include "sys/time_namespace.h"
 
 /* Pairs of a thread and a CPU in one interval. */
 #define ALL_SLOTS 512
@@ -51,6 +52,7 @@ struct tracer {
 		__u64 tail, head;
 	} * rings;
 	struct cpuset traced; /* the CPUs that may have slices */
+	struct time_offsets offsets;
 	__u8 interval;
 	bool waits, wants_waiting;
 
@@ -117,10 +119,12 @@ static int flush(const struct tracer *tracer, int cpu, __u64 interval)
 static int keep_name(void *context, void *data, size_t size)
 {
 	struct tracer *tracer = context;
-
 	/* With room for a final NUL. */
-	*ARRAY_PUSH(tracer->batch.names, tracer->batch.name_count) =
-		memcpy(arena_alloc(&tracer->arena, 1, size + 1), data, size);
+	struct slice_name *name = memcpy(arena_alloc(&tracer->arena, 1, size + 1), data, size);
+
+	if (name->pid > 0)
+		name->id += tracer->offsets.boot_ns;
+	*ARRAY_PUSH(tracer->batch.names, tracer->batch.name_count) = name;
 	return 0;
 }
 
@@ -174,7 +178,7 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 	static const char *const hooks[] = { "pmtop_free",     "pmtop_exit",	    "pmtop_fork",
 					     "pmtop_switch",   "pmtop_switch_cast", "pmtop_follow",
 					     "pmtop_new_user", "pmtop_exec",	    "pmtop_move",
-					     "pmtop_rmdir" };
+					     "pmtop_rmdir",    "pmtop_rename" };
 	struct bpf_program_set *set = &tracer->programs;
 	struct slice_settings settings = config->settings;
 	struct pid_namespace namespace = pid_namespace_of_proc();
@@ -199,6 +203,8 @@ static void load(struct tracer *tracer, const struct tracer_config *config, bool
 		bpf_set_skip(set, "pmtop_arrive");
 	if (!settings.command_pid)
 		bpf_set_skip(set, "pmtop_follow");
+	if (!settings.by_name)
+		bpf_set_skip(set, "pmtop_rename");
 	if (!settings.by_user)
 		bpf_set_skip(set, "pmtop_new_user");
 	if (!settings.by_cgroup) {
@@ -235,6 +241,7 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 	tracer->read_count = config->settings.read_count;
 	tracer->waits = config->settings.waits;
 	tracer->arrival_link = -1;
+	tracer->offsets = time_namespace_offsets();
 	tracer->slice_bytes =
 		sizeof(struct slice) + tracer->read_count * sizeof(struct slice_counts);
 	size_slots(tracer, config);
@@ -358,9 +365,13 @@ static struct slice_slot *in_ring(const struct tracer *tracer, size_t cpu, __u64
 
 static void add_to_batch(struct tracer *tracer, struct slice_key *key, struct slice *slice)
 {
-	if (key->interval == tracer->interval)
-		*ARRAY_PUSH(tracer->batch.slices, tracer->batch.count) =
-			(struct tracer_slice){ key, slice };
+	if (key->interval != tracer->interval)
+		return;
+	key->thread_born += key->thread_born ? tracer->offsets.boot_ns : 0;
+	slice->process_born += slice->process_born ? tracer->offsets.boot_ns : 0;
+	slice->latest_ns += tracer->offsets.monotonic_ns;
+	*ARRAY_PUSH(tracer->batch.slices, tracer->batch.count) =
+		(struct tracer_slice){ key, slice };
 }
 
 static void take_ring(struct tracer *tracer, int cpu)
@@ -429,8 +440,11 @@ size_t tracer_list_runnable(const struct tracer *tracer, struct slice_runnable *
 	*out = NULL;
 	if (!records)
 		return 0;
-	while (fread(&thread, sizeof(thread), 1, records))
+	while (fread(&thread, sizeof(thread), 1, records)) {
+		thread.born += tracer->offsets.boot_ns;
+		thread.process_born += tracer->offsets.boot_ns;
 		*ARRAY_PUSH(*out, count) = thread;
+	}
 	fclose(records);
 	return count;
 }

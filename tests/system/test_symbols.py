@@ -326,3 +326,23 @@ def test_a_stub_has_its_targets_name(folder):
                                     "for (int i = 0; i < 100000000; "
                                     "i++) abs(i); }\n")
     assert time_ms(compile_c(folder / "calls", folder / "calls.c", "-fno-builtin"))["abs@plt"] > 0
+
+
+@pytest.mark.parametrize("suffix, compiler", [("c", "gcc"), ("cc", "g++")])
+def test_static_functions_of_one_name_are_told_apart(folder, suffix, compiler):
+    for name, turns in ("first", 150_000_000), ("second", 50_000_000):
+        (folder / f"{name}.{suffix}").write_text(
+            f"static void work(void) {{ for (volatile int i = 0; i < {turns}; i = i + 1); }}\n"
+            f"void {name}(void) {{ work(); }}\n")
+    (folder / f"main.{suffix}").write_text(
+        "void first(void), second(void); int main(void) { first(); second(); }")
+    subprocess.run([harness.need_program(compiler), "-o", folder / "namesakes",
+                    *(folder / f"{name}.{suffix}" for name in ("main", "first", "second"))],
+                   check=True)
+    assert [name for name, _ in time_ms(folder / "namesakes").most_common(2)] == ["work#2", "work"]
+
+
+def test_a_running_program_keeps_its_names_when_it_is_touched(folder):
+    program = shutil.copy(workload("nested"), folder)
+    found = time_ms("sh", "-c", f"{program} plain 300 & sleep 0.005; touch {program}; wait")
+    assert found["inner"] > 200

@@ -49,6 +49,7 @@ static bool shares_pmu_with_sampling(const struct counters *counters)
 
 	return plan_counts_on(counters->setup->plan, PMU_CORE) && request->sampling.columns &&
 	       !request->sampling.off_cpu && scope_names_tasks(counters->scope) &&
+	       !counters->scope->name_count &&
 	       !(request->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)));
 }
 
@@ -106,6 +107,21 @@ static void advise(const struct counters *counters, struct snapshot *snapshot)
 		snapshot_add_note(snapshot, PANE_CGROUP,
 				  "There is no v2 cgroup tree: rows follow v1's cpu or memory "
 				  "controller, and have no pressure");
+}
+
+static void note_faults_from_proc(const struct counters *counters, struct snapshot *snapshot)
+{
+	const struct plan *plan = counters->setup->plan;
+	bool from_proc = snapshot->task_source == TASKS_PROC ||
+			 (counters->fd && scope_can_grow(counters->scope));
+	bool named = false;
+
+	for (size_t i = 0; from_proc && !named && i < plan->counter_count; i++)
+		named = is_named_fault_event(counters->setup, i);
+	if (named)
+		snapshot_add_note(snapshot, PANE_TASK,
+				  "Faults are from /proc, which also counts pages that the kernel "
+				  "maps in advance, as for MAP_POPULATE");
 }
 
 static bool wants_bpf(const struct counters *counters)
@@ -221,6 +237,7 @@ void counters_read(struct counters *counters, bool first, struct snapshot *snaps
 		source_bpf_follow_hotplug(counters->bpf);
 	if (counters->command && !first)
 		source_command_read(counters->command, snapshot);
+	note_faults_from_proc(counters, snapshot);
 	if (counters->cgroups && !first)
 		cgroup_counters_read(counters->cgroups, snapshot);
 }

@@ -52,6 +52,33 @@ int figure_of_counter(const struct plan_counter *counter)
 	}
 }
 
+bool is_named_fault_event(const struct setup *setup, size_t counter)
+{
+	int figure = figure_of_counter(&setup->plan->counters[counter]);
+	const struct query *query = setup->query;
+
+	if (figure < 0 || !(FIGURES_OF_FAULTS & 1U << figure))
+		return false;
+	for (const struct query_pane *pane = query->panes; pane < query->panes + query->pane_count;
+	     pane++) {
+		for (size_t i = 0; i < pane->column_count; i++) {
+			const struct query_column *column = &pane->columns[i];
+
+			for (size_t j = 0;
+			     column->look->source != COLUMN_METRIC && j < column->event_count;
+			     j++) {
+				const struct plan_event *event =
+					setup_find_event(setup, column->events[j]);
+
+				for (size_t k = 0; event && k < event->counter_count; k++)
+					if (event->counters[k] == counter)
+						return true;
+			}
+		}
+	}
+	return false;
+}
+
 struct task_usage proc_counters_advance(struct task_usage *last, const struct task_usage *now)
 {
 	struct task_usage increase = { .missing = now->missing | last->missing,

@@ -2,7 +2,7 @@
 #define PMTOP_COLLECT_COUNT_PROC_COUNTERS_H
 
 #include "collect/task/task.h"
-#include "model/plan.h"
+#include "model/setup.h"
 #include "model/snapshot.h"
 
 /* The figures that the kernel keeps for every task, as counters. Sets of them are bit masks. */
@@ -12,6 +12,10 @@
 /* Those that no perf event has. */
 #define FIGURES_BUILT_IN (FIGURES_ALL & ~((FIGURE(SWITCHES) << 1) - 1))
 #define FIGURES_OF_WAITS (FIGURES_ALL & ~(FIGURE(RUNQ_NS) - 1))
+#define FIGURES_OF_FAULTS (FIGURE(FAULTS) | FIGURE(MINOR_FAULTS) | FIGURE(MAJOR_FAULTS))
+
+/* A task's own fault counts take in pages that the kernel populates; perf's event does not. */
+bool is_named_fault_event(const struct setup *setup, size_t counter);
 
 /*
  * The figure that equals this counter on a task, or -1. It stands in where perf is denied, and

@@ -9,7 +9,6 @@
 #include "pmu/pmu.h"
 #include "sys/fs.h"
 
-#define FIGURES_OF_FAULTS (FIGURE(FAULTS) | FIGURE(MINOR_FAULTS) | FIGURE(MAJOR_FAULTS))
 /* /proc/stat has a CPU's user and system time, and a CPU neither sleeps nor owns a wait. */
 #define FIGURES_OF_CPUS                                                                            \
 	(FIGURE(RUNQ_NS) | FIGURE(RUNQ_MAX_NS) | FIGURE(PREEMPTIONS) | FIGURE(READ_BYTES) |        \
@@ -22,31 +21,6 @@ struct cpu_sum {
 	bool *paused;		      /* for each group */
 	bool unreported;	      /* its idle slice may hold a task's time */
 };
-
-/* A task's own fault counts take in pages that the kernel populates; perf's event does not. */
-static bool is_named_as_event(const struct setup *setup, size_t counter)
-{
-	const struct query *query = setup->query;
-
-	for (const struct query_pane *pane = query->panes; pane < query->panes + query->pane_count;
-	     pane++) {
-		for (size_t i = 0; i < pane->column_count; i++) {
-			const struct query_column *column = &pane->columns[i];
-
-			for (size_t j = 0;
-			     column->look->source != COLUMN_METRIC && j < column->event_count;
-			     j++) {
-				const struct plan_event *event =
-					setup_find_event(setup, column->events[j]);
-
-				for (size_t k = 0; event && k < event->counter_count; k++)
-					if (event->counters[k] == counter)
-						return true;
-			}
-		}
-	}
-	return false;
-}
 
 static struct slice_counter place_counter(const struct setup *setup, size_t index, bool btf,
 					  unsigned *read_count)
@@ -65,7 +39,7 @@ static struct slice_counter place_counter(const struct setup *setup, size_t inde
 	/* Written into a hardware group, they must be counted only while that runs. */
 	if (group->class == PMU_SOFTWARE &&
 	    (bit & (FIGURE(CPU_NS) | FIGURE(SWITCHES)) ||
-	     (btf && bit & FIGURES_OF_FAULTS && !is_named_as_event(setup, index))))
+	     (btf && bit & FIGURES_OF_FAULTS && !is_named_fault_event(setup, index))))
 		return (struct slice_counter){ -1, figure, true };
 	return (struct slice_counter){ (int)(*read_count)++, -1, true };
 }

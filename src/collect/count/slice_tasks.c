@@ -65,16 +65,21 @@ struct task *slices_find_task(struct task_table *table, const struct tracer_slic
 			      counts->process_born, slice->key->thread_born);
 }
 
+bool slices_learn_comm(struct task *task, const struct slice *slice)
+{
+	if (strncmp(task->comm, slice->comm, TASK_KEPT_NAME_BYTES) == 0 || !slice->comm[0])
+		return false;
+	memcpy(task->comm, slice->comm, sizeof(slice->comm));
+	task->comm[sizeof(slice->comm)] = '\0';
+	return true;
+}
+
 static void learn_thread(struct task *task, const struct tracer_slice *newest, bool btf)
 {
 	const struct slice *slice = newest->counts;
 	bool exited = slice->flags & SLICE_EXITED;
 
-	/* The kernel keeps 15 bytes of a name; /proc has more of a kernel thread's. */
-	if (strncmp(task->comm, slice->comm, sizeof(slice->comm) - 1) != 0 && slice->comm[0]) {
-		memcpy(task->comm, slice->comm, sizeof(slice->comm));
-		task->comm[sizeof(slice->comm)] = '\0';
-	}
+	slices_learn_comm(task, slice);
 	task->last_cpu = newest->key->cpu;
 	task->state = (char)(exited ? 'Z' : btf ? slice->state : task->state);
 	task->exited = exited && task != task->leader;

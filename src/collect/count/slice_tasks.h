@@ -20,6 +20,8 @@ struct task *slices_learn_process(struct task_table *table, const struct scope *
 				  const struct tracer_slice *slices, size_t count);
 /* Gives a thread the user and the cgroup that it had during this slice. `cgroups` may be NULL. */
 void slices_learn_owner(struct task *task, const struct slice *slice, struct cgroups *cgroups);
+/* Likewise its name. Returns whether that is a change. */
+bool slices_learn_comm(struct task *task, const struct slice *slice);
 /* Takes the command lines and the paths that came with a batch. */
 void slices_learn_names(struct task_table *table, struct cgroups *cgroups, struct tracer *tracer,
 			struct tracer_batch *batch);

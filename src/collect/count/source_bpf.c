@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "collect/count/bpf_config.h"
 #include "collect/count/proc_counters.h"
 #include "collect/count/quiet_threads.h"
 #include "collect/count/run_queues.h"
@@ -51,56 +52,19 @@ struct source_bpf {
 	const char *missed; /* why tasks in scope may lack rows, or NULL */
 };
 
-/* A program that does more than is needed costs little more, and far less than loading another. */
-static bool will_do(const struct tracer_config *loaded, const struct tracer_config *needed)
-{
-	return loaded->btf == needed->btf &&
-	       loaded->settings.read_count == needed->settings.read_count &&
-	       loaded->settings.waits >= needed->settings.waits &&
-	       loaded->settings.by_cgroup >= needed->settings.by_cgroup;
-}
-
 static int open_tracer(struct source_bpf *source, const struct setup *setup, struct cpus *cpus,
 		       bool btf, struct source_bpf *previous, struct error *err)
 {
-	const struct scope *scope = source->scope;
-	struct slice_settings *settings = &source->config.settings;
-	int command = scope->command ? pid_to_proc(scope->command, scope->command) : 0;
-
 	slice_counts_close(&source->counts);
 	slice_counts_open(&source->counts, setup, cpus, btf);
-	source->config = (struct tracer_config){ .cpu_limit = source->counts.cpu_limit,
-						 .thread_count = task_count_threads(),
-						 .cmdlines = source->request->cmdlines,
-						 .btf = btf };
-	settings->read_count = source->counts.read_count;
-	settings->command_pid = (__u32)command;
-	settings->by_user = scope->by_user;
-	settings->by_cgroup = scope->cgroup || source->request->kinds & 1U << PANE_CGROUP ||
-			      plan_has_owner(source->plan, OWNER_CGROUP);
-	settings->v1_cpu = settings->by_cgroup && cgroups_mount(CGROUP_V1_CPU);
-	settings->v1_memory = settings->by_cgroup && cgroups_mount(CGROUP_V1_MEMORY);
-	settings->waits = btf && source->figures & FIGURES_OF_WAITS;
-	if (!previous || !will_do(&previous->config, &source->config))
+	source->config =
+		bpf_config_make(source->plan, source->scope, source->request, &source->counts, btf);
+	if (!previous || !bpf_config_serves(&previous->config, &source->config))
 		return tracer_open(&source->config, &source->tracer, err);
 	source->config = previous->config;
 	source->tracer = previous->tracer;
 	previous->tracer_passed_on = true;
 	return 0;
-}
-
-/* Without BTF, a task has ids only for a program in the very same pid namespace. */
-static bool needs_nested_ids(const struct scope *scope)
-{
-	struct task_status status;
-
-	for (size_t i = 0; i < scope->pid_count + scope->tid_count; i++)
-		if (!task_read_status(i < scope->pid_count ? scope->pids[i]
-							   : scope->tids[i - scope->pid_count],
-				      &status) &&
-		    status.nested)
-			return pid_namespace_of_proc().inode != 0;
-	return pid_namespace_is_foreign() && pid_namespace_of_proc().inode;
 }
 
 /* Without BTF the waits come from /proc, and need a first reading. */
@@ -139,11 +103,7 @@ int source_bpf_open(const struct setup *setup, struct cpus *cpus, const struct s
 	if (!scope->command || source->figures || source->with_memory || request->cmdlines ||
 	    scope->cgroup || pid_namespace_of_proc().inode)
 		result = open_tracer(source, setup, cpus, true, previous, err);
-	if (result && needs_nested_ids(scope))
-		result = error_set(
-			err, ENOTSUP,
-			"without BTF, BPF cannot name the tasks of a nested pid namespace");
-	else if (result)
+	if (result && !(result = bpf_config_check_without_btf(scope, err)))
 		result = open_tracer(source, setup, cpus, false, previous, err);
 	if (result) {
 		memset(cpus->unneeded, 0, setup->plan->group_count);
@@ -204,7 +164,8 @@ static uint64_t birth_delay_ns(const struct source_bpf *source, const struct tas
 	uint64_t born = task->stamp ? task->stamp : task->born;
 	uint64_t began = source->began_ns + source->boot_offset_ns;
 
-	return born > began ? born - began : 0;
+	/* A time namespace can put a task's start before its boot. */
+	return (int64_t)(born - began) > 0 ? born - began : 0;
 }
 
 static void fill_memory(const struct source_bpf *source, struct task *task, uint64_t peak_pages,
@@ -275,7 +236,7 @@ static void add_nameless(struct source_bpf *source, const struct tracer_slice *f
 	if (slice->pid && scope->children && !source->config.btf)
 		source->missed = "without BTF, tasks in a nested pid namespace have no ids";
 	if (!shown && slice->pid < 0 && slice->uid == (__u32)-1 && slice->unreported_pid > 0 &&
-	    task_ids_in_scope(source->tasks, slice->unreported_pid, slice->unreported_pid))
+	    task_ids_in_scope(source->tasks, slice->unreported_pid, slice->unreported_pid, NULL))
 		source->missed = unreported;
 	if (slice->on_ns)
 		add_unnamed(source, from->key->cpu, slice, &usage, shown);
@@ -328,6 +289,26 @@ static void keep_pending(struct source_bpf *source, const struct task *task, boo
 		*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
 }
 
+/* A process is in scope for as long as it has a listed name, and its leader's slices end there. */
+static bool was_in_scope(struct source_bpf *source, struct task *task, const struct slice *slice,
+			 const struct slice *newest)
+{
+	bool is_in, was_in;
+
+	if (!source->scope->name_count || task != task->leader)
+		return task_in_scope(source->tasks, task);
+	slices_learn_comm(task, newest);
+	is_in = task_in_scope(source->tasks, task);
+	if (!slices_learn_comm(task, slice))
+		return is_in;
+	was_in = task_in_scope(source->tasks, task);
+	if (is_in != was_in && task->member_count)
+		source->missed = "a process with threads changed its name";
+	if (is_in)
+		slices_learn_comm(task, newest);
+	return was_in;
+}
+
 /* `task` may stand for several `threads`. */
 static void add_thread(struct source_bpf *source, struct task *task, uint32_t threads,
 		       const struct tracer_slice *slices, size_t count)
@@ -369,7 +350,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 		if (!slice_counts_has_cpu(&source->counts, cpu))
 			continue;
 		slices_learn_owner(task, slice, cgroups);
-		shown = shown && task_in_scope(source->tasks, task);
+		shown = shown && was_in_scope(source, task, slice, newest);
 		any_shown |= shown;
 		if (shown)
 			add_row(source, task, cpu, slice, &share);

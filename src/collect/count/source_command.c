@@ -21,7 +21,10 @@
 #define FINAL_SLACK_NS 2000000
 /* Events miss a part of each exit, but never this much of a command's time. */
 #define DROPPED_RATIO 4
-#define DOUBTED_FAULTS 1000
+/* Nor this much at each switch, of which an exit has one. */
+#define MISSED_AT_SWITCH_NS 50000
+/* No program starts with fewer. */
+#define LEAST_FAULTS 15
 
 struct source_command {
 	const struct plan *plan;
@@ -185,27 +188,39 @@ static void mark_from_proc(const struct plan *plan, unsigned figures, struct rea
 	}
 }
 
+/* Whether the kernel has charged more time than is lost, in kernel mode, at switches and exits. */
+static bool misses_work(const struct source_command *source, uint64_t slack_ns, bool ended)
+{
+	uint64_t counted_ns = source->counted.figures[TASK_CPU_NS];
+	uint64_t faults = source->counted.figures[TASK_FAULTS];
+	uint64_t lost_ns = ended ? since_exec(source, TASK_SWITCHES) * MISSED_AT_SWITCH_NS
+				 : since_exec(source, TASK_SYSTEM_NS) + counted_ns / 4;
+
+	if (faults && since_exec(source, TASK_FAULTS) < faults + LEAST_FAULTS)
+		return false;
+	lost_ns = MIN(lost_ns, counted_ns / 2);
+	return since_exec(source, TASK_CPU_NS) > counted_ns + counted_ns / 100 + lost_ns + slack_ns;
+}
+
 /*
- * The kernel silently drops the events of a task that execs a set-id or unreadable program. The
- * kernel's own totals show it: far more time, or far more faults, than the events have counted.
+ * The kernel silently drops the events of a task that execs a set-id or unreadable program. Only
+ * its own totals show that.
  */
 static void check_events(struct source_command *source, struct snapshot_row *row, bool ended)
 {
 	struct task_usage before = source->counted;
-	uint64_t proc_ns = since_exec(source, TASK_CPU_NS), counted_ns, faults;
+	uint64_t proc_ns = since_exec(source, TASK_CPU_NS), counted_ns;
 	uint64_t slack_ns = ended ? FINAL_SLACK_NS : PROC_SLACK_NS;
 	bool doubted;
 
 	note_counted(source, row);
 	counted_ns = source->counted.figures[TASK_CPU_NS];
-	faults = source->counted.figures[TASK_FAULTS];
 	if (source->counters.bound || proc_ns < counted_ns + slack_ns)
 		return;
+	doubted = misses_work(source, slack_ns, ended);
 	source->dropped = counted_ns < proc_ns / DROPPED_RATIO;
 	if (source->dropped)
 		source->counted = before;
-	doubted = faults ? since_exec(source, TASK_FAULTS) > faults + faults / 4 + DOUBTED_FAULTS
-			 : proc_ns > counted_ns + counted_ns / 2 + PROC_SLACK_NS;
 	for (size_t i = 0; i < source->plan->counter_count; i++) {
 		if (!thread_counters_covers(source->plan, i))
 			continue;
@@ -214,8 +229,8 @@ static void check_events(struct source_command *source, struct snapshot_row *row
 		} else if (doubted && row->readings[i].state == VALUE_EXACT) {
 			row->readings[i].state = VALUE_ESTIMATED;
 			row->readings[i].reason =
-				"/proc shows more work than was counted, as when a "
-				"child is set-id; with root, BPF counts it";
+				"the kernel charged more time than the events saw, as when a child "
+				"is set-id; with root, BPF counts it in a single run";
 		}
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "collect/count/cpu_times.h"
+#include "collect/sample/targets.h"
 #include "pmu/pmu.h"
 #include "sys/clock.h"
 
@@ -80,6 +81,10 @@ int per_cpu_open(struct session *session, int cgroup_fd, struct per_cpu **out)
 
 	per_cpu->session = session;
 	per_cpu->cgroup_fd = cgroup_fd;
+	if (cgroup_fd < 0 && targets_are_filtered(session->scope, &session->request)) {
+		session->records.scope = session->scope;
+		session->records.filters_cpus = true;
+	}
 	per_cpu->cpus = xcalloc(session->cpu_limit, sizeof(*per_cpu->cpus));
 	cpu_times_read(&per_cpu->times);
 	return open_online(per_cpu);
@@ -173,6 +178,8 @@ void per_cpu_read(struct per_cpu *per_cpu, struct snapshot *snapshot)
 		if (evlist) {
 			records_skip_unsampled(evlist);
 			session_flush_unsampled(session, evlist);
+		}
+		if (evlist && !session->records.filters_cpus) {
 			charge_idle_time(per_cpu, evlist);
 			charge_busy_time(per_cpu, events);
 		}

@@ -1,6 +1,7 @@
 #include "collect/sample/per_thread.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
@@ -22,6 +23,8 @@
 #define SCAN_DUTY_DIVISOR 50
 /* A thread without a sample for this long makes room for one that is running. */
 #define IDLE_NS (2 * NS_PER_S)
+/* A leader exits too when another thread execs, but the record of that exec follows within this. */
+#define EXEC_NS (20 * NS_PER_MS)
 
 struct arrival {
 	struct target target;
@@ -38,7 +41,10 @@ struct per_thread {
 	size_t arrival_count, next_arrival;
 	uint64_t scan_ns; /* when /proc is next searched */
 	bool exits_pending;
-	uint64_t task_losses; /* those of the records that have been acted on */
+	struct target *exited; /* processes that may only have lost their events */
+	size_t exited_count;
+	char resumed[THREAD_COMM_SIZE]; /* one that had, in this interval; or "" */
+	uint64_t task_losses;		/* those of the records that have been acted on */
 
 	size_t left_out; /* threads without a sampler, since the last scan */
 	int error;	 /* why, for the latest of them */
@@ -86,6 +92,9 @@ static void on_task(void *context, int pid, const struct thread_name *thread)
 			root->evlists[i]->exits++;
 		note_exit(self, thread->tid);
 		note_exit(self, thread->root_tid);
+		if (pid == thread->tid)
+			*ARRAY_PUSH(self->exited, self->exited_count) =
+				(struct target){ pid, pid, inherit, .running = true };
 	} else if (self->following != FOLLOW_INHERIT &&
 		   (inherit == SAMPLE_INHERIT_ALL ||
 		    (inherit == SAMPLE_INHERIT_THREADS && pid != thread->tid))) {
@@ -186,6 +195,41 @@ static void attach(struct per_thread *self, struct arrival arrival, bool from_ex
 	}
 }
 
+/* At the exec of a set-id program the kernel drops a task's events, and reports an exit. */
+static void resume_after_exec(struct per_thread *self, struct target target,
+			      struct thread_name *thread)
+{
+	struct session *session = self->session;
+	struct task_stat stat;
+
+	if (task_read_stat(target.pid, target.pid, &stat) || stat.exiting ||
+	    !targets_have(session->scope, &session->request, target.pid, target.pid, NULL))
+		return;
+	thread->exited = false;
+	thread->born_ns = 0;
+	snprintf(thread->comm, sizeof(thread->comm), "%.15s", stat.comm);
+	symbols_executed_unseen(session->records.symbols, target.pid);
+	attach(self, (struct arrival){ target }, false);
+	memcpy(self->resumed, thread->comm, sizeof(self->resumed));
+}
+
+static void check_exits(struct per_thread *self, uint64_t drained_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < self->exited_count; i++) {
+		struct target target = self->exited[i];
+		struct thread_name *thread =
+			thread_names_find(self->session->records.threads, target.tid);
+
+		if (thread && thread->exited && thread->exited_ns + EXEC_NS > drained_ns)
+			self->exited[kept++] = target;
+		else if (thread && thread->exited)
+			resume_after_exec(self, target, thread);
+	}
+	self->exited_count = kept;
+}
+
 static void attach_arrivals(struct per_thread *self, uint64_t deadline_ns, bool from_exec)
 {
 	while (self->next_arrival < self->arrival_count) {
@@ -274,7 +318,7 @@ int per_thread_open(struct session *session, struct per_thread **out)
 	self->session = session;
 	session->records.on_task = on_task;
 	session->records.context = self;
-	if (session->scope->by_user || session->scope->cgroup || session->scope->name_count)
+	if (targets_are_filtered(session->scope, &session->request))
 		session->records.scope = session->scope;
 	count = scan(self);
 	self->inherit = count ? SAMPLE_INHERIT_NONE : SAMPLE_INHERIT_ALL;
@@ -297,6 +341,7 @@ void per_thread_close(struct per_thread *self)
 	while (self->samplers)
 		close_thread_sampler(self, self->samplers);
 	free(self->arrivals);
+	free(self->exited);
 	counting_group_free(self->counting_group);
 	free(self);
 }
@@ -314,6 +359,7 @@ static void recover_from_loss(struct per_thread *self)
 void per_thread_service(struct per_thread *self, uint64_t deadline_ns)
 {
 	struct session *session = self->session;
+	uint64_t began_ns = clock_now_ns();
 
 	/* The scan comes first, so that every fork behind what it finds has been reported. */
 	if (clock_now_ns() >= self->scan_ns && self->arrival_count == 0) {
@@ -330,6 +376,7 @@ void per_thread_service(struct per_thread *self, uint64_t deadline_ns)
 	attach_arrivals(self, deadline_ns, false);
 	if (self->exits_pending)
 		reap(self);
+	check_exits(self, began_ns);
 }
 
 void per_thread_read(struct per_thread *self, struct snapshot *snapshot)
@@ -360,6 +407,13 @@ void per_thread_read(struct per_thread *self, struct snapshot *snapshot)
 	}
 	if (self->counting_group)
 		counting_group_charge(self->counting_group, session);
+	if (self->resumed[0])
+		snapshot_add_note(
+			snapshot, PANE_FUNCTION,
+			"Samples of %s are missing: the kernel stops them when a set-id or "
+			"unreadable program starts, and only root can resume them",
+			self->resumed);
+	self->resumed[0] = '\0';
 	if (self->left_out)
 		snapshot_add_note(snapshot, PANE_FUNCTION, "%u of %zu threads are sampled: %s",
 				  HASH_COUNT(self->samplers),

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collect/sample/sideband.h"
+#include "collect/sample/targets.h"
 #include "pmu/encoding.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
@@ -43,6 +44,7 @@ void records_open(struct records *records, const struct scope *scope,
 
 	records->symbols = symbols_new(request->stacks || request->lines, request->off_cpu);
 	records->tasks = scope->tasks;
+	records->request = request;
 	records->exact_addresses = request->lines;
 	records->hist.keep_samples = request->keep_samples;
 	if (request->stacks)
@@ -125,20 +127,25 @@ static bool samples_user_mode_only(const struct group_plan *group_plan)
 
 bool records_in_scope(struct records *records, int pid, int tid)
 {
+	const struct scope *scope = records->scope;
 	struct thread_name *thread;
 	uint64_t now_ns;
 
-	if (!records->scope || tid <= 0)
-		return true;
+	if (!scope || tid <= 0)
+		return !records->filters_cpus;
 	thread = thread_names_get(&records->threads, tid);
 	now_ns = clock_now_ns();
-	if (now_ns - thread->scope_checked_ns > SCOPE_CHECK_NS) {
-		bool in_scope = task_ids_in_scope(records->tasks, pid, tid);
+	if (now_ns - thread->scope_checked_ns > SCOPE_CHECK_NS || thread->renamed) {
+		bool in_scope = targets_have(scope, records->request, pid, tid,
+					     thread_names_get(&records->threads, pid)->comm);
+		bool name_decides = scope->name_count && !scope->children && !scope->by_user &&
+				    !scope->cgroup && !records->request->focus.cgroup;
 
 		/* One that has gone stays as it was, or as its parent was. */
-		if (in_scope || fs_exists(FS_PROC, "%d/root/.", tid) ||
+		if (in_scope || name_decides || fs_exists(FS_PROC, "%d/root/.", tid) ||
 		    (!thread->born_ns && !thread->scope_checked_ns))
 			thread->out_of_scope = !in_scope;
+		thread->renamed = false;
 		thread->scope_checked_ns = now_ns;
 	}
 	return !thread->out_of_scope;
@@ -281,7 +288,7 @@ static void charge_sample(struct records *records, struct evlist *evlist, struct
 			    (is_busy || records->knows_idle ? 0 : own.running_ns);
 	evlist->busy_ns += charge.busy_ns + other.busy_ns;
 	hist_add(&records->hist, &charge);
-	if (is_nothing(group_plan, &rest))
+	if (is_nothing(group_plan, &rest) || (switched && records->filters_cpus))
 		return;
 	if (switched) {
 		other.owner.pid = ROW_PID_UNATTRIBUTED;
@@ -428,8 +435,12 @@ void records_take_record(void *context, struct sample_ring *buffer,
 			 const struct perf_event_header *record, uint64_t time_ns)
 {
 	const struct throttle_record *throttle = (const void *)record;
+	const struct task_record *task = (const void *)record;
 	struct records *records = context;
 
+	/* A child that is gone before it can be looked at goes by its parent. */
+	if (record->type == PERF_RECORD_FORK && records->filters_cpus)
+		records_in_scope(records, task->parent_pid, task->parent_tid);
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		if (buffer->lost_until_next)

@@ -1,8 +1,6 @@
 #include "collect/sample/ring_set.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -12,7 +10,7 @@
 
 #include "base/alloc.h"
 #include "sys/clock.h"
-#include "sys/fs.h"
+#include "sys/time_namespace.h"
 
 /* A process's files must be opened while it still runs, however few samples it takes. */
 #define TIMER_NS (50 * NS_PER_MS)
@@ -27,22 +25,12 @@ static int listen_to(const struct ring_set *ring_set, int fd, uint32_t events)
 	return epoll_ctl(ring_set->fd, EPOLL_CTL_ADD, fd, &event) < 0 ? -errno : 0;
 }
 
-static int64_t namespace_offset_ns(void)
-{
-	int64_t seconds = 0, ns = 0;
-	char text[128];
-
-	if (fs_read(FS_PROC, text, sizeof(text), "self/timens_offsets") < 0 ||
-	    sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
-		return 0;
-	return seconds * (int64_t)NS_PER_S + ns;
-}
-
 int ring_set_open(struct ring_set *ring_set)
 {
 	struct itimerspec period = { { 0, TIMER_NS }, { 0, TIMER_NS } };
 
-	*ring_set = (struct ring_set){ .pace_ns = TIMER_NS, .offset_ns = namespace_offset_ns() };
+	*ring_set = (struct ring_set){ .pace_ns = TIMER_NS,
+				       .offset_ns = time_namespace_offsets().monotonic_ns };
 	ring_set->fd = epoll_create1(EPOLL_CLOEXEC);
 	ring_set->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (ring_set->fd < 0 || ring_set->timer_fd < 0 ||

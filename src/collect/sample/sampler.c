@@ -29,6 +29,8 @@
 /* Python's frames change quickly, so while they are read after a sample the rings are hurried. */
 #define HURRIED_PACE_NS NS_PER_MS
 #define HURRY_NS (100 * NS_PER_MS)
+/* /proc tells a sampled task's user and cgroup only while it lives. */
+#define FILTERED_PACE_NS (10 * NS_PER_MS)
 
 struct sampler {
 	struct session session;
@@ -76,7 +78,9 @@ static void service(struct sampler *sampler)
 	session->records.python.read_late = session->records.python.read_in_time = false;
 	if (!sampler->off_cpu)
 		ring_set_set_pace(&session->ring_set,
-				  now_ns < sampler->hurry_until_ns ? HURRIED_PACE_NS : 0);
+				  now_ns < sampler->hurry_until_ns ? HURRIED_PACE_NS
+				  : session->records.filters_cpus  ? FILTERED_PACE_NS
+								   : 0);
 	if (now_ns - sampler->aged_ns >= NS_PER_S) {
 		records_age(&session->records);
 		sampler->aged_ns = now_ns;
@@ -155,7 +159,7 @@ static int open_cgroup(const struct scope *scope, const struct sample_request *r
 
 	if (!scope->cgroup || !mount || scope_names_tasks(scope) || scope->by_user ||
 	    request->focus.pid > 0 || request->focus.tid > 0 || request->focus.cgroup ||
-	    fs_exists(FS_SYS, "fs/cgroup/perf_event/tasks"))
+	    cgroups_have_v1_scope() || fs_exists(FS_SYS, "fs/cgroup/perf_event/tasks"))
 		return -1;
 	folder = fs_path(FS_SYS, "%s%s", mount, scope->cgroup);
 	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -169,8 +173,7 @@ static int open_events(struct sampler *sampler, const struct setup *setup)
 	const struct sample_request *request = &session->request;
 	bool privileged = setup->plan->cpus.state == VALUE_EXACT;
 	int cgroup_fd = privileged && !request->off_cpu ? open_cgroup(session->scope, request) : -1;
-	bool whole_cpus =
-		cgroup_fd >= 0 || (privileged && !targets_are_few(session->scope, request));
+	bool whole_cpus = privileged && targets_can_join(session->scope, request);
 
 	if (request->off_cpu)
 		group_plans_make_off_cpu(&session->group_plans, setup->plan);
@@ -207,7 +210,7 @@ struct sampler *sampler_open(const struct setup *setup, const struct scope *scop
 	choose_cpus(session, setup->machine, request->focus.cpus);
 	session->rings = xcalloc(session->cpu_limit, sizeof(*session->rings));
 	session_size_rings(session);
-	records_open(&session->records, scope, request);
+	records_open(&session->records, scope, &session->request);
 	events = open_events(sampler, setup);
 	result = result ? result : events;
 	if (request->stacks)
@@ -228,7 +231,7 @@ char *sampler_describe(const struct setup *setup, const struct scope *scope,
 		       const struct sample_request *request)
 {
 	bool whole_cpus =
-		setup->plan->cpus.state == VALUE_EXACT && !targets_are_few(scope, request);
+		setup->plan->cpus.state == VALUE_EXACT && targets_can_join(scope, request);
 	struct group_plans group_plans;
 	char *text = NULL;
 	size_t size;
@@ -336,8 +339,13 @@ static void add_notes(const struct sampler *sampler, struct snapshot *snapshot,
 				  "show the function pane alone");
 	if (sampler->per_cpu && !session->records.knows_idle)
 		snapshot_add_note(snapshot, PANE_FUNCTION,
-				  "Tasks outside this pid namespace are unattributed");
-	if (sampler->running && !scope_names_tasks(session->scope) &&
+				  "Tasks outside this pid namespace are %s",
+				  session->records.filters_cpus ? "left out" : "unattributed");
+	if (sampler->per_thread && targets_can_join(session->scope, &session->request))
+		snapshot_add_note(snapshot, PANE_FUNCTION,
+				  "Functions of your own tasks only; one that none of them started "
+				  "is found up to a second late");
+	if (sampler->off_cpu && !scope_names_tasks(session->scope) &&
 	    targets_can_join(session->scope, &session->request) &&
 	    session->plan->cpus.state != VALUE_EXACT)
 		snapshot_add_note(snapshot, PANE_FUNCTION, "Functions of your own tasks only");

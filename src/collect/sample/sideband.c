@@ -4,11 +4,6 @@
 
 #include "sys/clock.h"
 
-struct task_record {
-	struct perf_event_header header;
-	int32_t pid, parent_pid, tid, parent_tid;
-};
-
 struct comm_record {
 	struct perf_event_header header;
 	int32_t pid, tid;
@@ -49,6 +44,7 @@ static void take_task(struct records *records, const struct task_record *task, u
 	} else {
 		thread = thread_names_get(&records->threads, task->tid);
 		thread->exited = true;
+		thread->exited_ns = time_ns;
 		if (task->pid == task->tid)
 			symbols_exited(records->symbols, task->pid);
 	}
@@ -62,6 +58,7 @@ static void take_comm(struct records *records, const struct comm_record *record)
 
 	memset(thread->comm, 0, sizeof(thread->comm));
 	memcpy(thread->comm, record->comm, strnlen(record->comm, sizeof(thread->comm) - 1));
+	thread->renamed = true;
 	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		/* A thread that execs takes over the id of the first, which has exited. */
 		thread->exited = false;

@@ -24,10 +24,9 @@ bool targets_can_join(const struct scope *scope, const struct sample_request *re
 	       request->focus.tid <= 0;
 }
 
-bool targets_are_few(const struct scope *scope, const struct sample_request *request)
+bool targets_are_filtered(const struct scope *scope, const struct sample_request *request)
 {
-	return !targets_can_join(scope, request) || scope->name_count || scope->by_user ||
-	       scope->cgroup || request->focus.cgroup;
+	return scope->name_count || scope->by_user || scope->cgroup || request->focus.cgroup;
 }
 
 bool targets_await_exec(const struct scope *scope)
@@ -38,15 +37,21 @@ bool targets_await_exec(const struct scope *scope)
 	       stat.before_exec;
 }
 
-static bool is_wanted(const struct search *search, int pid, int tid)
+bool targets_have(const struct scope *scope, const struct sample_request *request, int pid, int tid,
+		  const char *comm)
 {
-	const char *drilled = search->request->focus.cgroup;
+	const char *drilled = request->focus.cgroup;
 	char *cgroup = drilled ? cgroups_read_name(tid) : NULL;
 	bool wanted =
-		text_equal(cgroup, drilled) && task_ids_in_scope(search->scope->tasks, pid, tid);
+		text_equal(cgroup, drilled) && task_ids_in_scope(scope->tasks, pid, tid, comm);
 
 	free(cgroup);
 	return wanted;
+}
+
+static bool is_wanted(const struct search *search, int pid, int tid)
+{
+	return targets_have(search->scope, search->request, pid, tid, NULL);
 }
 
 static void add_thread(struct search *search, int pid, int tid, enum sample_inherit inherit)
@@ -76,12 +81,16 @@ static void add_lone_thread(struct search *search, int tid)
 
 static void add_process(struct search *search, int pid, enum sample_inherit inherit)
 {
+	/* Threads can be in other cgroups than their leader. */
+	bool each = search->scope->cgroup || search->request->focus.cgroup;
 	int *tids = NULL;
-	size_t count =
-		is_wanted(search, pid, pid) ? fs_list_ids(FS_PROC, &tids, "%d/task", pid) : 0;
+	size_t count = each || is_wanted(search, pid, pid)
+			       ? fs_list_ids(FS_PROC, &tids, "%d/task", pid)
+			       : 0;
 
 	for (size_t i = 0; i < count; i++)
-		add_thread(search, pid, tids[i], inherit);
+		if (!each || is_wanted(search, pid, tids[i]))
+			add_thread(search, pid, tids[i], inherit);
 	free(tids);
 }
 

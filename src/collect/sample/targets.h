@@ -13,8 +13,12 @@ struct target {
 	bool kernel_thread;
 };
 
-/* Whether only some tasks are wanted, as opposed to all that run on some CPUs. */
-bool targets_are_few(const struct scope *scope, const struct sample_request *request);
+/* Whether a task's name, user or cgroup decides if it is wanted. */
+bool targets_are_filtered(const struct scope *scope, const struct sample_request *request);
+
+/* `comm` may be NULL; else it is the name that the process had at the moment in question. */
+bool targets_have(const struct scope *scope, const struct sample_request *request, int pid, int tid,
+		  const char *comm);
 
 /* Whether a task can come to be wanted without having been started by one that is. */
 bool targets_can_join(const struct scope *scope, const struct sample_request *request);

@@ -14,7 +14,9 @@ struct thread_name {
 	char comm[THREAD_COMM_SIZE];
 	int root_tid;	  /* the watched thread whose events it has inherited, or 0 */
 	uint64_t born_ns; /* 0 if before sampling began */
+	uint64_t exited_ns;
 	uint64_t scope_checked_ns;
+	bool renamed; /* since then */
 	bool has_execed, exited, lingered, out_of_scope;
 	UT_hash_handle hh;
 };

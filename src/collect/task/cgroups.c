@@ -24,6 +24,8 @@ struct cgroup_name {
 
 static const char *const controllers[] = { NULL, "cpu", "memory" };
 static const uint64_t tags[] = { 0, SLICE_CGROUP_V1_CPU, SLICE_CGROUP_V1_MEMORY };
+/* That of -G, which lasts for the run; else CGROUP_HIERARCHY_COUNT. */
+static enum cgroup_hierarchy chosen = CGROUP_HIERARCHY_COUNT;
 
 const char *cgroups_mount(enum cgroup_hierarchy hierarchy)
 {
@@ -38,6 +40,17 @@ const char *cgroups_mount(enum cgroup_hierarchy hierarchy)
 			      hierarchy == CGROUP_V2 ? "cgroup.procs" : "tasks"))
 			return places[hierarchy][i];
 	return NULL;
+}
+
+bool cgroups_are_named_on(enum cgroup_hierarchy hierarchy)
+{
+	return chosen == hierarchy ||
+	       (chosen == CGROUP_HIERARCHY_COUNT && cgroups_mount(hierarchy));
+}
+
+bool cgroups_have_v1_scope(void)
+{
+	return chosen == CGROUP_V1_CPU || chosen == CGROUP_V1_MEMORY;
 }
 
 struct walk {
@@ -83,7 +96,9 @@ void cgroups_walk(enum cgroup_hierarchy hierarchy,
 
 char *cgroups_read_name(int tid)
 {
-	char *path = task_read_cgroup(tid);
+	char *path = chosen == CGROUP_HIERARCHY_COUNT
+			     ? task_read_cgroup(tid)
+			     : task_read_cgroup_in(tid, controllers[chosen]);
 
 	if (!cgroups_within(path, "/.."))
 		return path;
@@ -136,7 +151,8 @@ static void learn_name(struct cgroups *cgroups, uint64_t id, int tid)
 	char *folder = fs_path(FS_SYS, "%s%s", mount ? mount : "", path ? path : "");
 	struct stat status;
 
-	if (path && mount && !stat(folder, &status) && (status.st_ino | tags[hierarchy]) == id)
+	if (path && mount && !cgroups_within(path, "/..") && !stat(folder, &status) &&
+	    (status.st_ino | tags[hierarchy]) == id)
 		remember(cgroups, id, path);
 	if (!find(cgroups, id) && cgroups->walked_interval[hierarchy] != cgroups->interval + 1) {
 		cgroups->walked_interval[hierarchy] = cgroups->interval + 1;
@@ -248,8 +264,10 @@ int cgroups_resolve(const char *typed, char **path, struct error *err)
 		const char *mount = cgroups_mount(hierarchy);
 
 		*path = mount ? resolve_in(mount, typed) : NULL;
-		if (*path)
+		if (*path) {
+			chosen = hierarchy;
 			return 0;
+		}
 	}
 	return error_set(
 		err, ENOENT,
@@ -261,6 +279,8 @@ bool cgroups_within(const char *path, const char *root)
 {
 	size_t length = strlen(root);
 
-	return path && (strcmp(root, "/") == 0 ||
-			(text_starts_with(path, root) && (!path[length] || path[length] == '/')));
+	if (!path || strcmp(path, CGROUP_OUTSIDE) == 0)
+		return false;
+	return strcmp(root, "/") == 0 ||
+	       (text_starts_with(path, root) && (!path[length] || path[length] == '/'));
 }

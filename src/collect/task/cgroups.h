@@ -10,7 +10,10 @@
 #define CGROUP_REMOVED "[removed]"
 #define CGROUP_OUTSIDE "[outside]" /* of pmtop's cgroup namespace */
 
-/* A task's cgroup is named on the first of these on which it is not in the root. */
+/*
+ * A task's cgroup is named on the first of these on which it is not in the root, unless
+ * cgroups_resolve() has chosen one.
+ */
 enum cgroup_hierarchy {
 	CGROUP_V2,
 	CGROUP_V1_CPU,
@@ -20,6 +23,8 @@ enum cgroup_hierarchy {
 
 /* Its folder below /sys, or NULL if it is not mounted. */
 const char *cgroups_mount(enum cgroup_hierarchy hierarchy);
+bool cgroups_are_named_on(enum cgroup_hierarchy hierarchy);
+bool cgroups_have_v1_scope(void);
 /* Calls `visit` for each cgroup, parents first, until it returns false. */
 void cgroups_walk(enum cgroup_hierarchy hierarchy,
 		  bool (*visit)(void *context, const char *path, uint64_t id), void *context);
@@ -42,7 +47,10 @@ void cgroups_learn_removed(struct cgroups *cgroups, const struct slice_name *nam
 void cgroups_end_interval(struct cgroups *cgroups);
 void cgroups_free(struct cgroups *cgroups);
 
-/* Turns what a user typed, with or without the mount point, into a path; the caller frees it. */
+/*
+ * Turns what a user typed, with or without the mount point, into a path; the caller frees it.
+ * A path means something only on its own hierarchy, so all cgroups are then named on that one.
+ */
 int cgroups_resolve(const char *typed, char **path, struct error *err);
 /* Whether `path`, which may be NULL, is `root` or lies below it. */
 bool cgroups_within(const char *path, const char *root);

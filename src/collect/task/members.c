@@ -9,7 +9,6 @@
 #include "model/row.h"
 #include "sys/pid_namespace.h"
 
-#define KEPT_NAME_BYTES 15
 #define MAX_GENERATIONS 4096
 #define SWEEP_MIN_COUNT 1024
 #define BORN_UNKNOWN UINT64_MAX
@@ -106,8 +105,8 @@ static bool has_listed_name(const struct scope *scope, struct task *process)
 
 		if (strcmp(process->comm, name) == 0)
 			return true;
-		if (strlen(process->comm) != KEPT_NAME_BYTES ||
-		    strncmp(process->comm, name, KEPT_NAME_BYTES) != 0)
+		if (strlen(process->comm) != TASK_KEPT_NAME_BYTES ||
+		    strncmp(process->comm, name, TASK_KEPT_NAME_BYTES) != 0)
 			continue;
 		task_load(process, TASK_CMDLINE);
 		if (!process->cmdline || strstr(process->cmdline, name))

@@ -1,8 +1,10 @@
 #include "collect/task/memory.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "sys/clock.h"
+#include "sys/fs.h"
 
 /* A rise is over when memory gives back this share of it, or sets no new peak for this long. */
 #define RISE_FALL_SHARE 0.25
@@ -45,19 +47,32 @@ void task_memory_update(struct task *task, uint64_t bytes, uint64_t peak_bytes, 
 	follow_rise(memory, clock_now_ns());
 }
 
+/* A leader that has exited before its threads has no memory of its own. */
+static int id_with_memory(const struct task *leader)
+{
+	int *tids = NULL, id = leader->pid;
+	size_t count = leader->state == 'Z' || leader->state == 'X'
+			       ? fs_list_ids(FS_PROC, &tids, "%d/task", id)
+			       : 0;
+
+	for (size_t i = 0; i < count && id == leader->pid; i++)
+		id = tids[i];
+	free(tids);
+	return id;
+}
+
 void task_memory_read(struct task *task, const struct plan *plan, bool is_new, uint64_t peak_bytes)
 {
 	struct task_status status = { 0 };
 	const struct task *leader = task->leader;
-	/* A leader that has exited before its threads has no memory of its own. */
-	int id = leader->state == 'Z' || leader->state == 'X' ? task->tid : task->pid, result = 0;
+	int result = 0;
 
 	if (leader->memory.rise_began_ns && leader->memory.interval == task->used_interval)
 		return;
 	if (!leader->exited && !leader->memory.is_kernel_thread)
 		result = plan_has_builtin(plan, BUILTIN_OS_RSS_MAX_BYTES)
-				 ? task_read_status(id, &status)
-				 : task_read_rss(id, &status.rss_bytes);
+				 ? task_read_status(id_with_memory(leader), &status)
+				 : task_read_rss(id_with_memory(leader), &status.rss_bytes);
 	task->leader->memory.hidden = result && result != -ENOENT && result != -ESRCH;
 	task->leader->memory.peak_unseen = !status.peak_rss_bytes && !peak_bytes &&
 					   (leader->exited || result || leader->state == 'Z');

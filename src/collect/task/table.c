@@ -355,7 +355,7 @@ bool task_is_listed(struct task_table *table, struct task *task)
 	return members_have(table->members, task->leader, MEMBER_LISTED);
 }
 
-bool task_ids_in_scope(struct task_table *table, int pid, int tid)
+bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *comm)
 {
 	struct task tasks[2] = { { .pid = pid, .tid = pid }, { .pid = pid, .tid = tid } };
 	size_t count = tid == pid ? 1 : 2;
@@ -371,6 +371,8 @@ bool task_ids_in_scope(struct task_table *table, int pid, int tid)
 		task->born = task_born_of_stat(&stat);
 		task_take_stat(task, &stat);
 	}
+	if (comm && *comm && strncmp(tasks->comm, comm, TASK_KEPT_NAME_BYTES) != 0)
+		snprintf(tasks->comm, sizeof(tasks->comm), "%s", comm);
 	in_scope = members_have(table->members, &tasks[count - 1], MEMBER_THREAD);
 	free(tasks[0].cmdline);
 	free(tasks[count - 1].cgroup);

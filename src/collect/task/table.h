@@ -75,8 +75,11 @@ bool task_process_in_scope(struct task_table *table, struct task *task);
 bool task_whole_process_in_scope(struct task_table *table, struct task *task);
 /* Whether -p or the command takes in its process, whatever its user and cgroup. */
 bool task_is_listed(struct task_table *table, struct task *task);
-/* The same as task_in_scope(), for any thread of pmtop. It reads /proc at each call. */
-bool task_ids_in_scope(struct task_table *table, int pid, int tid);
+/*
+ * The same as task_in_scope(), for any thread of pmtop. It reads /proc at each call, but takes
+ * `comm` for the process's name unless that is NULL.
+ */
+bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *comm);
 
 /* For any thread: a source saw this fork, so the child stays a descendant if it is orphaned. */
 void task_table_forked(struct task_table *table, int parent_pid, int child_pid);

@@ -8,6 +8,9 @@
 #include "sys/slice.h"
 #include "sys/task.h"
 
+/* Of a task's name, by the kernel. /proc has more of a kernel thread's. */
+#define TASK_KEPT_NAME_BYTES 15
+
 enum task_fact {
 	TASK_STAT = 1, /* born, comm, state, ppid, thread_count */
 	TASK_UID = 2,

@@ -1,0 +1,196 @@
+"""Counts and samples follow a task through changes of its name, user, cgroup and program."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import records, rows, run, state, workload
+from profiling import sums
+from test_cgroups import tree  # noqa: F401
+from test_compare import compare
+from test_tasks import source  # noqa: F401
+from watching import Crew, Watch, add_up, notes, total
+
+TOUCH = "import mmap, os, sys, time; mmap.mmap(-1, 9000 * 4096)[::4096] = bytes(9000); "
+V1_CPU = Path("/sys/fs/cgroup/cpu")
+
+
+@pytest.fixture
+def own_uid():
+    harness.need_root()
+    return 40000 + os.getpid() % 20000
+
+
+@pytest.fixture
+def copy():
+    """copy(path, name) is a copy that any user can run, under a name of this test's own."""
+    folder = harness.public.__wrapped__(harness.ROOT / "tests/workloads/spin.h").parent
+    return lambda path, name: Path(shutil.copy(path, folder / f"{name}{os.getpid()}"))
+
+
+@pytest.fixture
+def set_id(copy, own_uid):
+    def make(name):
+        program = copy(workload(name), "set-id")
+        os.chown(program, own_uid, -1)
+        program.chmod(0o4755)
+        return program
+
+    return make
+
+
+def test_a_name_has_the_counts_from_while_it_lasted(spawn, copy):
+    harness.need_bpf()
+    first, second = copy("/usr/bin/python3", "first"), copy(workload("touch_pages"), "second")
+    watches = [Watch(spawn, "-p", program.name, "-e", "page-faults", ms=500)
+               for program in (first, second)]
+    spawn(first, "-S", "-c", TOUCH + "os.execv(sys.argv[1], ['touch', '3000'])", second).wait()
+    for watch, program, least, most in (watches[0], first, 9000, 11000), (
+            watches[1], second, 3000, 3200):
+        watch.catch_up()
+        last = watch.finish()
+        assert least <= add_up(rows(last, "task", comm=program.name), "page-faults") < most
+
+
+@pytest.mark.parametrize("key", ["user", "comm"])
+def test_a_groups_total_is_the_sum_of_its_intervals(own_uid, key):
+    harness.need_bpf()
+    *intervals, last = records(
+        "-I", 50, "-e", "page-faults", "--group-by", key, "--", "/usr/bin/python3", "-c",
+        TOUCH + f"time.sleep(0.3); os.setuid({own_uid}); os.execv(sys.argv[1], ['touch', '3000'])",
+        workload("touch_pages"))
+    by_group = sums([row for record in intervals for row in rows(record, "task")], "page-faults",
+                    "group")
+    assert sorted(count // 3000 for count in by_group.values()) == [1, 3]
+    assert sums(rows(last, "task"), "page-faults", "group") == by_group
+
+
+def test_a_row_that_includes_children_is_no_exact_group():
+    harness.need_perf(True)
+    last = records("-e", "page-faults", "--group-by", "comm", "--", "sh", "-c",
+                   f"{workload('touch_pages')} 5000; true", unprivileged=True, cwd="/")[-1]
+    row, = rows(last, "task", group="sh")
+    assert row["values"]["page-faults"] > 5000 and state(row, "page-faults") == "estimated"
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_set_id_childs_small_share_is_not_lost_unmarked(set_id, repeated):
+    harness.need_perf(True)
+    words = ["-e", "page-faults", "--", "sh", "-c",
+             f"{workload('nested')} plain 300; {set_id('nested')} plain 40; true"]
+    if repeated:
+        quality = compare("-r", 2, *words)["commands"][0]["quality"]
+    else:
+        quality = records(*words, unprivileged=True, cwd="/")[-1]["panes"]["task"]["total"][
+            "quality"]
+    assert quality["page-faults"]["state"] == "estimated"
+    assert "set-id" in quality["page-faults"]["reason"]
+
+
+@pytest.mark.parametrize("unprivileged", [False, True])
+def test_sampling_resumes_in_a_set_id_program_or_says_that_it_cannot(set_id, unprivileged):
+    harness.need_perf(unprivileged)
+    last = records("--pane", "function", "-e", "cpu-clock", "--", "sh", "-c",
+                   f"{set_id('nested')} plain 600; true", unprivileged=unprivileged, cwd="/")[-1]
+    assert f"Samples of set-id{os.getpid()} are missing" in notes(last)
+    assert (sums(rows(last, "function"), "cpu-clock")["inner"] > 3e8) == (not unprivileged)
+
+
+@pytest.mark.parametrize("option", ["-u", "-p"])
+def test_short_jobs_that_join_a_scope_are_sampled(spawn, copy, own_uid, option):
+    harness.need_cpu_perf()
+    job = copy(workload("nested"), "job")
+    watch = Watch(spawn, option, own_uid if option == "-u" else job.name, "--pane", "function",
+                  "-e", "cpu-clock")
+    stranger = spawn(workload("busy"))
+    for _ in range(3):
+        spawn("setpriv", f"--reuid={own_uid}", job, "plain", 200).wait()
+    stranger.kill()
+    watch.catch_up()
+    found = sums(rows(watch.finish(), "function"), "cpu-clock")
+    assert found["inner"] == pytest.approx(6e8, rel=0.2) and sum(found.values()) < 8e8
+
+
+def test_a_cgroup_is_meant_on_its_own_hierarchy(spawn, tree, cleanup, source):  # noqa: F811
+    if not os.access(V1_CPU / "tasks", os.W_OK):
+        pytest.skip("needs a writable v1 cpu controller beside the v2 tree")
+    (path, in_namesake), (_, in_other) = tree("a"), tree("b")
+    folder = Path(f"{V1_CPU}{path}")
+    folder.mkdir()
+    cleanup.callback(lambda: (harness.wait_until(lambda: not (folder / "tasks").read_text()),
+                              folder.rmdir()))
+    member, stranger = Crew(spawn, [*in_other[:-1], folder, *in_other]), Crew(spawn, in_namesake)
+    watch = Watch(spawn, "-G", folder, "-e", "page-faults", prefix=source[1])
+    for crew in member, stranger:
+        crew.do("hire 1", "touch 4000")
+    watch.catch_up()
+    last = watch.finish()
+    assert {row["pid"] for row in rows(last, "task")} == {member.pid}
+    assert 4000 <= total(last, "page-faults") < 4200
+
+
+def test_a_cgroup_namespaces_root_leaves_out_the_rest(spawn, tree):  # noqa: F811
+    harness.need_namespaces()
+    _, inside = tree("a")
+    mount = inside[-1].parent
+    stranger = spawn(workload("busy"))
+    last = records("-n", 2, "-I", 100, "-G", "/", "-e", "cpu-clock", "--pane", "task", prefix=[
+        *inside, "unshare", "--cgroup", "--mount", "sh", "-c",
+        f'umount {mount} && mount -t cgroup2 none {mount} && exec "$@"', "sh"])[-1]
+    assert rows(last, "task") and not rows(last, "task", pid=stranger.pid)
+
+
+@pytest.mark.parametrize("clock", ["--boottime", "--monotonic"])
+def test_a_time_namespace_changes_nothing(spawn, clock):
+    harness.need_bpf()
+    harness.need_namespaces()
+    shifted = ["unshare", "--time", clock, "100000"]
+    if subprocess.call([*shifted, "true"]):
+        pytest.skip("this kernel has no time namespaces")
+    crew = Crew(spawn)
+    watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults", "-M",
+                  "cpu_pct,runq_pct,blocked_pct,sleep_pct", prefix=[*shifted, "env"])
+    crew.do("hire 1", "touch 4000", "fire 0")
+    watch.catch_up()
+    last = watch.finish()
+    assert 4000 <= total(last, "page-faults") < 4200
+    leader, = rows(last, "task", tid=crew.pid)
+    assert sum(leader["values"].values()) - leader["values"]["page-faults"] == pytest.approx(
+        100, abs=2)
+
+
+def test_a_process_has_memory_after_its_leader_has_exited(spawn, source):  # noqa: F811
+    task = spawn("/usr/bin/python3", "-c",
+                 "import ctypes, threading, time; held = b'x' * 50_000_000; "
+                 "threading.Thread(target=time.sleep, args=[60]).start(); "
+                 "ctypes.CDLL(None).pthread_exit(0)")
+    harness.wait_until(lambda: Path(f"/proc/{task.pid}/stat").read_text().split()[2] == "Z")
+    last = records("-n", 1, "-I", 50, "-p", task.pid, "-M", "rss_bytes", prefix=source[1])[-1]
+    assert 5e7 < total(last, "rss_bytes") < 8e7
+
+
+def test_a_program_that_was_overwritten_lends_no_names(tmp_path):
+    harness.need_perf()
+    for name, turns in ("worker", 10_000_000), ("idler", 1):
+        subprocess.run([harness.need_program("gcc"), "-xc", "-", "-o", tmp_path / name], check=True,
+                       input=f"void {name}(void) {{ for (volatile int i = 0; i < {turns}; i++); }}"
+                       f"int main(void) {{ {name}(); }}", text=True)
+    done = run("-j", "--pane", "function", "-e", "cpu-clock", "--", "sh", "-c",
+               "for i in $(seq 12); do cp -p worker x; ./x; cp -p idler x; sleep 0.03; done",
+               cwd=tmp_path)
+    found = [row["symbol"] for row in rows(harness.parse_records(done.stdout)[-1], "function",
+                                           object=str(tmp_path / "x"))]
+    assert found and "idler" not in found
+
+
+def test_faults_from_proc_are_said_to_differ_from_the_event(source):  # noqa: F811
+    def says_so(*columns):
+        return "MAP_POPULATE" in notes(records("-n", 1, "-I", 20, "--pane", "task", *columns,
+                                               prefix=source[1])[-1])
+
+    assert says_so("-e", "page-faults") == (source[0] != "bpf")
+    assert not says_so("-M", "fault_rate")
