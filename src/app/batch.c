@@ -6,6 +6,7 @@
 
 #include "app/feed.h"
 #include "app/gate.h"
+#include "app/option_rules.h"
 #include "app/signals.h"
 #include "base/text.h"
 #include "model/run_notes.h"
@@ -32,8 +33,8 @@ static void close_output(struct batch *batch, int result, struct error *err)
 
 	result = result ? result : closed;
 	batch->output = NULL;
-	/* A reader that has seen enough is no failure. */
-	if (result && result != -EPIPE)
+	/* A reader that has seen enough is no failure, nor is a closed standard error. */
+	if (result && result != -EPIPE && !(result == -EBADF && batch->options->output.to_stderr))
 		batch->failed = app_fail(err, true);
 }
 
@@ -132,6 +133,21 @@ static struct frame *finish_total(const struct batch *batch, struct total *total
 	return total ? total_frame(total) : NULL;
 }
 
+/* The stack formats have no place for a reason, and would be empty or hold the other kind. */
+static const char *find_missing_stacks(const struct options *options, const struct frame *frame)
+{
+	const struct frame_pane *pane = frame ? frame_find_pane(frame, ROW_HAS_STACK) : NULL;
+	bool any = false;
+
+	if (!options->replay || !options_export_stacks(options))
+		return NULL;
+	for (size_t i = 0; pane && i < pane->row_count; i++)
+		any |= pane->rows[i].key.stack != NULL;
+	if (options->off_cpu && !(any && frame_pane_is_off_cpu(pane)))
+		return "the recording has no off-CPU stacks: record with --off-cpu";
+	return any ? NULL : "the recording has no stacks: record with -g";
+}
+
 static void write_total(struct batch *batch)
 {
 	struct frame *frame = finish_total(batch, batch->total);
@@ -139,10 +155,15 @@ static void write_total(struct batch *batch)
 	struct frame *grouped =
 		tasks && tasks->row_count > 1 ? finish_total(batch, batch->by_program) : NULL;
 	int *status = &batch->feed->exit_status, judged;
+	const char *missing = find_missing_stacks(batch->options, frame);
 	struct error err;
 
-	if (frame)
+	if (missing) {
+		app_warn(missing);
+		batch->failed = true;
+	} else if (frame) {
 		write_frame(batch, grouped ? grouped : frame);
+	}
 	if (batch->output && signals_ending() && !batch->options->count &&
 	    !batch->feed->setup->replay)
 		output_retract(batch->output);

@@ -11,6 +11,7 @@
 #include "collect/gpu.h"
 #include "model/expansion.h"
 #include "pmu/event_list.h"
+#include "pmu/spec.h"
 #include "pmu/tracefs.h"
 
 #define IMPORT_HINT                                                                                \
@@ -38,7 +39,7 @@ static int highest_group(const struct view *view)
 struct event_adder {
 	struct view *view;
 	struct view_pane *pane;
-	const struct event_list_item *item;
+	const char *pattern, *modifiers; /* the second with its colon, or "" */
 	const char *filter;
 	int group;
 	size_t added;
@@ -46,15 +47,25 @@ struct event_adder {
 
 static void add_event(struct event_adder *adder, const char *name, const char *spec)
 {
-	char *filtered = adder->filter ? xasprintf("%s/filter='%s'/", spec, adder->filter) : NULL;
-	struct view_column column =
-		view_column_default(COLUMN_EVENT, name, filtered ? filtered : spec);
+	struct view_column column = view_column_default(COLUMN_EVENT, name, spec);
 
 	column.group = adder->group;
 	if (adder->pane->column_count <= QUERY_MAX_EVENTS)
 		view_add_column(adder->view, adder->pane, &column);
 	adder->added++;
+}
+
+/* `name` may be NULL. */
+static void add_tracepoint(struct event_adder *adder, const char *name, const char *tracepoint)
+{
+	char *plain = xasprintf("%s%s", tracepoint, adder->modifiers);
+	char *filtered = adder->filter ? xasprintf("%s/filter='%s'/%s", tracepoint, adder->filter,
+						   adder->modifiers)
+				       : NULL;
+
+	add_event(adder, name ? name : plain, filtered ? filtered : plain);
 	free(filtered);
+	free(plain);
 }
 
 static void add_if_matching(void *context, const char *spec, const char *pmu, const char *about)
@@ -63,41 +74,63 @@ static void add_if_matching(void *context, const char *spec, const char *pmu, co
 
 	(void)pmu;
 	(void)about;
-	if (!fnmatch(adder->item->spec, spec, 0))
-		add_event(adder, spec, spec);
+	if (!fnmatch(adder->pattern, spec, 0))
+		add_tracepoint(adder, NULL, spec);
 }
 
+/* Returns 1 for a plain tracepoint or a wildcard, else 0 or -errno. */
+static int add_item(struct event_adder *adder, const struct event_list_item *item,
+		    struct error *err)
+{
+	struct spec spec;
+
+	spec_parse(item->spec, &spec, NULL);
+	if (strchr(item->spec, '/') || spec_is_trap(item->spec) ||
+	    !(strpbrk(spec.name, "*?[") || tracefs_is_name(spec.name))) {
+		add_event(adder, item->name, item->spec);
+		return 0;
+	}
+	adder->pattern = spec.name;
+	adder->modifiers = spec.has_modifiers ? strrchr(item->spec, ':') : "";
+	if (!strpbrk(spec.name, "*?["))
+		add_tracepoint(adder, item->name, spec.name);
+	else if (tracefs_list(add_if_matching, adder), !adder->added)
+		return error_set(err, ENOENT, "the wildcard '%s' matches no tracepoint%s%s",
+				 spec.name, tracefs_access().state ? ": " : "",
+				 tracefs_access().reason ?: "");
+	return 1;
+}
+
+/* As in perf, a filter is for every tracepoint of its -e. */
 static int parse_events(const struct column_option *option, struct view *view,
 			struct view_pane *pane, struct error *err)
 {
 	struct event_list list = { 0 };
 	int groups = highest_group(view), result = event_list_parse(&list, option->text, err);
+	char *filter = xstrdup(option->filter);
+	bool filtered = false;
 
-	for (size_t i = 0; !result && i < list.count; i++) {
+	/* The kernel takes either kind of quote, and single ones enclose the filter here. */
+	if (!result && filter && strchr(filter, '\'') && strchr(filter, '"'))
+		result = error_set(err, EINVAL, "--filter takes one kind of quotes");
+	for (char *quote = filter; quote && (quote = strchr(quote, '\''));)
+		*quote = '"';
+	for (size_t i = 0; result >= 0 && i < list.count; i++) {
 		const struct event_list_item *item = &list.items[i];
-		/* As in perf, a filter is for the last event before it. */
-		struct event_adder adder = { view, pane, item,
-					     i + 1 == list.count ? option->filter : NULL,
-					     item->group ? groups + item->group : 0 };
+		struct event_adder adder = { view, pane, .filter = filter,
+					     .group = item->group ? groups + item->group : 0 };
 
-		if (adder.filter && (strchr(adder.filter, '\'') || strchr(item->spec, '/') ||
-				     !strchr(item->spec, ':')))
-			result = error_set(err, EINVAL,
-					   "--filter goes after a plain tracepoint, and takes text "
-					   "in double quotes");
-		else if (strchr(item->spec, '/') || !strpbrk(item->spec, "*?["))
-			add_event(&adder, item->name, item->spec);
-		else if (tracefs_list(add_if_matching, &adder), !adder.added)
-			result = error_set(err, ENOENT,
-					   "the wildcard '%s' matches no tracepoint%s%s",
-					   item->spec, tracefs_access().state ? ": " : "",
-					   tracefs_access().reason ?: "");
+		result = add_item(&adder, item, err);
+		filtered |= result > 0;
 		if (pane->column_count > QUERY_MAX_EVENTS)
 			result = error_set(err, E2BIG, "more than %d events at once",
 					   QUERY_MAX_EVENTS);
 	}
+	if (result >= 0 && filter && !filtered)
+		result = error_set(err, EINVAL, "--filter goes after a plain tracepoint");
 	event_list_free(&list);
-	return result;
+	free(filter);
+	return result < 0 ? result : 0;
 }
 
 /* Cuts at the next comma that is outside parentheses and backquotes. */

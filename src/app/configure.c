@@ -10,6 +10,8 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "collect/gpu.h"
+#include "pmu/encoding.h"
+#include "pmu/generic.h"
 #include "pmu/planner.h"
 
 #define DEFAULT_VIEW "overview"
@@ -421,6 +423,22 @@ static bool pane_has_device(const struct setup *setup, const struct query_pane *
 	return false;
 }
 
+/* Lets `faults` find what was recorded as `page-faults`. */
+static void add_synonym(struct plan *plan, const char *spec)
+{
+	struct encoding wanted, recorded;
+
+	for (size_t i = 0; generic_find(spec, &wanted) && i < plan->event_count; i++) {
+		struct plan_event event = plan->events[i];
+
+		if (generic_find(event.spec, &recorded) && encoding_equal(&wanted, &recorded)) {
+			event.name = event.spec = arena_strdup(&plan->arena, spec);
+			*ARRAY_PUSH(plan->events, plan->event_count) = event;
+			return;
+		}
+	}
+}
+
 static int resolve(struct app *app, struct setup *setup, const struct plan *recorded,
 		   struct error *err)
 {
@@ -435,6 +453,9 @@ static int resolve(struct app *app, struct setup *setup, const struct plan *reco
 		columns_build_query(app, setup->profile, setup->view, recorded, &setup->query, err);
 	if (!result && !recorded)
 		result = planner_plan(app->pmus, setup->query, &options, &setup->plan, err);
+	for (size_t i = 0; !result && recorded && i < setup->query->event_count; i++)
+		if (!setup_find_event(setup, i))
+			add_synonym(setup->plan, setup->query->events[i].def.spec);
 	return result;
 }
 

@@ -170,13 +170,12 @@ static struct plan_access check_devices(const struct doctor *doctor)
 static struct plan_access check_frequency(struct doctor *doctor)
 {
 	struct plan_access tsc = try_event(doctor, "msr/tsc/", "no msr PMU; only x86 has one");
+	struct plan_access aperf =
+		try_event(doctor, "msr/aperf/",
+			  "only the TSC's rate: the msr PMU has no aperf and mperf, "
+			  "which most hypervisors hide");
 
-	if (tsc.state)
-		return tsc;
-	return unless_refused(try_event(doctor, "msr/aperf/",
-					"only the TSC's rate: the msr PMU has no aperf and mperf, "
-					"which most hypervisors hide"),
-			      "tsc, aperf and mperf");
+	return tsc.state == VALUE_UNSUPPORTED ? tsc : unless_refused(aperf, "tsc, aperf and mperf");
 }
 
 static struct plan_access check_tracepoints(const struct doctor *doctor)

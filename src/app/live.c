@@ -1,9 +1,11 @@
 /* This machine as a feed: keeps time, runs the command, records, and keeps a screen's past. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "app/command.h"
 #include "app/configure.h"
@@ -105,6 +107,21 @@ static void apply(struct live *live)
 	live->started = live->applied = true;
 }
 
+/* So that the other end of a pipe learns at once when the command closes its own. */
+static void close_unused_streams(const struct options *options)
+{
+	const char *path = options->output.path;
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0)
+		return;
+	dup2(null, STDIN_FILENO);
+	if (!text_equal(options->record, "-") &&
+	    (options->output.to_stderr || (path && !text_equal(path, "-"))))
+		dup2(null, STDOUT_FILENO);
+	close(null);
+}
+
 static int live_start(struct feed *feed, struct error *err)
 {
 	struct live *live = (struct live *)feed;
@@ -117,9 +134,11 @@ static int live_start(struct feed *feed, struct error *err)
 		live->enable_ns = delay_ms > 0 ? clock_now_ns() + (uint64_t)delay_ms * NS_PER_MS
 					       : CLOCK_NEVER;
 	}
-	if (live->command.pid && !live->command.released)
-		return command_release(&live->command, &feed->exit_status, err);
-	return 0;
+	if (!live->command.pid || live->command.released)
+		return 0;
+	if (live->app->options->action == ACTION_MONITOR)
+		close_unused_streams(live->app->options);
+	return command_release(&live->command, &feed->exit_status, err);
 }
 
 /* Returns the interval that the end of a region cuts off. */
@@ -225,10 +244,7 @@ static int live_wait(struct feed *feed, int fd, struct snapshot **snapshot, stru
 		if (fds[1].revents)
 			signals_drain();
 		if (signals_ending() && !live->app->options->total) {
-			snapshot_free(wants_rest && !live->app->options->count &&
-						      live->recorder.to_folder
-					      ? take(live)
-					      : NULL);
+			snapshot_free(wants_rest ? take(live) : NULL);
 			return finish(live);
 		}
 		*snapshot = follow_region(live);

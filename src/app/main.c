@@ -15,15 +15,17 @@
 #include "base/text.h"
 #include "sys/bpf_log.h"
 
+static void die_of(int number)
+{
+	spool_drain(spool_of_stderr());
+	signals_die_of(number);
+}
+
 /* As a shell would say it, had the command been its own child. */
 static void report_signal(const char *name, int number)
 {
-	if (number == SIGINT && signals_last() == SIGINT) {
-		/* A shell leaves its loop only if its child died of the interrupt. */
-		spool_drain(spool_of_stderr());
-		signal(SIGINT, SIG_DFL);
-		raise(SIGINT);
-	}
+	if (number == SIGINT && signals_last() == SIGINT)
+		die_of(SIGINT);
 	if (number && number != SIGINT && number != SIGPIPE && number != signals_last())
 		app_warn(text_internf("%s was ended by signal %d (%s)", name, number,
 				      strsignal(number)));
@@ -54,6 +56,22 @@ static int monitor(const struct options *options)
 	if (options->command)
 		report_signal(options->command[0], exit_signal);
 	return closed && !status ? EXIT_FAILURE : status;
+}
+
+static int run(const struct options *options)
+{
+	int status;
+
+	signals_catch();
+	status = options->action == ACTION_REPEAT ? repeat_run(options)
+		 : options->action == ACTION_DIFF ? diff_run(options)
+						  : monitor(options);
+	/* The signal came before the run could begin, or between repeated runs. */
+	if (signals_ending() && status == EXIT_BAD_INPUT)
+		die_of(signals_ending());
+	if (options->action == ACTION_REPEAT && status == 128 + SIGINT)
+		die_of(SIGINT);
+	return status;
 }
 
 static int inspect(const struct options *options, int (*action)(struct app *app))
@@ -94,10 +112,7 @@ static int act(const struct options *options)
 	case ACTION_CHECK:
 		return inspect(options, check_run);
 	default:
-		signals_catch();
-		return options->action == ACTION_REPEAT ? repeat_run(options)
-		       : options->action == ACTION_DIFF ? diff_run(options)
-							: monitor(options);
+		return run(options);
 	}
 }
 

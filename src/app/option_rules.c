@@ -27,7 +27,7 @@ static bool has_format(const struct options *options, const char *name)
 	return text_equal(options->output.format, name);
 }
 
-static bool exports_stacks(const struct options *options)
+bool options_export_stacks(const struct options *options)
 {
 	return has_format(options, "folded") || has_format(options, "pprof");
 }
@@ -58,7 +58,7 @@ static const char *find_output_conflict(const struct options *options)
 
 	if (options->samples && has_format(options, "prometheus"))
 		return "--samples needs text, CSV or JSON; for series use --pane function";
-	if (options->samples && (exports_stacks(options) || has_format(options, "html")))
+	if (options->samples && (options_export_stacks(options) || has_format(options, "html")))
 		return "--samples needs text, CSV or JSON";
 	if (options->output.cmdline && has_format(options, "prometheus") && !options->record)
 		return "Prometheus series never hold command lines; leave out --cmdline";
@@ -107,6 +107,30 @@ static const char *find_action_conflict(const struct options *options)
 	return NULL;
 }
 
+static bool is_among(const char *name, const char *const *names)
+{
+	while (*names && !text_equal(*names, name))
+		names++;
+	return *names;
+}
+
+#define AMONG(name, ...) is_among(name, (const char *const[]){ __VA_ARGS__, NULL })
+
+bool options_ignore(const struct options *options, const char *name)
+{
+	bool reports = options->action == ACTION_LIST || options->action == ACTION_DOCTOR ||
+		       options->action == ACTION_EXPLAIN || options->action == ACTION_CHECK ||
+		       options->action == ACTION_SELFTEST;
+
+	return ((options->replay || options->action == ACTION_DIFF) &&
+		AMONG(name, "-F", "-c", "-a", "-d", "-I")) ||
+	       (options_export_stacks(options) && AMONG(name, "--top", "--group-by", "--raw")) ||
+	       (has_format(options, "folded") && !options->record && AMONG(name, "-H")) ||
+	       (has_format(options, "prometheus") && AMONG(name, "--raw")) ||
+	       (reports && !options->json && !has_format(options, "text") &&
+		AMONG(name, "--format"));
+}
+
 static void add_implied(struct options *options)
 {
 	struct output_options *output = &options->output;
@@ -115,18 +139,18 @@ static void add_implied(struct options *options)
 			       !output->path && !options->total && !options->samples &&
 			       !options->command && !options->gates.count && !isatty(STDOUT_FILENO);
 	output->to_stderr = options->command && !options->batch && !output->format && !output->path;
-	output->private = options->samples || output->cmdline;
+	output->private = options->samples || output->cmdline || options->action == ACTION_REPEAT;
 	output->after_command = options->action == ACTION_REPEAT && !output->to_stderr &&
 				!output->path && !isatty(STDOUT_FILENO);
 	options->total |= options->action == ACTION_REPEAT;
 	options->json = has_format(options, "json");
 	options->threads |= options->scope.tid_count != 0;
-	options->stacks |= options->off_cpu || exports_stacks(options);
-	options->total |= options->command || options->gates.count || exports_stacks(options) ||
-			  has_format(options, "html");
+	options->stacks |= options->off_cpu || options_export_stacks(options);
+	options->total |= options->command || options->gates.count ||
+			  options_export_stacks(options) || has_format(options, "html");
 	options->batch |= output->format || output->path || options->total || options->samples ||
 			  !isatty(STDOUT_FILENO);
-	if (exports_stacks(options) && !options->pane_count && !options->record)
+	if (options_export_stacks(options) && !options->pane_count && !options->record)
 		options->panes[options->pane_count++] = row_kind_with(ROW_HAS_STACK, 0);
 	if (options->action == ACTION_REPEAT && !options->runs)
 		options->runs = DEFAULT_RUNS;

@@ -239,11 +239,10 @@ static int take_filter(const struct parser *parser)
 	struct column_option *last =
 		options->column_count ? &options->columns[options->column_count - 1] : NULL;
 
-	if (!last || last->is_metric || last->filter)
-		return error_set(
-			parser->err, EINVAL,
-			"--filter applies to the -e just before it, once; join tests with &&");
-	last->filter = parser->argument;
+	if (!last || last->is_metric)
+		return error_set(parser->err, EINVAL, "--filter applies to the -e just before it");
+	last->filter = last->filter ? text_internf("(%s) && (%s)", last->filter, parser->argument)
+				    : parser->argument;
 	return 0;
 }
 
@@ -493,7 +492,8 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
 			"duration_time,task-clock,page-faults,context-switches,cycles,instructions"
 		};
 	for (size_t i = 0; !result && i < ARRAY_SIZE(specs); i++)
-		if (given[i] && !(specs[i].actions & 1U << options->action))
+		if (given[i] && (!(specs[i].actions & 1U << options->action) ||
+				 options_ignore(options, specs[i].name)))
 			warn(options, text_internf("%s has no effect here", specs[i].name));
 	return result;
 }

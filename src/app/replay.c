@@ -414,6 +414,7 @@ static void adopt_run(struct options *options, const struct record_run *run)
 
 	options->threads |= run->threads;
 	options->samples |= run->samples && !reshaped;
+	options->output.private |= options->samples;
 	options->total |= run->command;
 }
 

@@ -19,9 +19,12 @@
 /* Whatever pmtop is stuck in, such as a dead NFS server, the signal ends it after this long. */
 #define GRACE_SECONDS 10
 
-static const int handled[] = { SIGINT,	SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
-			       SIGUSR2, SIGCHLD, SIGPIPE, SIGXFSZ };
-static struct sigaction inherited[ARRAY_SIZE(handled)];
+static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+/* With the real-time ones, these are caught only for a command's sake. */
+static const int other_signals[] = { SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU,
+				     SIGPWR,  SIGIO,	 SIGABRT, SIGSTKFLT };
+static struct sigaction inherited[NSIG];
+static sigset_t changed, inherited_mask;
 static volatile sig_atomic_t ending, last, forward_to, witness_socket = -1;
 static int wake_fd = -1;
 static pid_t witness;
@@ -36,6 +39,37 @@ static bool reached_command(int number)
 	       getpgid(forward_to) == getpgrp();
 }
 
+void signals_die_of(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+	raise(number);
+}
+
+static void forward(int number)
+{
+	if (!reached_command(number))
+		kill(forward_to, number);
+}
+
+static void on_other_signal(int number, siginfo_t *info, void *context)
+{
+	/* The kernel sends these for pmtop's own limits, but an alarm may have been inherited. */
+	bool is_own = info->si_code > 0 ? number != SIGALRM : info->si_pid == getpid();
+	int saved_errno = errno;
+
+	(void)context;
+	if (forward_to && !is_own && !ending)
+		forward(number);
+	else
+		signals_die_of(ending ? ending : number);
+	errno = saved_errno;
+}
+
 static void on_signal(int number)
 {
 	int saved_errno = errno;
@@ -45,8 +79,7 @@ static void on_signal(int number)
 	if (number != SIGCHLD && (last == number || !forward_to))
 		spool_hurry();
 	if (number != SIGCHLD && forward_to) {
-		if (!reached_command(number))
-			kill(forward_to, number);
+		forward(number);
 	} else if (number != SIGCHLD && !ending) {
 		ending = number;
 		alarm(GRACE_SECONDS);
@@ -55,38 +88,63 @@ static void on_signal(int number)
 	errno = saved_errno;
 }
 
+static void install(int number, struct sigaction action)
+{
+	if (!sigismember(&changed, number))
+		sigaction(number, NULL, &inherited[number]);
+	sigaddset(&changed, number);
+	sigfillset(&action.sa_mask);
+	if (number == SIGCHLD || inherited[number].sa_handler != SIG_IGN)
+		sigaction(number, &action, NULL);
+}
+
+static void install_ending(int flags)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++)
+		install(ending_signals[i],
+			(struct sigaction){ .sa_handler = on_signal, .sa_flags = flags });
+}
+
+static void install_others(void)
+{
+	const struct sigaction action = { .sa_sigaction = on_other_signal,
+					  .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	for (size_t i = 0; i < ARRAY_SIZE(other_signals); i++)
+		install(other_signals[i], action);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		install(number, action);
+}
+
 void signals_catch(void)
 {
-	struct sigaction catch = { .sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NOCLDSTOP };
-	const struct sigaction ignore = { .sa_handler = SIG_IGN };
+	sigset_t child;
 
-	sigfillset(&catch.sa_mask);
 	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
-		bool ignored;
-
-		sigaction(handled[i], NULL, &inherited[i]);
-		ignored = handled[i] == SIGPIPE || handled[i] == SIGXFSZ ||
-			  (handled[i] != SIGCHLD && inherited[i].sa_handler == SIG_IGN);
-		sigaction(handled[i], ignored ? &ignore : &catch, NULL);
-	}
+	install_ending(0);
+	install(SIGPIPE, (struct sigaction){ .sa_handler = SIG_IGN });
+	install(SIGXFSZ, (struct sigaction){ .sa_handler = SIG_IGN });
+	install(SIGCHLD, (struct sigaction){ .sa_handler = on_signal,
+					     .sa_flags = SA_RESTART | SA_NOCLDSTOP });
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	pthread_sigmask(SIG_UNBLOCK, &child, &inherited_mask);
 }
 
 void signals_restore(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i], &inherited[i], NULL);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&changed, number) > 0)
+			sigaction(number, &inherited[number], NULL);
+	pthread_sigmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
 /* With every signal blocked, it says of each that it is asked about whether that is pending. */
-static _Noreturn void run_witness(int socket)
+static void *answer_questions(void *unused)
 {
 	char number;
 
-	/* So that `pkill pmtop` does not look like a signal to the group. */
-	prctl(PR_SET_NAME, "signal-witness");
-	dup2(socket, STDIN_FILENO);
-	closefrom(STDIN_FILENO + 1);
+	(void)unused;
 	while (read(STDIN_FILENO, &number, 1) == 1) {
 		sigset_t asked;
 
@@ -96,6 +154,23 @@ static _Noreturn void run_witness(int socket)
 		if (write(STDIN_FILENO, &number, 1) != 1)
 			break;
 	}
+	_exit(0);
+}
+
+/*
+ * `pkill pmtop` or `kill $(pidof pmtop)` must not look like a signal to the group. So it has
+ * another name, and no first thread, without which /proc shows neither its program nor its
+ * arguments.
+ */
+static _Noreturn void run_witness(int socket)
+{
+	pthread_t thread;
+
+	prctl(PR_SET_NAME, "signal-witness");
+	dup2(socket, STDIN_FILENO);
+	closefrom(STDIN_FILENO + 1);
+	if (!pthread_create(&thread, NULL, answer_questions, NULL))
+		syscall(SYS_exit, 0);
 	_exit(0);
 }
 
@@ -129,7 +204,14 @@ void signals_end_witness(void)
 
 void signals_forward_to(pid_t command)
 {
+	static bool had_command;
+
 	forward_to = command;
+	if (command && !had_command) {
+		install_ending(SA_RESTART);
+		install_others();
+		had_command = true;
+	}
 }
 
 int signals_fd(void)

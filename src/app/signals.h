@@ -6,12 +6,16 @@
 
 /*
  * Catches INT, TERM, HUP, QUIT, USR1 and USR2, unless they were ignored at the start, and CHLD.
- * SIGPIPE and SIGXFSZ are ignored, so that writes fail instead.
+ * Until there is a command they interrupt what blocks, such as opening a FIFO. SIGPIPE and SIGXFSZ
+ * are ignored, so that writes fail instead.
  */
 void signals_catch(void);
 
-/* Gives a child the dispositions that pmtop started with. */
+/* Gives a child the dispositions and the mask that pmtop started with. */
 void signals_restore(void);
+
+/* A shell leaves its loop only if its child died of the signal. */
+void signals_die_of(int number);
 
 /*
  * Starts a process that does nothing but stand in pmtop's process group, once. A signal that
@@ -20,7 +24,7 @@ void signals_restore(void);
 pid_t signals_start_witness(void);
 void signals_end_witness(void);
 
-/* From now on those signals are the command's to act on: pmtop ends when it does. 0 undoes it. */
+/* From now on all that would end pmtop go to the command, and pmtop ends with it. 0 undoes it. */
 void signals_forward_to(pid_t command);
 
 /* Readable after any caught signal, until signals_drain(). */

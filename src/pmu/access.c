@@ -8,6 +8,7 @@
 #include "pmu/encoding.h"
 #include "pmu/probe.h"
 #include "sys/perf.h"
+#include "sys/task.h"
 
 /* The highest perf_event_paranoid at which anyone may count each of these. */
 enum need {
@@ -115,6 +116,18 @@ static bool needs_kernel_mode(const struct target *target)
 	       encoding->config[0] == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
+static bool needs_admin(const struct encoding *encoding)
+{
+	return encoding->probed ||
+	       (encoding->type == PERF_TYPE_BREAKPOINT && (int64_t)encoding->config[1] < 0);
+}
+
+static struct plan_access refuse_non_admin(const struct encoding *encoding)
+{
+	return REFUSAL(VALUE_DENIED, "%s needs root or CAP_SYS_ADMIN",
+		       encoding->probed ? "a uprobe" : "a breakpoint in the kernel");
+}
+
 struct plan_access access_fit(const struct access *access, struct target *target)
 {
 	const struct plan_access permitted = { VALUE_EXACT };
@@ -124,6 +137,8 @@ struct plan_access access_fit(const struct access *access, struct target *target
 	if (access->tasks.state)
 		return target->pmu->class == PMU_CORE && !target->pmu->listed ? access_no_pmu()
 									      : access->tasks;
+	if (access->kernel.state && needs_admin(&target->encoding))
+		return refuse_non_admin(&target->encoding);
 	if (!access->kernel.state || target->encoding.flags & ENCODING_EXCLUDE_KERNEL)
 		return permitted;
 	if (needs_kernel_mode(target))
@@ -144,6 +159,12 @@ struct plan_access access_explain(const struct target *target, int code)
 		return out_of_descriptors(code);
 	if (pmu->class == PMU_CORE && !pmu->listed && (code == -ENOENT || code == -ENODEV))
 		return access_no_pmu();
+	if ((code == -EACCES || code == -EPERM) && task_is_admin())
+		return REFUSAL(VALUE_DENIED,
+			       "the kernel forbids it even to this root: by lockdown, a user "
+			       "namespace or a security policy");
+	if ((code == -EACCES || code == -EPERM) && needs_admin(&target->encoding))
+		return refuse_non_admin(&target->encoding);
 	if (code == -EACCES || code == -EPERM)
 		return REFUSAL(VALUE_DENIED,
 			       "this event needs more privilege: run with CAP_PERFMON "

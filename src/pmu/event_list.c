@@ -10,7 +10,7 @@
 #include "model/query.h"
 #include "pmu/spec.h"
 
-#define GROUP_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+#define GROUP_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 static void truncate_list(struct event_list *list, size_t count)
 {

@@ -319,8 +319,11 @@ static int resolve_name_form(struct pmus *pmus, struct spec *spec, struct resolv
 		return rc || resolved->missing.state ? rc : add_encoding(pmus, &encoding, resolved);
 	}
 	resolved->builtin = builtin_find(spec->name);
+	/* perf's own, which have no dot, take the modifiers of their group and ignore them. */
 	if (resolved->builtin)
-		return spec->has_modifiers ? error_set(err, EINVAL, "it takes no modifiers") : 0;
+		return spec->has_modifiers && strchr(spec->name, '.')
+			       ? error_set(err, EINVAL, "it takes no modifiers")
+			       : 0;
 	if (find_fixed_name(spec->name, &encoding))
 		return add_encoding(pmus, &encoding, resolved);
 	encoding = (struct encoding){ .type = PERF_TYPE_TRACEPOINT,
@@ -356,6 +359,10 @@ static bool names_event(struct pmus *pmus, const struct spec *spec)
 	for (const struct pmu *pmu = pmus->all; pmu < pmus->all + pmus->count; pmu++)
 		if (pmu_matches(pmu, spec->pmu))
 			return false;
+	for (struct pmu *pmu = pmus->all; !spec->terms.count && pmu < pmus->all + pmus->count;
+	     pmu++)
+		if (pmu_find_alias(pmu, spec->pmu))
+			return true;
 	return strpbrk(spec->pmu, ":.") || find_fixed_name(spec->pmu, &encoding) ||
 	       (!spec->terms.count && !is_core_name(spec->pmu) && spec->has_options);
 }

@@ -140,7 +140,7 @@ static bool is_for_perf_record(const char *key)
 	return false;
 }
 
-/* Takes out the terms that are no part of the code, and checks that the others are numbers. */
+/* Takes out the terms that are no part of the code. The others must be numbers, or event=NAME. */
 static int take_options(struct spec *spec, struct error *err)
 {
 	size_t kept = 0;
@@ -154,6 +154,9 @@ static int take_options(struct spec *spec, struct error *err)
 			*(*term.key == 'n' ? &spec->label : &spec->filter) = term.value;
 		else if (is_for_perf_record(term.key) && (term.value || i || spec->name))
 			spec->idle_term = term.key;
+		else if (strcmp(term.key, "event") == 0 && term.value &&
+			 isalpha(*term.value & 0x7f))
+			spec->terms.items[kept++] = term;
 		else if (term.value && !text_to_u64(term.value, &number))
 			return error_set(err, EINVAL, "%s=%s: expected a number of up to 64 bits",
 					 term.key, term.value);
@@ -198,12 +201,20 @@ static int parse_name_form(struct spec *spec, struct error *err)
 {
 	char *colon = strrchr(spec->storage, ':');
 
+	/* perf allows space before the colon, and nothing after it. */
+	if (colon && !colon[1] && colon == strchr(spec->storage, ':')) {
+		*colon = '\0';
+		colon = NULL;
+	}
+	for (; colon && colon > spec->storage && colon[-1] == ' '; colon--)
+		memmove(colon - 1, colon, strlen(colon) + 1);
 	if (strpbrk(spec->storage, "*?") && !colon)
 		return error_set(
 			err, EINVAL,
 			"wildcards stand only for tracepoints, as in syscalls:sys_enter_*");
 	if (!is_word(spec->storage, ":=*?[]") ||
-	    (!isalnum(spec->storage[0]) && spec->storage[0] != '*') || (colon && !colon[1]))
+	    (!isalnum(spec->storage[0]) && !strchr("*?[", spec->storage[0])) ||
+	    (colon && !colon[1]))
 		return error_set(err, EINVAL,
 				 "expected a name, name:modifiers, rHEX or pmu/terms/");
 	spec->name = spec->storage;
@@ -220,17 +231,30 @@ bool spec_is_trap(const char *text)
 	       text_starts_with(text, "uretprobe:");
 }
 
-/* mem:ADDRESS[/LENGTH][:ACCESS], then :MODIFIERS or /terms/MODIFIERS; or uprobe:PATH:FUNCTION. */
+/* uprobe:PATH:FUNCTION[:MODIFIERS] */
+static int parse_probe(struct spec *spec)
+{
+	char *last = strrchr(spec->storage, ':'),
+	     *second = strchr(strchr(spec->storage, ':') + 1, ':');
+
+	spec->has_modifiers =
+		second && last > second && !spec_parse_modifiers(last + 1, &spec->modifiers, NULL);
+	if (spec->has_modifiers)
+		*last = '\0';
+	return 0;
+}
+
+/* mem:ADDRESS[/LENGTH][:ACCESS], then :MODIFIERS or /terms/MODIFIERS; or a probe. */
 static int parse_trap(struct spec *spec, struct error *err)
 {
 	char *rest = spec->storage + strlen("mem:");
 
 	spec->name = spec->storage;
 	if (*spec->name != 'm')
-		return 0;
+		return parse_probe(spec);
 	rest += strspn(rest, "0123456789abcdefABCDEFx");
 	if (*rest == '/' && isdigit((unsigned char)rest[1]))
-		rest += 1 + strspn(rest + 1, "0123456789");
+		rest += 1 + strspn(rest + 1, "0123456789x");
 	if (*rest == ':' && strspn(rest + 1, "rwx"))
 		rest += 1 + strspn(rest + 1, "rwx");
 	if (*rest == '/')

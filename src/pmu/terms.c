@@ -1,5 +1,6 @@
 #include "pmu/terms.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,9 +97,12 @@ static int encode_term(const struct term *term, struct target *target, bool hint
 	uint64_t value = 1;
 	struct field field;
 
-	if (term->value && !text_to_u64(term->value, &value))
+	if (text_equal(term->value, "?"))
 		return error_set(err, EINVAL, "it needs a value for '%s': add %s=NUMBER", term->key,
 				 term->key);
+	if (term->value && !text_to_u64(term->value, &value))
+		return error_set(err, EINVAL, "%s=%s: expected a number, or an event of this PMU",
+				 term->key, term->value);
 	if (!read_field(target->pmu, term->key, &field))
 		return encode_plain(term, &target->encoding)
 			       ? 0
@@ -141,7 +145,16 @@ static int read_attributes(const char *alias, struct target *target, struct erro
 	return 0;
 }
 
-/* The user's terms replace the alias's own of the same name. */
+/* The user's terms replace the alias's own of the same name, but event=NAME is the alias itself. */
+static bool replaces(const struct terms *typed, const char *key)
+{
+	for (const struct term *term = typed->items; term < typed->items + typed->count; term++)
+		if (strcmp(term->key, key) == 0 &&
+		    !(term->value && isalpha((unsigned char)*term->value)))
+			return true;
+	return false;
+}
+
 static int encode_alias(const char *alias, const struct terms *typed, struct target *target,
 			struct error *err)
 {
@@ -153,7 +166,7 @@ static int encode_alias(const char *alias, const struct terms *typed, struct tar
 		return error_set(err, ENODEV, "the definition of '%s' in sysfs cannot be read",
 				 alias);
 	for (size_t i = 0; i < terms.count; i++) {
-		int rc = has_key(typed, 0, terms.items[i].key)
+		int rc = replaces(typed, terms.items[i].key)
 				 ? 0
 				 : encode_term(&terms.items[i], target, false, err);
 
@@ -163,6 +176,18 @@ static int encode_alias(const char *alias, const struct terms *typed, struct tar
 	return read_attributes(alias, target, err);
 }
 
+/* perf takes NAME, NAME=1 and event=NAME. */
+static const char *find_alias(struct pmu *pmu, const struct term *term)
+{
+	struct field field;
+
+	if (!term->value || (text_equal(term->value, "1") && !read_field(pmu, term->key, &field)))
+		return pmu_find_alias(pmu, term->key);
+	return text_equal(term->key, "event") && isalpha((unsigned char)*term->value)
+		       ? pmu_find_alias(pmu, term->value)
+		       : NULL;
+}
+
 int terms_encode(const struct terms *terms, struct target *target, bool hints, struct error *err)
 {
 	const char *named = NULL;
@@ -170,7 +195,7 @@ int terms_encode(const struct terms *terms, struct target *target, bool hints, s
 
 	for (size_t i = 0; !rc && i < terms->count; i++) {
 		const struct term *term = &terms->items[i];
-		const char *alias = term->value ? NULL : pmu_find_alias(target->pmu, term->key);
+		const char *alias = find_alias(target->pmu, term);
 
 		if (alias && named)
 			return error_set(err, EINVAL, "it names two events, %s and %s", named,

@@ -21,7 +21,7 @@ static int encode_breakpoint(const char *text, struct encoding *encoding, struct
 	uint32_t access = 0;
 
 	if (rest > text && *rest == '/')
-		length = strtoull(rest + 1, &rest, 10);
+		length = strtoull(rest + 1, &rest, 0);
 	for (rest += rest > text && *rest == ':'; rest > text && *rest && strchr("rwx", *rest);
 	     rest++)
 		access |= *rest == 'r'	 ? HW_BREAKPOINT_R

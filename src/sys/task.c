@@ -290,15 +290,23 @@ size_t task_read_memory(int tid, uint64_t address, void *out, size_t size)
 	return got < 0 ? 0 : (size_t)got;
 }
 
-bool task_may_use_bpf(void)
+static bool is_capable(int capability)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[2] = { 0 };
-	uint64_t held, both = 1ULL << CAP_BPF | 1ULL << CAP_PERFMON;
 
 	syscall(SYS_capget, &header, sets);
-	held = (uint64_t)sets[1].effective << 32 | sets[0].effective;
-	return held & 1ULL << CAP_SYS_ADMIN || (held & both) == both;
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+bool task_is_admin(void)
+{
+	return is_capable(CAP_SYS_ADMIN);
+}
+
+bool task_may_use_bpf(void)
+{
+	return task_is_admin() || (is_capable(CAP_BPF) && is_capable(CAP_PERFMON));
 }
 
 bool kernel_is_at_least(int major, int minor)

@@ -105,6 +105,7 @@ size_t task_count_threads(void);
 
 /* Whether pmtop has the capabilities that tracing with BPF needs. */
 bool task_may_use_bpf(void);
+bool task_is_admin(void);
 bool kernel_is_at_least(int major, int minor);
 
 #endif

@@ -1,9 +1,13 @@
 """Nothing is lost or leaked, and a command ends as it would without pmtop."""
 
+import contextlib
 import gzip
 import os
+import shutil
 import signal
+import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +25,9 @@ def test_a_crash_is_named():
     assert "SEGV" in done.stderr or "Segmentation" in done.stderr
 
 
-@pytest.mark.parametrize("number, to_group", [(signal.SIGUSR1, False), (signal.SIGINT, True)])
+@pytest.mark.parametrize("number, to_group", [
+    (signal.SIGUSR1, False), (signal.SIGINT, True), (signal.SIGALRM, False),
+    (signal.SIGXCPU, False), (signal.SIGRTMIN, False), (signal.SIGRTMIN, True)])
 def test_a_signal_reaches_the_command_once(spawn, tmp_path, number, to_group):
     script = (f"import signal, time; signal.signal({int(number)}, lambda *_: print('got')); "
               "print(flush=True); time.sleep(1)")
@@ -128,3 +134,72 @@ def test_no_option_is_silently_dropped():
 def test_too_few_descriptors_are_not_blamed_on_the_kernel():
     done = run("-b", "-n", 1, "-d", 0.01, prefix=["prlimit", "--nofile=18"], status=None)
     assert "Linux 5" not in done.stdout + done.stderr
+
+
+def test_a_signal_to_every_process_of_the_program_reaches_the_command(spawn, tmp_path):
+    program = Path(shutil.copy(harness.PMTOP, tmp_path))
+    pmtop = spawn(*harness.command("-o", os.devnull, "--", "sh", "-c", "echo; exec sleep 60",
+                                   binary=program), stdout=subprocess.PIPE)
+    pmtop.stdout.readline()
+    children = Path(f"/proc/{pmtop.pid}/task/{pmtop.pid}/children").read_text().split()
+
+    def runs_pmtop(pid):
+        with contextlib.suppress(FileNotFoundError):
+            return os.readlink(f"/proc/{pid}/exe") == str(program)
+
+    harness.wait_until(lambda: not any(map(runs_pmtop, children)), timeout=5)
+    pmtop.terminate()
+    assert pmtop.wait(30) == 128 + signal.SIGTERM
+
+
+def test_an_exit_is_noticed_though_sigchld_came_blocked():
+    block = ("import os, signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD]); "
+             "os.execv(sys.argv[1], sys.argv[1:])")
+    done = run("-d", 3600, "--", "grep", "SigBlk", "/proc/self/status",
+               prefix=["/usr/bin/python3", "-c", block])
+    assert int(done.stdout.split()[1], 16) == 1 << signal.SIGCHLD - 1
+
+
+@pytest.mark.parametrize("option", ["-o", "--record", "--replay"])
+def test_a_signal_ends_the_wait_for_a_fifos_other_end(spawn, tmp_path, option):
+    os.mkfifo(tmp_path / "fifo")
+    pmtop = spawn(*harness.command(option, tmp_path / "fifo"), stderr=subprocess.PIPE)
+    harness.wait_until(lambda: Path(f"/proc/{pmtop.pid}/wchan").read_text() in (
+        "wait_for_partner", "fifo_open"))
+    pmtop.terminate()
+    assert pmtop.wait(30) == -signal.SIGTERM and b"Interrupted" in pmtop.stderr.read()
+
+
+def test_repeated_runs_die_of_an_interrupt(spawn):
+    pmtop = spawn(*harness.command("-r", 5, "--", "sh", "-c", "echo; exec sleep 60"),
+                  stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    pmtop.stdout.readline()
+    os.killpg(pmtop.pid, signal.SIGINT)
+    assert pmtop.wait(30) == -signal.SIGINT
+
+
+def test_an_interrupted_recording_keeps_its_last_part(spawn, tmp_path):
+    pmtop = spawn(*harness.command("-d", 3600, "-j", "--record", tmp_path / "r"),
+                  stdout=subprocess.DEVNULL)
+    harness.wait_until(lambda: "poll" in Path(f"/proc/{pmtop.pid}/wchan").read_text())
+    pmtop.send_signal(signal.SIGINT)
+    assert pmtop.wait(30) == 0
+    assert len(harness.records("--replay", tmp_path / "r")) == 1
+
+
+def test_a_reader_sees_the_end_when_the_command_closes_its_output(spawn):
+    pmtop = spawn(*harness.command("--", "sh", "-c", "exec >&- sleep 60"), stdout=subprocess.PIPE)
+    assert pmtop.stdout.read() == b"" and pmtop.poll() is None
+
+
+def test_a_closed_standard_error_leaves_the_status_to_the_command():
+    run("--", "true", prefix=["sh", "-c", 'exec "$@" 2>&-', "sh"])
+
+
+def test_replayed_samples_and_compared_commands_are_private(tmp_path):
+    harness.need_perf()
+    run("--record", tmp_path / "r", "--samples", "-j", "--", workload("touch_pages"), 5000)
+    run("--replay", tmp_path / "r", "-j", "-o", tmp_path / "samples", umask=0o022)
+    run("-r", 2, "-j", "-o", tmp_path / "runs", "--", "true", umask=0o022)
+    for name in "samples", "runs":
+        assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600

@@ -61,6 +61,8 @@ def held(pid):
     return int(status.split("RssAnon:")[1].split()[0]), len(os.listdir(f"/proc/{pid}/fd"))
 
 
+# It watches the whole machine, and its heap is as large as the busiest interval made it.
+@pytest.mark.alone
 def test_memory_and_descriptors_stay_flat_through_100000_processes(spawn, tmp_path):
     harness.need_bpf()
     if harness.sanitized():

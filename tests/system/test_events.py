@@ -63,6 +63,7 @@ def sysfs(tmp_path):
     ("cpu/r2003c/", {"type": 4, "config": "0x2003c"}),
     ("cpu/PM_CMPLU_STALL_DFU/", {"type": 4, "config": "0x2003c"}),
     ("pm_cmplu_stall_dfu", {"type": 4, "config": "0x2003c"}),
+    ("cpu/event=mem-loads/", {"config": "0x1cd", "config1": "0x3"}),
     ("cpu/instructions/", {"type": 0, "config": "0x1"}),
     ("cpu/event=0x1a0/", {"config": "0x1000000a0"}),
     ("cpu/event=60,umask=0x2,edge/", {"config": "0x4023c"}),
@@ -324,6 +325,32 @@ def test_wildcards_and_filters_of_tracepoints():
     assert counted("-e", "sched:sched_process_f*k") == {"sched:sched_process_fork": 4}
     assert counted("-e", "sched:sched_process_exec", "--filter", 'filename == "/bin/true"') == {
         "sched:sched_process_exec": 1}
+    assert counted("-e", "?ched:sched_process_f*k:k") == {"sched:sched_process_fork:k": 4}
+    assert counted("-e", "sched:sched_process_exit:k,sched:sched_process_wait", "--filter",
+                   "comm == 'true'", "--filter", "pid > 0") == {
+        "sched:sched_process_exit:k": 1, "sched:sched_process_wait": 0}
+
+
+@pytest.mark.parametrize("odd, plain", [
+    ("{faults,duration_time}:u", "faults:u"), ("Group{faults}", "faults"), ("faults:", "faults"),
+    ("faults :u", "faults:u"), ("mem:0x404020/0x8:w", "mem:0x404020/8:w"),
+    ("msr/event=tsc/", "msr/tsc/"), ("msr/tsc=1/", "msr/tsc/"), ("tsc//", "msr/tsc/")])
+def test_perfs_rarer_spellings(odd, plain):
+    harness.need_perf()
+    if "tsc" in odd and not os.path.exists("/sys/bus/event_source/devices/msr"):
+        pytest.skip("no msr PMU")
+    keys = "type", "config", "config1", "config2", "flags", "refused"
+    (first,), (second,) = explained("-e", odd), explained("-e", plain)
+    assert [first.get(key) for key in keys] == [second.get(key) for key in keys]
+
+
+@pytest.mark.parametrize("event", ["uprobe:{}:long_loop", "mem:0xffffffff81000000:w"])
+def test_what_only_root_may_count_says_so(event):
+    harness.need_perf(True)
+    if harness.paranoid() < 2 or not os.path.exists("/sys/bus/event_source/devices/uprobe"):
+        pytest.skip("needs uprobes, and kernel mode to be forbidden")
+    refused, = explained("-e", event.format(harness.workload("two_loops")), unprivileged=True)
+    assert "needs root or CAP_SYS_ADMIN" in refused["refused"]
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm has only its own tables")

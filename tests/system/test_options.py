@@ -137,3 +137,43 @@ def test_the_order_of_a_formulas_terms_does_not_choose_its_pane():
     first, second = (set(harness.records("-n", 1, "-d", 0.01, "-M", formula)[0]["panes"])
                      for formula in ("x=engine_busy_pct*2", "x=2*engine_busy_pct"))
     assert first == second
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    harness.need_perf()
+    folder = tmp_path_factory.mktemp("recordings")
+    for name, words in ("plain", ["-e", "page-faults"]), ("stacks", ["-g"]):
+        harness.run("--record", folder / name, *words, "--", harness.workload("nested"), "plain",
+                    50)
+    return folder
+
+
+@pytest.mark.parametrize("context, option", [
+    ("-j", "-F 99"), ("-j", "-d 5"), ("-j", "-a"), ("--format folded", "--top 1"),
+    ("--format folded", "-H"), ("--format prometheus", "--raw")])
+def test_an_option_without_effect_on_a_replay_is_named(recordings, context, option):
+    done = harness.run("--replay", recordings / "stacks", *context.split(), *option.split())
+    assert f"{option.split()[0]} has no effect" in done.stderr
+
+
+@pytest.mark.parametrize("name, words, remedy", [("plain", [], "-g"),
+                                                 ("stacks", ["--off-cpu"], "--off-cpu")])
+def test_stacks_that_a_recording_lacks_are_refused(recordings, name, words, remedy):
+    done = harness.run("--replay", recordings / name, "--format", "folded", *words, status=1)
+    assert done.stdout == "" and f"record with {remedy}" in done.stderr
+
+
+def test_a_replay_knows_an_events_other_name(recordings):
+    last = harness.records("--replay", recordings / "plain", "-e", "page-faults,faults")[-1]
+    values = last["panes"]["task"]["total"]["values"]
+    assert values["faults"] == values["page-faults"] > 0
+
+
+@pytest.mark.parametrize("words, note", [(["faults/period=7/", "-F", 99], "not -F"),
+                                         (["task-clock,faults/period=7/"], "has no effect")])
+def test_a_rate_that_is_not_used_is_named(words, note):
+    harness.need_perf()
+    last = harness.records("--pane", "function", "-e", *words, "--",
+                           harness.workload("touch_pages"), 5000)[-1]
+    assert any(note in each["text"] for each in last["notes"])

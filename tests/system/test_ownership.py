@@ -10,6 +10,7 @@ import pytest
 import harness
 from harness import records, rows, run, state, workload
 from test_cgroups import tree  # noqa: F401
+from test_compare import compare
 from test_tasks import source  # noqa: F401
 from watching import Crew, Watch, add_up, total
 
@@ -131,7 +132,10 @@ def test_a_uprobe_counts_each_call():
     if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
         pytest.skip("this kernel has no uprobes")
     event = f"uprobe:{workload('two_loops')}:long_loop"
-    assert total(records("-e", event, "--", workload("two_loops"), "here")[-1], event) == 5
+    for spec in event, f"{event}:u":
+        assert total(records("-e", spec, "--", workload("two_loops"), "here")[-1], spec) == 5
+    repeated = compare("-r", 2, "-e", event, "--", workload("two_loops"), "here")
+    assert repeated["commands"][0]["values"][event]["mean"] == 5
 
 
 def test_faults_before_a_change_of_user_are_the_old_users(spawn):

@@ -53,10 +53,18 @@ static bool shares_pmu_with_sampling(const struct counters *counters)
 	       !(request->kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)));
 }
 
+static bool has_probe(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (plan->counters[i].encoding.probed)
+			return true;
+	return false;
+}
+
 /*
  * Per-thread events cost other tasks nothing, so a few listed threads get them. But they sum
  * threads and children before those can be scaled or told apart, would compete with a CPU pane for
- * the counters, stop at a set-id exec, and know nothing of waits.
+ * the counters, stop at a set-id exec, know nothing of waits, and cannot hand a probe down.
  */
 static bool prefers_bpf(const struct counters *counters)
 {
@@ -68,7 +76,7 @@ static bool prefers_bpf(const struct counters *counters)
 	return (scope_can_grow(scope) &&
 		!(scope->command &&
 		  (counters->request.repeated || counters->request.command_stays_alone))) ||
-	       scope->cgroup || scope->by_user ||
+	       scope->cgroup || scope->by_user || has_probe(plan) ||
 	       counters->request.kinds & (KIND(PANE_CPU) | KIND(PANE_CGROUP)) ||
 	       proc_counters_needed(plan, true) & FIGURES_BUILT_IN || plan_rotates(plan) ||
 	       (scope->pid_count && (counters->request.threads || has_many_threads(scope)));

@@ -131,6 +131,10 @@ static void take_terms(const struct maker *maker)
 
 		if (leader->period || leader->frequency_hz)
 			group_plan->period = leader->period;
+		if (!i && (leader->period || leader->frequency_hz) &&
+		    (maker->request->period || maker->request->frequency_hz))
+			add_note(maker->group_plans,
+				 "The leader's own term sets the rate, not -F or -c");
 		if (leader->frequency_hz)
 			group_plan->frequency_hz = leader->frequency_hz;
 	}
@@ -146,6 +150,23 @@ static void let_bursts_sample(struct group_plan *group_plan)
 						group_plan_member_is_bursty(&trial.members[i]);
 	if (trial_opens(&trial, SAMPLE_INHERIT_NONE) == 0)
 		*group_plan = trial;
+}
+
+static void note_idle_terms(struct group_plans *group_plans)
+{
+	const struct group_plan *group_plan = &group_plans->items[0];
+
+	for (size_t i = 0; group_plans->count && i < group_plan->member_count; i++) {
+		const struct group_plan_member *member = &group_plan->members[i];
+
+		if ((int)i != group_plan->sampler && member->event &&
+		    (member->encoding.period || member->encoding.frequency_hz)) {
+			add_note(group_plans, text_internf("Only the first event sets the rate: "
+							   "that of %s has no effect",
+							   member->event->name));
+			return;
+		}
+	}
 }
 
 static int choose_leader(struct maker *maker)
@@ -258,6 +279,7 @@ void group_plans_make(struct group_plans *group_plans, const struct setup *setup
 			group_plan->pinned = !trial_runs(group_plan, false);
 	}
 	merge_if_software(group_plans);
+	note_idle_terms(group_plans);
 	for (size_t i = 0; i < group_plans->count; i++)
 		group_plan_fill_slots(&group_plans->items[i], setup->plan, events, event_count,
 				      group_plans->leader);

@@ -11,7 +11,7 @@ struct group_plans {
 	size_t count;	    /* 0 when nothing can be sampled */
 	bool partial;	    /* the leader does not exist on some kind of core */
 	const char *leader; /* its name */
-	const char *notes[3];
+	const char *notes[5];
 	size_t note_count;
 	struct group_plan blank; /* no members: its slots say why there is no number */
 };
