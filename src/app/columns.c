@@ -113,8 +113,9 @@ static int parse_events(const struct column_option *option, struct view *view,
 	/* The kernel takes either kind of quote, and single ones enclose the filter here. */
 	if (!result && filter && strchr(filter, '\'') && strchr(filter, '"'))
 		result = error_set(err, EINVAL, "--filter takes one kind of quotes");
-	for (char *quote = filter; quote && (quote = strchr(quote, '\''));)
-		*quote = '"';
+	for (char *c = filter; c && *c; c++)
+		if (*c == '\'')
+			*c = '"';
 	for (size_t i = 0; result >= 0 && i < list.count; i++) {
 		const struct event_list_item *item = &list.items[i];
 		struct event_adder adder = { view, pane, .filter = filter,
