@@ -102,7 +102,10 @@ static void add_slice(struct aggregation *aggregation, const struct snapshot_row
 	row = row_map_get(map, &key);
 	number = (size_t)(row - map->rows);
 	row->key.exited |= key.exited;
+	row->key.joined_scope |= key.joined_scope;
+	row->key.left_scope |= key.left_scope;
 	row->key.samples += part->key.samples;
+	row->cpu_bits |= part->key.cpu < 0 ? 0 : 1ULL << part->key.cpu % 64;
 	if (row_kind_is(map->kind, ROW_GROUPS))
 		merge_activity(&row->key, &part->key, map->row_count > count_before);
 	frame_row_add_time(row, seconds(part->span_ns), (double)part->skew_ns / 1e9);

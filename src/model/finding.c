@@ -39,8 +39,9 @@ static void append_name(struct finding *finding, const struct frame_pane *pane,
 	if (row_kind_is(pane->kind, ROW_OF_CPUS))
 		append(finding, "%s%s", row->key.place ? row->key.place : "CPU ", id);
 	else
-		append(finding, "%.80s%s%s", row_key_name(pane->kind, &row->key), *id ? " " : "",
-		       id);
+		append(finding, "%s%.80s%s%s",
+		       pane->group_by == GROUP_BY_PARENT ? "the children of " : "",
+		       row_key_name(pane->kind, &row->key), *id ? " " : "", id);
 }
 
 static void append_value(struct finding *finding, const struct frame_pane *pane,
@@ -67,7 +68,7 @@ static bool is_somebody(const struct frame_pane *pane, const struct frame_row *r
 	return !text_equal(name, ROW_IDLE) && !text_equal(name, ROW_UNATTRIBUTED);
 }
 
-/* Names the program of another name that takes most of the CPUs, summed over its tasks. */
+/* Names the program of another name that takes most of the same CPUs, summed over its tasks. */
 static void append_competitor(struct finding *finding)
 {
 	const struct frame_pane *pane = finding->pane;
@@ -77,16 +78,19 @@ static void append_competitor(struct finding *finding)
 	double sum = 0;
 
 	for (const struct frame_row *row = pane->rows; row < pane->rows + pane->row_count; row++)
-		if (is_somebody(pane, row) &&
+		if (is_somebody(pane, row) && row->cpu_bits & finding->row->cpu_bits &&
 		    !text_equal(row_key_name(pane->kind, &row->key), victim) &&
 		    number_in(row, busy) > (busiest ? number_in(busiest, busy) : 0))
 			busiest = row;
 	for (size_t i = 0; busiest && i < pane->row_count; i++)
-		if (text_equal(row_key_name(pane->kind, &pane->rows[i].key),
+		if (pane->rows[i].cpu_bits & finding->row->cpu_bits &&
+		    text_equal(row_key_name(pane->kind, &pane->rows[i].key),
 			       row_key_name(pane->kind, &busiest->key)))
 			sum += number_in(&pane->rows[i], busy);
 	if (sum >= 20)
-		append(finding, "; %.80s takes %.0f%% of a CPU",
+		append(finding,
+		       pane->group_by == GROUP_BY_PARENT ? "; those of %.80s take %.0f%% of a CPU"
+							 : "; %.80s takes %.0f%% of a CPU",
 		       row_key_name(pane->kind, &busiest->key), sum);
 }
 

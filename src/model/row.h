@@ -74,6 +74,8 @@ struct row_key {
 	char state[2];	     /* the letter of ps, at the interval's end */
 	bool exited;	     /* the thread; the whole process in a process's row */
 	bool process_exited; /* snapshots only */
+	/* It was outside the scope before this interval or at its end, so did not sleep there. */
+	bool joined_scope, left_scope;
 	enum row_includes includes;
 	const char *group; /* under --group-by */
 

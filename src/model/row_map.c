@@ -51,6 +51,7 @@ void row_map_merge(const struct row_map *map, struct frame_row *sum, const struc
 {
 	sum->key.samples += part->key.samples;
 	sum->thread_count += part->thread_count;
+	sum->cpu_bits |= part->cpu_bits;
 	sum->times[FORMULA_CAPACITY_SECONDS] += part->times[FORMULA_CAPACITY_SECONDS];
 	frame_row_add_time(sum, part->times[FORMULA_COUNTED_SECONDS], part->skew_s);
 	for (size_t i = 0; i < map->plan->counter_count; i++) {

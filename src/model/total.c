@@ -8,18 +8,9 @@
 #include "base/text.h"
 #include "model/aggregate.h"
 #include "model/evaluate.h"
+#include "model/presence.h"
 #include "model/rescale.h"
 #include "model/run_notes.h"
-
-/* Start times are rounded down by up to this much. */
-#define CLOCK_TICK_S 0.01
-
-/* A task has a row only in some intervals; in the others it slept. Seconds of the run. */
-struct presence {
-	double listed_s; /* 0 for a folded row */
-	double alive_s;
-	double seen_until_s;
-};
 
 struct total_pane {
 	struct pane_request request;
@@ -86,53 +77,22 @@ void total_free(struct total *total)
 	free(total);
 }
 
-static bool is_level(const struct plan_counter *counter)
-{
-	return counter->kind == COUNTER_LEVEL_SUM || counter->kind == COUNTER_LEVEL_MEAN;
-}
-
 /* Levels are summed over time, to be divided by a length of time at the end. */
 static void add_row(const struct plan *plan, struct frame_row *sum, const struct frame_row *part,
 		    double interval_s)
 {
 	sum->key.samples += part->key.samples;
 	sum->thread_count = MAX(sum->thread_count, part->thread_count);
+	sum->cpu_bits |= part->cpu_bits;
 	for (int time = 0; time < FORMULA_TIME_COUNT; time++)
 		sum->times[time] += part->times[time];
 	sum->skew_s += part->skew_s;
 	for (size_t i = 0; i < plan->counter_count; i++) {
 		struct count count = part->counts[i];
 
-		if (is_level(&plan->counters[i]))
+		if (counter_is_level(&plan->counters[i]))
 			count.scaled *= interval_s;
 		count_add(&sum->counts[i], &count);
-	}
-}
-
-static void add_sleep(const struct plan *plan, struct frame_row *row, struct frame_row *total,
-		      double asleep_s)
-{
-	double ns = asleep_s * 1e9 * (row->key.tid < 0 ? MAX(row->key.threads, 1) : 1);
-
-	for (size_t i = 0; asleep_s > 0 && row->key.tid != ROW_TID_QUIET && i < plan->counter_count;
-	     i++) {
-		if (plan->counters[i].builtin != BUILTIN_OS_SLEEP_NS || !row->counts[i].has_number)
-			continue;
-		row->counts[i].scaled += ns;
-		total->counts[i].scaled += ns;
-	}
-}
-
-/* Makes a process's or cgroup's levels as if they had stood at their mean for `span_s`. */
-static void stretch_levels(const struct plan *plan, struct frame_row *row,
-			   const struct presence *presence, double span_s)
-{
-	for (size_t i = 0; presence->listed_s > 0 && i < plan->counter_count; i++) {
-		enum counter_owner owner = builtins[plan->counters[i].builtin].owner;
-
-		if (is_level(&plan->counters[i]) &&
-		    (owner == OWNER_PROCESS || owner == OWNER_CGROUP))
-			row->counts[i].scaled *= span_s / presence->listed_s;
 	}
 }
 
@@ -209,7 +169,7 @@ static void fold(struct total_pane *sum)
 		room -= !folds && can_fold(kind, &key);
 		if (folds) {
 			fold_key(sum, &key, &names);
-			stretch_levels(sum->map.plan, part, &was, was.alive_s);
+			presence_stretch_levels(&was, sum->map.plan, part, was.alive_s);
 		}
 		row = row_map_get(&sum->map, &key);
 		presence = presence_of(sum, row, count_before);
@@ -221,6 +181,7 @@ static void fold(struct total_pane *sum)
 			row->skew_s = part->skew_s;
 			row->key.samples = part->key.samples;
 			row->thread_count = part->thread_count;
+			row->cpu_bits = part->cpu_bits;
 			continue;
 		}
 		row_map_merge(&sum->map, row, part, true);
@@ -255,20 +216,6 @@ static bool update_details(struct total_pane *sum, struct row_key *kept, const s
 	kept->state[0] = key->state[0];
 	kept->idle_ns = 0;
 	return copied;
-}
-
-/* How long a task that has its first row has already been asleep in this run. */
-static double asleep_before(const struct total *total, const struct snapshot *snapshot,
-			    const struct row_key *key)
-{
-	uint64_t born_ns = key->tid < 0 ? key->process_born : key->thread_born;
-	double age_s =
-		((double)snapshot->uptime_ns - (double)snapshot->interval_ns - (double)born_ns) /
-		1e9;
-
-	return snapshot->uptime_ns && key->pid > 0 && age_s > CLOCK_TICK_S
-		       ? MIN(age_s, total->seconds)
-		       : 0;
 }
 
 /* What a task did under its old name, user or parent stays in that group, as a row of its own. */
@@ -319,9 +266,12 @@ static void add_pane(struct total *total, struct total_pane *sum, const struct s
 		struct frame_row *row = row_map_get(&sum->map, &part->key);
 		struct presence *presence = presence_of(sum, row, count_before);
 		bool is_new = sum->map.row_count > count_before;
-		double asleep_s = is_new ? asleep_before(total, snapshot, &part->key)
-					 : total->seconds - presence->seen_until_s;
+		double gap_s =
+			presence_gap_s(presence, is_new, &part->key, snapshot, total->seconds);
+		struct frame_row *sleep_total = of_tasks ? &sum->total : NULL;
 
+		if (!is_new)
+			presence_fill_gap(presence, plan, row, sleep_total, gap_s, is_new);
 		if (of_tasks && changes_group(&sum->request.focus, &row->key, &part->key)) {
 			row = leave_group(sum, row);
 			presence = &sum->presence[row - sum->map.rows];
@@ -330,11 +280,10 @@ static void add_pane(struct total *total, struct total_pane *sum, const struct s
 		if (part->key.tid == ROW_TID_QUIET)
 			total_mark_incomplete(total, "a thread lacks the intervals in which the "
 						     "screen summed it with other quiet ones");
-		if (of_tasks)
-			add_sleep(plan, row, &sum->total, asleep_s);
-		presence->listed_s += interval_s;
-		presence->alive_s += asleep_s + interval_s;
-		presence->seen_until_s = total->seconds + interval_s;
+		presence_add(presence, plan, part, total->seconds, interval_s);
+		/* Before its first row, only that row's levels are known. */
+		if (is_new)
+			presence_fill_gap(presence, plan, row, sleep_total, gap_s, is_new);
 		sum->additions += update_details(sum, &row->key, &part->key) || is_new;
 	}
 	free(pane.rows);
@@ -387,7 +336,7 @@ static void finish_row(const struct total *total, enum pane_kind kind, struct fr
 	const struct plan *plan = total->setup->plan;
 
 	for (size_t i = 0; i < plan->counter_count; i++) {
-		if (is_level(&plan->counters[i]) && total->seconds > 0)
+		if (counter_is_level(&plan->counters[i]) && total->seconds > 0)
 			row->counts[i].scaled /= total->seconds;
 		if (total->incomplete)
 			count_mark_estimated(&row->counts[i], total->incomplete);
@@ -424,17 +373,17 @@ static void finish_pane(struct total *total, struct total_pane *sum, struct fram
 	pane->row_count = sum->map.row_count;
 	pane->rows = xcalloc(pane->row_count, sizeof(*pane->rows));
 	for (size_t i = 0; i < pane->row_count; i++) {
-		const struct presence *presence = &sum->presence[i];
+		struct presence presence = sum->presence[i];
 		struct frame_row *row = &pane->rows[i];
-		double asleep_s = 0;
 
 		*row = copy_row(frame, &sum->map.rows[i]);
-		if (row_kind_is(pane->kind, ROW_GROUPS) && row->key.pid > 0 && !row->key.exited)
-			asleep_s = total->seconds - presence->seen_until_s;
-		add_sleep(plan, row, &pane->total, asleep_s);
+		if (row_kind_is(pane->kind, ROW_GROUPS) && row->key.pid > 0 && !row->key.exited &&
+		    !presence.outside)
+			presence_fill_gap(&presence, plan, row, &pane->total,
+					  total->seconds - presence.seen_until_s, false);
 		/* One task shows its mean while it lived; a group, its mean over the run. */
-		stretch_levels(plan, row, presence,
-			       pane->group_by ? presence->alive_s + asleep_s : total->seconds);
+		presence_stretch_levels(&presence, plan, row,
+					pane->group_by ? presence.alive_s : total->seconds);
 		finish_row(total, pane->kind, row);
 	}
 	finish_row(total, pane->kind, &pane->total);

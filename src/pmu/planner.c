@@ -183,11 +183,13 @@ static struct plan_access check_needs(const struct profile_event *def, const str
 						  def->needs, target->pmu->name) };
 }
 
-static const char *note_idle_terms(const struct planner *planner, size_t event,
-				   const struct target *target, bool sampled)
+static const char *note_spelling(const struct planner *planner, size_t event, const char *spec,
+				 const struct target *target, bool sampled)
 {
 	const char *term = planner->resolved[event].idle_term;
 
+	if (target->encoding.type == PERF_TYPE_HW_CACHE && strncasecmp(spec, "L2", 2) == 0)
+		return text_intern("as in perf, L2 means the last-level cache, which may be L3");
 	if (!term && !sampled && (target->encoding.period || target->encoding.frequency_hz))
 		return text_intern("its period has no effect, as nothing is sampled");
 	return term ? text_internf("its term '%s' has no effect here", term) : NULL;
@@ -222,7 +224,7 @@ static void claim_target(struct planner *planner, size_t event, struct target ta
 				     ?: text_intern("without the time in guests, which this PMU "
 						    "cannot count");
 	}
-	why.reason = why.reason ?: note_idle_terms(planner, event, &target, sampled);
+	why.reason = why.reason ?: note_spelling(planner, event, def->spec, &target, sampled);
 	written = written_group(planner, event, &target);
 	if (!pmu)
 		pmu = written_pmu(planner, written, target.pmu);

@@ -117,6 +117,8 @@ static const struct member row_members[] = {
 	{ MEMBER(39, ENUM, snapshot_row, key.wait), .vocabulary = &wait_words },
 	{ MEMBER(40, TEXT, snapshot_row, key.waker) },
 	{ MEMBER(41, SIGNED, snapshot_row, skew_ns) },
+	{ MEMBER(42, BOOL, snapshot_row, key.joined_scope) },
+	{ MEMBER(43, BOOL, snapshot_row, key.left_scope) },
 	{ 0 },
 };
 

@@ -85,14 +85,15 @@ static void paint_finding(struct pen pen, const struct finding *finding, size_t 
 		pen_printf(&pen, INK_PLAIN, ". %s", finding->advice);
 }
 
-static void paint_none(struct canvas *canvas, struct rect rect, bool checked)
+static void paint_none(struct canvas *canvas, struct rect rect, bool checked, bool of_functions)
 {
 	struct pen pen = pen_at(canvas, rect, 0);
 
 	pen_text(&pen, checked ? INK_GOOD : INK_DIM, "● ");
 	pen_text(&pen, INK_PLAIN,
-		 checked ? "Nothing stands out in these numbers."
-			 : "No verdict: what they rest on was not measured here.");
+		 !checked	? "No verdict: what they rest on was not measured here."
+		 : of_functions ? "Nothing stands out while it runs; its waits are not judged here."
+				: "Nothing stands out in these numbers.");
 	pen = pen_at(canvas, rect, 1);
 	pen_text(&pen, INK_DIM, "  Enter shows where a row's time goes; v has other views.");
 }
@@ -115,7 +116,9 @@ void findings_paint(struct tui *tui, struct canvas *canvas, struct rect *rect, b
 		pen_text(&title, TEXT_BOLD, " Findings ");
 	}
 	if (!findings.count && tui->material.snapshot)
-		paint_none(canvas, inside, findings.checked);
+		paint_none(canvas, inside, findings.checked,
+			   tui->pane_count > tui->view_pane_count &&
+				   pane_is(tui_current(tui), ROW_SAMPLED));
 	for (int line = 0; line < MIN(inside.height, (int)findings.count); line++)
 		paint_finding(pen_at(canvas, inside, line), &findings.items[line],
 			      line + 1 == inside.height ? findings.count - (size_t)inside.height

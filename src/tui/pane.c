@@ -51,6 +51,7 @@ void pane_free(struct pane *pane)
 	free(pane->slots.items);
 	free(pane->place.cgroup);
 	free(pane->place.symbol);
+	free(pane->place.object);
 	flame_view_reset(&pane->flame.view);
 	free(pane->flame.pivot);
 	free(pane);
@@ -187,6 +188,7 @@ static struct pane_request request_of(const struct pane *pane)
 			.comm = place->comm[0] ? place->comm : NULL,
 			.user = place->user[0] ? place->user : NULL,
 			.symbol = place->symbol,
+			.object = place->object,
 			.waits = pane->material->wait && pane_is(pane, ROW_SAMPLED) ? 1U << pane->material->wait : 0,
 		},
 	};

@@ -34,8 +34,10 @@ struct kept_row {
 /* What drilling down has narrowed a pane to. */
 struct place {
 	int pid, tid, ppid;
+	uint64_t born;		     /* of that process */
+	char process[TUI_TEXT_SIZE]; /* its name, or its thread's */
 	char comm[TUI_TEXT_SIZE], user[TUI_TEXT_SIZE];
-	char *symbol;
+	char *symbol, *object;
 	bool by_cpus;
 	struct cpuset cpus;
 	char *cgroup;

@@ -37,7 +37,7 @@ static void narrow(struct place *place, const struct pane *from, const struct fr
 
 	*place = from->place;
 	place->cgroup = xstrdup(of_cgroup ? row->key.cgroup : from->place.cgroup);
-	place->symbol = NULL;
+	place->symbol = place->object = NULL;
 	snprintf(place->name, sizeof(place->name), "all");
 	if (row)
 		pane_row_name(from, row, place->name, sizeof(place->name));
@@ -49,6 +49,8 @@ static void narrow(struct place *place, const struct pane *from, const struct fr
 		narrow_to_group(place, from->group_by, &row->key);
 	} else {
 		place->pid = row->key.pid;
+		place->born = row->key.process_born;
+		snprintf(place->process, sizeof(place->process), "%s", row->key.comm);
 		place->tid = from->threads ? row->key.tid : 0;
 		snprintf(place->name, sizeof(place->name), "%s %d",
 			 row_key_name(from->kind, &row->key),
@@ -89,6 +91,9 @@ static bool leads_anywhere(struct tui *tui, const struct pane *pane)
 	if (line.row->key.group)
 		return line.row->key.group[0] != '[' &&
 		       (pane->group_by != GROUP_BY_PARENT || line.row->key.ppid > 0);
+	/* Its id may be of another pid namespace. */
+	if (pane_is(pane, ROW_OF_GPUS) && text_equal(line.row->key.comm, ROW_UNKNOWN))
+		return false;
 	return line.row->key.pid > 0 && line.kind != LINE_LINGERING &&
 	       (!line.row->key.exited || seeking_is_replaying(tui));
 }
@@ -131,20 +136,40 @@ bool path_descend_to_lines(struct tui *tui)
 	const struct flame_node *node = from->flame.view.selected;
 	const struct frame_row *row =
 		from->selected == LINE_TOTAL ? NULL : pane_line(from, from->selected).row;
-	const char *symbol = row ? row->key.symbol : NULL;
+	const char *symbol = row ? row->key.symbol : NULL, *object = row ? row->key.object : NULL;
 
 	/* Lines are kept under the function that holds the code, not under an inlined one. */
 	while (node && node->kind == STACK_FRAME_INLINED && !from->flame.pivot)
 		node = node->parent;
-	if (pane_is(from, ROW_HAS_STACK))
+	if (pane_is(from, ROW_HAS_STACK)) {
 		symbol = node && node->parent && !node->is_command ? node->symbol : NULL;
+		object = symbol ? node->object : NULL;
+	}
 	if (!symbol || !pane_is(from, ROW_SAMPLED) || pane_is(from, ROW_HAS_LINE) ||
 	    !(pane = open_below(tui, from, row_kind_with(ROW_HAS_LINE, 0), from)))
 		return false;
 	pane->place.symbol = xstrdup(symbol);
+	pane->place.object = xstrdup(object);
 	snprintf(pane->place.name, sizeof(pane->place.name), "%s", symbol);
 	pane_rederive(pane);
 	return true;
+}
+
+/* Without a row, any GPU's. */
+static bool select_gpu_process(struct tui *tui, const struct frame_row *gpu)
+{
+	struct pane *pane = tui_find_pane(tui, row_kind_with(ROW_OF_GPUS | ROW_HAS_PID, 0));
+
+	for (int i = 0; pane && i < pane->line_count; i++) {
+		const struct frame_row *row = pane_line(pane, i).row;
+
+		if (row && (!gpu || row->key.gpu == gpu->key.gpu)) {
+			path_focus(tui, pane);
+			pane_select(pane, i);
+			return true;
+		}
+	}
+	return false;
 }
 
 bool path_descend(struct tui *tui)
@@ -154,12 +179,8 @@ bool path_descend(struct tui *tui)
 	const struct frame_row *row =
 		pane->selected == LINE_TOTAL ? NULL : pane_line(pane, pane->selected).row;
 
-	if (pane_is(pane, ROW_OF_GPUS | ROW_OWN_SPAN)) {
-		pane = tui_find_pane(tui, row_kind_with(ROW_OF_GPUS | ROW_HAS_PID, 0));
-		if (pane && pane->line_count)
-			path_focus(tui, pane);
-		return pane && pane->line_count;
-	}
+	if (pane_is(pane, ROW_OF_GPUS | ROW_OWN_SPAN))
+		return select_gpu_process(tui, row);
 	if (pane_is(pane, ROW_SAMPLED))
 		return path_descend_to_lines(tui);
 	if (!leads_anywhere(tui, pane))

@@ -56,25 +56,36 @@ static void offer_users(struct tui *tui)
 	hash_index_free(&seen);
 }
 
-static void offer_signals(struct tui *tui, const struct pane *pane)
+/* The selected process, or the one that the pane lies within. Its pid is 0 if there is none. */
+static struct row_key find_process(const struct pane *pane)
 {
 	const struct frame_row *row =
 		pane->selected == LINE_TOTAL ? NULL : pane_line(pane, pane->selected).row;
+
+	if (row && pane_is(pane, ROW_HAS_PID) && !pane_is(pane, ROW_SAMPLED))
+		return row->key;
+	return (struct row_key){ .pid = pane->place.pid,
+				 .tid = pane->place.tid,
+				 .process_born = pane->place.born,
+				 .comm = pane->place.process };
+}
+
+static void offer_signals(struct tui *tui, const struct pane *pane)
+{
+	struct row_key key = find_process(pane);
 	char title[2 * TUI_TEXT_SIZE];
 
 	if (tui->material.setup->replay || tui->source.past) {
 		tui_say(tui, "Only a task of the present can be sent a signal.");
 		return;
 	}
-	if (!row || row->key.pid <= 0 || row->key.exited) {
+	if (key.pid <= 0 || key.exited) {
 		tui_say(tui, "Select a living process to send it a signal.");
 		return;
 	}
-	tui->signal = (struct tui_request){ TUI_SIGNAL, .pid = row->key.pid,
-					    .born = row->key.process_born };
+	tui->signal = (struct tui_request){ TUI_SIGNAL, .pid = key.pid, .born = key.process_born };
 	snprintf(tui->signal.text, sizeof(tui->signal.text), "%s%.64s %d",
-		 row->key.tid > 0 && row->key.tid != row->key.pid ? "the process of " : "",
-		 row->key.comm, row->key.pid);
+		 key.tid > 0 && key.tid != key.pid ? "the process of " : "", key.comm, key.pid);
 	snprintf(title, sizeof(title), "Signal for %s", tui->signal.text);
 	dialog_open(&tui->dialog, DIALOG_LIST, title, TUI_NOTHING);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
@@ -84,10 +95,16 @@ static void offer_signals(struct tui *tui, const struct pane *pane)
 
 bool task_keys_press(struct tui *tui, int key, struct tui_request *request)
 {
-	struct pane *pane;
+	struct pane *pane = tui_current(tui);
 
 	if (key != 't' && key != 'G' && key != 'u' && key != 'k' && key != 'M')
 		return false;
+	/* Only where no process is in sight does the key turn to the task pane's selection. */
+	if (key == 'k' && pane &&
+	    (tui->pane_count > tui->view_pane_count || pane_is(pane, ROW_OF_GPUS | ROW_HAS_PID))) {
+		offer_signals(tui, pane);
+		return true;
+	}
 	if (!(pane = focus_on_tasks(tui)))
 		return true;
 	if (key == 'u') {

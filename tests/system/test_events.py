@@ -65,6 +65,7 @@ def sysfs(tmp_path):
     ("pm_cmplu_stall_dfu", {"type": 4, "config": "0x2003c"}),
     ("cpu/event=mem-loads/", {"config": "0x1cd", "config1": "0x3"}),
     ("cpu/instructions/", {"type": 0, "config": "0x1"}),
+    ("L2-misses", {"type": 3, "config": "0x10002"}),
     ("cpu/event=0x1a0/", {"config": "0x1000000a0"}),
     ("cpu/event=60,umask=0x2,edge/", {"config": "0x4023c"}),
     ("cpu/mem-loads/", {"config": "0x1cd", "config1": "0x3"}),

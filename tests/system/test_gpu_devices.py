@@ -286,6 +286,26 @@ def test_an_apus_memory_includes_gtt(machine):
     assert row(machine.once(), "gpu")["values"]["gpu_mem_bytes"] == (24 << 30) + (100 << 20)
 
 
+def test_an_apu_with_more_vram_than_gtt(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0", {
+        "mem_info_vram_total": 64 << 30, "mem_info_vram_used": 1 << 30,
+        "mem_info_gtt_total": 31 << 30, "mem_info_gtt_used": 20 << 30,
+        "hwmon/hwmon1/in1_input": 800})
+    assert row(machine.once(), "gpu")["values"]["gpu_mem_bytes"] == 21 << 30
+
+
+def test_the_gpu_pane_alone_sees_amdgpus_video(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0", {"gpu_busy_percent": 0, "vcn_busy_percent": 90})
+    assert row(machine.once(panes="gpu"), "gpu")["values"]["gpu_busy_pct"] == approx(90)
+
+
+def test_impossible_readings_are_no_numbers(machine):
+    machine.card(0, "amdgpu", "0000:03:00.0",
+                 {"gpu_busy_percent": 65535, "hwmon/hwmon1/temp1_input": 511000})
+    values = row(machine.once(), "gpu")["values"]
+    assert values["gpu_busy_pct"] is None and values["gpu_celsius"] is None
+
+
 def test_amdgpu(machine):
     machine.card(0, "amdgpu", "0000:03:00.0", AMD_FILES)
     record = machine.once()

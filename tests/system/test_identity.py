@@ -194,3 +194,85 @@ def test_faults_from_proc_are_said_to_differ_from_the_event(source):  # noqa: F8
 
     assert says_so("-e", "page-faults") == (source[0] != "bpf")
     assert not says_so("-M", "fault_rate")
+
+
+def test_time_outside_the_scope_is_no_sleep(spawn, copy):
+    harness.need_bpf()
+    listed = copy("/bin/sh", "listed")
+    spin = "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; exec \"$@\""
+    watch = Watch(spawn, "-p", listed.name, "-M", "cpu_pct,sleep_pct", ms=50)
+    spawn("sh", "-c", spin, "sh", listed, "-c", spin, "sh", "sh", "-c", spin).wait()
+    watch.catch_up()
+    last = watch.finish()
+    assert total(last, "cpu_pct") > 3 and total(last, "sleep_pct") < 2
+
+
+def test_threads_after_an_exec_leave_a_name_exact(spawn, copy):
+    harness.need_bpf()
+    program = copy(workload("nested"), "threads")
+    watch = Watch(spawn, "-p", program.name, "-e", "task-clock", ms=500)
+    spawn(program, "thread", 20).wait()
+    watch.catch_up()
+    last = watch.finish()
+    assert total(last, "task-clock") > 1.9e7 and "changed its name" not in notes(last)
+
+
+@pytest.mark.parametrize("scope", [[], ["-a"]])
+def test_mean_memory_takes_in_the_time_asleep(scope):
+    harness.need_bpf()
+    script = ("import time; held = b'x' * 100_000_000; time.sleep(2); del held\n"
+              "for _ in range(20): time.sleep(0.02)")
+    *_, last = records("-I", 50, *scope, "-M", "rss_bytes,rss_rate", "--", "sh", "-c",
+                       f'exec python3 -c "{script}"', env={"PATH": "/usr/bin:/bin"})
+    row = max(rows(last, "task", comm="python3", exited=True),
+              key=lambda row: row["values"]["rss_bytes"] or 0)
+    assert row["values"]["rss_bytes"] > 0.9 * 1e8 * 2 / last["interval_s"]
+    assert scope or total(last, "rss_rate") == 0
+
+
+def test_a_peak_survives_a_move_to_another_cpu():
+    harness.need_bpf()
+    first, second = harness.need_cpus(2)[:2]
+    script = f"import os; held = b'x' * 50_000_000; os.sched_setaffinity(0, [{second}])"
+    last = records("-M", "rss_max_bytes", "-d", 600, "--", "taskset", "-c", first,
+                   "/usr/bin/python3", "-c", script)[-1]
+    assert total(last, "rss_max_bytes") > 5e7
+
+
+def test_a_v1_namesake_lends_no_quota(spawn, tree, cleanup):  # noqa: F811
+    harness.need_bpf()
+    if not os.access(V1_CPU / "tasks", os.W_OK):
+        pytest.skip("needs a writable v1 cpu controller beside the v2 tree")
+    path, inside = tree("a")
+    namesake = Path(f"{V1_CPU}{path}")
+    namesake.mkdir()
+    cleanup.callback(namesake.rmdir)
+    (namesake / "cpu.cfs_quota_us").write_text("12300")
+    watch = Watch(spawn, "-G", path, "--pane", "cgroup", "-M", "cpu_pct,quota_pct")
+    spawn(*inside, workload("touch_pages"), 100).wait()
+    watch.catch_up()
+    row, = rows(watch.finish(), "cgroup", cgroup=path)
+    assert row["values"]["quota_pct"] != pytest.approx(12.3, rel=0.9)
+
+
+def test_waits_of_a_name_begin_with_its_process(spawn, copy):
+    harness.need_bpf()
+    nap = copy("/bin/sleep", "nap")
+    watch = Watch(spawn, "-p", nap.name, "--off-cpu", "--pane", "stack", ms=500)
+    for _ in range(5):
+        spawn(nap, 0.1).wait()
+    watch.catch_up()
+    assert add_up(rows(watch.finish(), "stack", wait="sleep"), "wait_ns") == pytest.approx(
+        5e8, rel=0.2)
+
+
+def test_nvmls_ids_name_no_stranger_in_a_pid_namespace(tmp_path):
+    harness.need_namespaces()
+    (tmp_path / "libnvidia-ml.so.1").symlink_to(workload("libnvidia-ml.so"))
+    (tmp_path / "nvml").write_text("ok")
+    as_5000 = "while [ ${!:-0} -lt 4999 ]; do : & done; sleep 60 & \"$@\""
+    record, = records("-n", 1, "-I", 50, "--view", "gpu", "--pane", "gpu_task",
+                      env={"LD_LIBRARY_PATH": tmp_path, "TEST_NVML": tmp_path / "nvml"},
+                      prefix=["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", as_5000,
+                              "sh"])
+    assert {row["comm"] for row in rows(record, "gpu_task", pid=5000)} == {"[unknown]"}

@@ -237,8 +237,8 @@ def test_memory_does_not_grow_with_the_length(tmp_path, spawn):
     assert len(harness.rows(live[-1], "task")) >= 20
     preamble, setup, *intervals, _ = split(path.read_bytes())
 
-    def peak_kib(repeats):
-        """Read while it waits for more, since a child's rusage includes its parent's memory."""
+    def heap_kib(repeats):
+        """Read while it waits for more. How much of its libraries is resident varies by chance."""
         out = tmp_path / f"{repeats}.prom"
         process = spawn(*harness.command("--replay", "-", "-j", "--total", "-o", out),
                         stdin=subprocess.PIPE)
@@ -247,9 +247,9 @@ def test_memory_does_not_grow_with_the_length(tmp_path, spawn):
         harness.wait_until(lambda: out.exists() and out.read_bytes().count(b'"kind":"interval"')
                            == 30 * repeats)
         with open(f"/proc/{process.pid}/status") as status:
-            return int(status.read().split("VmHWM:")[1].split()[0])
+            return int(status.read().split("RssAnon:")[1].split()[0])
 
-    assert peak_kib(100) < peak_kib(5) + 512
+    assert heap_kib(100) < heap_kib(5) + 256
 
 
 def test_there_are_kept_recordings():

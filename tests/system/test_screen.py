@@ -315,9 +315,15 @@ def test_a_gpu_leads_to_its_processes_and_their_functions(scene):
     shown = expect(terminal, "GPU engines", "1 rcs0 20.0", "GPU processes", "1 200 gzip 20.0")
     assert shown.count("VERDICT") == 1
     terminal.keys("Tab", "Enter")
-    expect(terminal, "GPU processes", "▸ 1 200 gzip")
+    expect(terminal, "GPU processes", "▸ 0 200 gzip")
     terminal.keys("Enter")
     expect(terminal, "GPU processes › gzip 200 › Functions", "▸deflate")
+
+
+def test_a_gpu_leads_to_a_process_of_its_own(scene):
+    terminal = scene(panes="engine,gpu_task,task", gpus=2, height=30)
+    terminal.keys("Tab", "Down", "Enter")
+    expect(terminal, "GPU processes", "▸ 1 200 gzip")
 
 
 def test_columns_do_not_jump(scene):

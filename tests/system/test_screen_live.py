@@ -341,3 +341,32 @@ def test_a_stopped_terminal_holds_up_neither_a_recording_nor_the_end(spawn, clea
     harness.wait_until(lambda: (tmp_path / "r").stat().st_size > size + 100_000)
     line.process.terminate()
     line.process.wait(30)
+
+
+def test_a_signal_is_offered_for_the_process_that_was_entered(spawn, screen):
+    harness.need_perf()
+    busy, asleep = spawn(harness.workload("busy")), spawn("sleep", 600)
+    terminal = screen("-d", 0.2, "-p", f"{busy.pid},{asleep.pid}", "--pane", "cpu,task", height=40)
+    expect(terminal, f"▸ {busy.pid} ")
+    terminal.keys("BTab", "Home", "Up", "Enter")
+    expect(terminal, "CPUs › all", f" {asleep.pid} ")
+    terminal.keys("End")
+    expect(terminal, f"▸ {asleep.pid} ")
+    terminal.keys("f")
+    expect(terminal, f"› sleep {asleep.pid} › ")
+    terminal.keys("k")
+    expect(terminal, f"Signal for sleep {asleep.pid}")
+
+
+def test_a_functions_lines_are_those_of_its_own_program(spawn, screen, tmp_path):
+    harness.need_perf()
+    for name in "alpha", "beta":
+        (tmp_path / f"{name}.c").write_text("int main(void) { for (;;); }")
+        subprocess.run([harness.need_program("gcc"), "-g", "-o", name, f"{name}.c"], cwd=tmp_path,
+                       check=True)
+    pids = ",".join(str(spawn(tmp_path / name).pid) for name in ("alpha", "beta"))
+    terminal = screen("-d", 0.5, "-p", pids, "--view", "hot")
+    expect(terminal, "main", "main")
+    terminal.keys("Home", "Enter")
+    shown = expect(terminal, "main › Lines", "a.c:1")
+    assert ("alpha.c:1" in shown) != ("beta.c:1" in shown)

@@ -271,6 +271,17 @@ def test_the_starved_and_who_starves_them(spawn, waiter, screen, source):  # noq
         expect(terminal, f"▸ {starved} ")
 
 
+def test_nobody_on_another_cpu_is_blamed(spawn, screen):
+    harness.need_bpf()
+    first, second = harness.need_cpus(2)[:2]
+    tasks = [spawn("taskset", "-c", first, workload("busy")) for _ in range(2)]
+    tasks.append(spawn("taskset", "-c", second, "sh", "-c", "while :; do :; done"))
+    terminal = screen("-d", 0.3, "-p", pids(*tasks), width=200)
+    assert "takes" not in expect(terminal, "● starved: busy")
+    terminal.keys("G", "G", "G")
+    expect(terminal, f"● starved: the children of … {os.getpid()} ")
+
+
 @pytest.fixture
 def quota(cleanup):
     """A wrapper that runs a command within a fifth of a CPU, under whichever version has that."""

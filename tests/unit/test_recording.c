@@ -197,6 +197,8 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME(key.process_exited);
 	SAME(passing);
 	SAME(skew_ns);
+	SAME(key.joined_scope);
+	SAME(key.left_scope);
 	SAME(key.includes);
 	SAME_TEXT(key.cgroup);
 	SAME_TEXT(key.symbol);
@@ -290,7 +292,7 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		struct snapshot_row *row = snapshot_add_row(a, kind, &full, 8);
 
-		row->passing = true;
+		row->passing = row->key.joined_scope = row->key.left_scope = true;
 		row->skew_ns = -5000000000;
 		row->readings[1] = (struct reading){
 			UINT64_MAX, UINT64_MAX, 3, text_intern("why"), kind % VALUE_STATE_COUNT,

@@ -181,8 +181,28 @@ static struct reading read_counter(struct cgroup_counters *counters, const struc
 	}
 }
 
+/* Whether a living task has shown that v2's cgroup of this name is also the v1 hierarchy's. */
+static bool is_namesake_shared(struct cgroup_counters *counters, enum cgroup_hierarchy hierarchy,
+			       const char *name, const char *path)
+{
+	uint64_t key = hash_text(BUILTIN_COUNT + hierarchy, name);
+	struct total *total;
+
+	HASH_FIND(hh, counters->totals, &key, sizeof(key), total);
+	if (!total && path) {
+		total = xcalloc(1, sizeof(*total));
+		total->key = key;
+		HASH_ADD(hh, counters->totals, key, sizeof(key), total);
+	}
+	if (path) {
+		total->value = text_equal(path, name);
+		total->interval = counters->interval;
+	}
+	return total && total->value;
+}
+
 /* The path on one hierarchy of a task in the cgroup; without a task, the cgroup's own name. */
-static char *path_on(const struct cgroup_counters *counters, enum cgroup_hierarchy hierarchy,
+static char *path_on(struct cgroup_counters *counters, enum cgroup_hierarchy hierarchy,
 		     const char *name, int tid)
 {
 	static const char *const controllers[] = { NULL, "cpu", "memory" };
@@ -191,6 +211,14 @@ static char *path_on(const struct cgroup_counters *counters, enum cgroup_hierarc
 	char *path =
 		mount && mixed && tid ? task_read_cgroup_in(tid, controllers[hierarchy]) : NULL;
 
+	const char *v2 = counters->mounts[CGROUP_V2];
+	/* First readings are taken of every cgroup, without a task. */
+	bool may_be_v2s = mount && v2 && hierarchy != CGROUP_V2 && name[1] &&
+			  counters->interval > 1 && !cgroups_have_v1_scope();
+
+	if (may_be_v2s && !is_namesake_shared(counters, hierarchy, name, path) && !path &&
+	    fs_exists(FS_SYS, "%s%s", v2, name))
+		return NULL;
 	/* A container without a cgroup namespace has its own cgroup mounted as the root. */
 	if (path && fs_exists(FS_SYS, "%s%s", mount, path) && !cgroups_within(path, "/.."))
 		return path;

@@ -46,6 +46,8 @@ static struct row_key key_of(const struct process_counters *process, struct task
 	key.cgroup = facts & TASK_CGROUP ? process->leader->cgroup : NULL;
 	key.cpu = (task ? task : process->leader)->last_cpu;
 	key.process_exited |= process->gone;
+	key.joined_scope = process->moved && !process->was_in_scope;
+	key.left_scope = process->moved && !process->in_scope;
 	key.includes = process->inherits ? INCLUDES_THREADS : INCLUDES_NOTHING;
 	if (!task) {
 		key.process_comm = process->leader->comm;
@@ -95,7 +97,8 @@ static void add_row(const struct process_counters *process, const struct counted
 		if (!reading->present || reading->state != VALUE_EXACT)
 			continue;
 		if (process->moved)
-			reading->reason = "the process changed its user or cgroup in the interval";
+			reading->reason =
+				"the process changed its name, user or cgroup in the interval";
 		else if (cpus && !(opened && thread_counters_covers(context->plan, i)))
 			reading->reason =
 				"from /proc, which knows only the CPU that a task ran on last";
@@ -361,7 +364,7 @@ static void read_owner(struct process_counters *process, const struct process_co
 {
 	struct task *leader = process->leader;
 	char *cgroup = xstrdup(leader->cgroup);
-	bool was_in_scope = process->in_scope;
+	bool was_in_scope = process->was_in_scope = process->in_scope;
 
 	task_load(leader, wanted_facts(context) & TASK_CGROUP);
 	process->in_scope = task_process_in_scope(context->scope->tasks, leader);
@@ -371,7 +374,7 @@ static void read_owner(struct process_counters *process, const struct process_co
 	if (process->moved && context->snapshot)
 		context->snapshot->tasks_missed = true;
 	if (process->in_scope && plan_has_owner(context->plan, OWNER_PROCESS))
-		task_memory_read(leader, context->plan, is_new(context, leader), 0);
+		task_memory_read(leader, context->plan, is_new(context, leader));
 	free(cgroup);
 }
 

@@ -37,7 +37,7 @@ struct process_counters {
 	size_t thread_count;
 	bool inherits; /* all threads have events, and new ones count in their creators' rows */
 	bool pending;  /* a thread has a row even if it does not run */
-	bool in_scope, moved, gone;
+	bool in_scope, was_in_scope, moved, gone;
 };
 
 /* Adds rows for the time since the last read. A process starts with only `pid` and `read_ns`. */

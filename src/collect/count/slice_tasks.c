@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -118,6 +119,9 @@ struct task *slices_learn_process(struct task_table *table, const struct scope *
 		if (slices[i].counts->tid != ROW_TID_QUIET)
 			learn_thread(slices_find_task(table, &slices[i]), &slices[i], btf);
 		any_alive |= !(slices[i].counts->flags & SLICE_EXITED);
+		leader->memory.exit_peak_bytes =
+			MAX(leader->memory.exit_peak_bytes,
+			    slices[i].counts->peak_rss_pages * (uint64_t)getpagesize());
 		if (slices[i].counts->latest_ns > newest->latest_ns)
 			newest = slices[i].counts;
 	}

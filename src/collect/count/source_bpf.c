@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -14,6 +13,7 @@
 #include "collect/count/quiet_threads.h"
 #include "collect/count/run_queues.h"
 #include "collect/count/slice_counts.h"
+#include "collect/count/slice_scope.h"
 #include "collect/count/slice_tasks.h"
 #include "collect/task/memory.h"
 #include "collect/task/waits.h"
@@ -49,7 +49,8 @@ struct source_bpf {
 
 	struct snapshot *snapshot;
 	uint64_t interval, began_ns, now_ns, boot_offset_ns;
-	const char *missed; /* why tasks in scope may lack rows, or NULL */
+	uint64_t threads_since_ns; /* when the process in hand got a second thread, since boot */
+	const char *missed;	   /* why tasks in scope may lack rows, or NULL */
 };
 
 static int open_tracer(struct source_bpf *source, const struct setup *setup, struct cpus *cpus,
@@ -168,13 +169,14 @@ static uint64_t birth_delay_ns(const struct source_bpf *source, const struct tas
 	return (int64_t)(born - began) > 0 ? born - began : 0;
 }
 
-static void fill_memory(const struct source_bpf *source, struct task *task, uint64_t peak_pages,
+static void fill_memory(const struct source_bpf *source, struct task *task,
 			struct reading *readings)
 {
 	if (!source->with_memory)
 		return;
-	task_memory_read(task, source->plan, birth_delay_ns(source, task->leader) != 0,
-			 peak_pages * (uint64_t)getpagesize());
+	/* A command is forked before the first interval. */
+	task_memory_read(task, source->plan,
+			 source->scope->command || birth_delay_ns(source, task->leader));
 	task_memory_fill(task, source->plan, source->snapshot->interval_ns, readings);
 }
 
@@ -212,23 +214,17 @@ static void add_unnamed(struct source_bpf *source, int cpu, const struct slice *
 	slice_counts_add(&source->counts, cpu, slice, usage, row ? row->readings : NULL);
 }
 
-/* The idle task, and tasks that have no ids here. Of those, only their owners are known. */
+/* The idle task, and tasks that have no ids here. */
 static void add_nameless(struct source_bpf *source, const struct tracer_slice *from)
 {
 	const struct scope *scope = source->scope;
 	const struct slice *slice = from->counts;
 	struct task_usage usage = slice_counts_usage(slice);
-	bool shown = scope->command ? slice->flags & SLICE_FOLLOWED : !scope_names_tasks(scope);
+	bool shown = scope_has_nameless(scope, &source->cgroups, slice);
 	double user_share = 0;
 
 	if (!slice_counts_has_cpu(&source->counts, from->key->cpu))
 		return;
-	if (scope->by_user)
-		shown &= slice->pid && slice->uid == scope->uid;
-	if (scope->cgroup)
-		shown &= slice->cgroup_id &&
-			 cgroups_within(cgroups_path(&source->cgroups, slice->cgroup_id, 0),
-					scope->cgroup);
 	if (slice->pid && !source->config.btf)
 		usage.missing = FIGURES_BUILT_IN;
 	if (slice->pid)
@@ -256,7 +252,9 @@ static void add_row(struct source_bpf *source, struct task *task, int cpu,
 		readings_mark_estimated(row->readings, source->plan->counter_count, moved);
 	if (slice && slice->flags & SLICE_SHARED)
 		readings_mark_estimated(row->readings, source->plan->counter_count, unreported);
-	fill_memory(source, task, slice ? slice->peak_rss_pages : 0, row->readings);
+	if (source->scope->cpus)
+		scope_withhold_sleep(source->plan, row);
+	fill_memory(source, task, row->readings);
 }
 
 /* The thread's figures over the interval, from the sum of its slices. */
@@ -279,34 +277,74 @@ static void settle(struct source_bpf *source, struct task *task, uint64_t life_n
 	}
 }
 
+/* A command's processes are few and all known, so they keep their rows while they sleep. */
+static bool lists_command(const struct source_bpf *source)
+{
+	return source->scope->command && !source->scope->cpus &&
+	       (source->figures & FIGURES_OF_WAITS || source->with_memory);
+}
+
 static void keep_pending(struct source_bpf *source, const struct task *task, bool shown)
 {
 	if (task->exited || task->state == 'Z' || task->tid < 0 || source->scope->cpus)
 		return;
-	if (task->waits.waiting || (shown && source->figures & FIGURES_OF_WAITS &&
-				    (task_was_busy(task, source->now_ns) ||
-				     (source->scope->command && task == task->leader))))
+	if (task->waits.waiting || (shown && lists_command(source) && task == task->leader) ||
+	    (shown && source->figures & FIGURES_OF_WAITS && task_was_busy(task, source->now_ns)))
 		*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
 }
 
-/* A process is in scope for as long as it has a listed name, and its leader's slices end there. */
-static bool was_in_scope(struct source_bpf *source, struct task *task, const struct slice *slice,
-			 const struct slice *newest)
+/* Adds the rows of a thread's slices. Returns whether any was in scope. */
+static bool add_rows(struct source_bpf *source, struct task *task, struct task_usage usage,
+		     const struct tracer_slice *slices, size_t count)
 {
-	bool is_in, was_in;
+	struct cgroups *cgroups = source->config.settings.by_cgroup ? &source->cgroups : NULL;
+	struct snapshot_table *table = &source->snapshot->tables[PANE_TASK];
+	bool joined = false, left = false;
+	size_t shown_count = 0; /* of the table's rows, after the thread's last */
 
-	if (!source->scope->name_count || task != task->leader)
-		return task_in_scope(source->tasks, task);
-	slices_learn_comm(task, newest);
-	is_in = task_in_scope(source->tasks, task);
-	if (!slices_learn_comm(task, slice))
-		return is_in;
-	was_in = task_in_scope(source->tasks, task);
-	if (is_in != was_in && task->member_count)
-		source->missed = "a process with threads changed its name";
-	if (is_in)
-		slices_learn_comm(task, newest);
-	return was_in;
+	for (size_t i = count; i-- > 0;) {
+		const struct slice *slice = slices[i].counts;
+		struct task_usage share = slice_counts_take_share(&usage, slice, i == 0);
+		bool shown = !source->scope->command || slice->flags & SLICE_FOLLOWED;
+		int cpu = slices[i].key->cpu;
+		bool renamed = false;
+
+		if (!slice_counts_has_cpu(&source->counts, cpu))
+			continue;
+		slices_learn_owner(task, slice, cgroups);
+		if (shown) {
+			shown = scope_had_slice(source->scope, task, slice, slices->counts,
+						&renamed);
+			joined |= shown && task->was_outside;
+			left = !shown && (left || task->was_shown);
+			task->was_shown = shown;
+			task->was_outside = !shown;
+			if (!shown && i > 0)
+				scope_limit_sleep(&usage, source->now_ns - slice->latest_ns);
+		}
+		if (renamed &&
+		    source->threads_since_ns <= slice->latest_ns + source->boot_offset_ns)
+			source->missed = "a process with threads changed its name";
+		if (shown)
+			add_row(source, task, cpu, slice, &share);
+		else
+			add_unnamed(source, cpu, slice, &share, false);
+		shown_count = shown ? table->row_count : shown_count;
+		if (source->scope->cgroup && text_equal(task->cgroup, CGROUP_REMOVED))
+			source->missed = "a cgroup was removed before its name was read";
+	}
+	/* One that was moved in its sleep gets an empty row, which tells a total that it has left.
+	 */
+	if (left && !shown_count && source->figures & FIGURE(SLEEP_NS)) {
+		add_row(source, task, slices->key->cpu, NULL, &(struct task_usage){ 0 });
+		scope_mark_change(source->plan, &table->rows[table->row_count - 1], false, true,
+				  true);
+	} else if (shown_count && (joined || left)) {
+		scope_mark_change(source->plan, &table->rows[shown_count - 1], joined, left,
+				  usage.figures[TASK_SLEEP_NS] >
+					  source->snapshot->interval_ns / 100);
+	}
+	return shown_count;
 }
 
 /* `task` may stand for several `threads`. */
@@ -321,7 +359,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	uint64_t interval_ns = source->snapshot->interval_ns;
 	uint64_t life_ns = threads * interval_ns - MIN(interval_ns, gone_ns);
 	struct task_usage usage = { 0 };
-	bool any_shown = false;
+	bool any_shown;
 
 	for (size_t i = 0; i < count; i++) {
 		struct task_usage part = slice_counts_usage(slices[i].counts);
@@ -339,26 +377,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	slices_learn_owner(task, newest, cgroups);
 	settle(source, task, life_ns, source->config.btf || task_in_scope(source->tasks, task),
 	       &usage);
-	if (source->scope->cpus)
-		usage.missing |= FIGURE(SLEEP_NS);
-	for (size_t i = count; i-- > 0;) {
-		const struct slice *slice = slices[i].counts;
-		struct task_usage share = slice_counts_take_share(&usage, slice, i == 0);
-		int cpu = slices[i].key->cpu;
-		bool shown = !source->scope->command || slice->flags & SLICE_FOLLOWED;
-
-		if (!slice_counts_has_cpu(&source->counts, cpu))
-			continue;
-		slices_learn_owner(task, slice, cgroups);
-		shown = shown && was_in_scope(source, task, slice, newest);
-		any_shown |= shown;
-		if (shown)
-			add_row(source, task, cpu, slice, &share);
-		else
-			add_unnamed(source, cpu, slice, &share, false);
-		if (source->scope->cgroup && text_equal(task->cgroup, CGROUP_REMOVED))
-			source->missed = "a cgroup was removed before its name was read";
-	}
+	any_shown = add_rows(source, task, usage, slices, count);
 	if (any_shown)
 		note_listed(source, task, threads);
 	keep_pending(source, task, any_shown);
@@ -399,8 +418,6 @@ static void add_still_thread(struct source_bpf *source, struct task *task)
 	if (source->config.btf)
 		task_waits_go_on(task, life_ns);
 	settle(source, task, task->state == 'Z' ? 0 : life_ns, shown, &usage);
-	if (cpus)
-		usage.missing |= FIGURE(SLEEP_NS);
 	if (shown) {
 		add_row(source, task, task->last_cpu, NULL, &usage);
 		note_listed(source, task, 1);
@@ -501,6 +518,11 @@ static void add_slices(struct source_bpf *source, struct tracer_batch *batch)
 		if (slice->counts->pid > 0)
 			slices_learn_process(source->tasks, source->scope, source->config.btf,
 					     slice, (size_t)(end - slice));
+		source->threads_since_ns = UINT64_MAX;
+		for (const struct tracer_slice *each = end;
+		     source->scope->name_count && each-- > slice;)
+			if (each->counts->tid != each->counts->pid)
+				source->threads_since_ns = each->key->thread_born;
 		for (size_t count = 1; slice < end; slice += count) {
 			count = slices_of_thread(slice, (size_t)(end - slice));
 			if (slice->counts->tid == ROW_TID_QUIET)
@@ -560,6 +582,7 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 	free(pending);
 	if ((source->request->idle_tasks || scope_names_tasks(scope)) && !scope->command)
 		add_sleepers(source);
+	snapshot->sleepers_listed |= lists_command(source);
 	for (size_t i = 0; source->figures & FIGURE(SLEEP_NS) && i < source->listed_count; i++)
 		add_sleeping_threads(source, &source->listed[i]);
 	slice_counts_end(&source->counts);

@@ -188,18 +188,27 @@ static void mark_from_proc(const struct plan *plan, unsigned figures, struct rea
 	}
 }
 
-/* Whether the kernel has charged more time than is lost, in kernel mode, at switches and exits. */
+/* Whether the kernel has charged more time than is always lost at switches and exits. */
 static bool misses_work(const struct source_command *source, uint64_t slack_ns, bool ended)
 {
 	uint64_t counted_ns = source->counted.figures[TASK_CPU_NS];
-	uint64_t faults = source->counted.figures[TASK_FAULTS];
 	uint64_t lost_ns = ended ? since_exec(source, TASK_SWITCHES) * MISSED_AT_SWITCH_NS
 				 : since_exec(source, TASK_SYSTEM_NS) + counted_ns / 4;
 
-	if (faults && since_exec(source, TASK_FAULTS) < faults + LEAST_FAULTS)
-		return false;
 	lost_ns = MIN(lost_ns, counted_ns / 2);
 	return since_exec(source, TASK_CPU_NS) > counted_ns + counted_ns / 100 + lost_ns + slack_ns;
+}
+
+/* If no faults are missing, no program is: the time went in the kernel, as an exit freed memory. */
+static bool is_affected(const struct source_command *source, const struct plan_counter *counter)
+{
+	uint64_t faults = source->counted.figures[TASK_FAULTS];
+	int figure = figure_of_counter(counter);
+
+	if (!faults || since_exec(source, TASK_FAULTS) >= faults + LEAST_FAULTS)
+		return true;
+	return figure < 0 ? !(counter->encoding.flags & ENCODING_EXCLUDE_KERNEL)
+			  : figure == TASK_CPU_NS;
 }
 
 /*
@@ -226,11 +235,13 @@ static void check_events(struct source_command *source, struct snapshot_row *row
 			continue;
 		if (source->dropped) {
 			row->readings[i] = thread_counters_dropped_reading();
-		} else if (doubted && row->readings[i].state == VALUE_EXACT) {
+		} else if (doubted && row->readings[i].state == VALUE_EXACT &&
+			   is_affected(source, &source->plan->counters[i])) {
 			row->readings[i].state = VALUE_ESTIMATED;
-			row->readings[i].reason =
-				"the kernel charged more time than the events saw, as when a child "
-				"is set-id; with root, BPF counts it in a single run";
+			row->readings[i].reason = "events miss the end of an exit and all of a "
+						  "set-id program, and the "
+						  "kernel charged more time; with root, BPF counts "
+						  "it in a single run";
 		}
 	}
 }

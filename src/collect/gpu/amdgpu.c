@@ -4,19 +4,37 @@
 #include "collect/gpu/sensors.h"
 #include "sys/fs.h"
 
+static void set_busy(struct gpu *gpu, const char *engine, uint64_t percent, const char *estimate)
+{
+	if (percent > 100)
+		gpu_row_miss(gpu_engine(gpu, engine), BUILTIN_GPU_BUSY_NS, VALUE_UNDEFINED,
+			     gpu_reason_out_of_range());
+	else
+		gpu_row_set(gpu_engine(gpu, engine), BUILTIN_GPU_BUSY_NS,
+			    percent / 100.0 * gpu->span_ns, text_intern(estimate));
+}
+
 static void read_busy(struct gpu *gpu)
 {
 	const struct gpu_wants *wants = gpu->wants;
 	enum builtin_id id = BUILTIN_GPU_BUSY_NS;
 	uint64_t percent;
+	int64_t video;
 
 	if (!wants->counters[id] || !(wants->gpus || wants->engines))
 		return;
-	if (gpu_sensor_read(gpu, id, gpu->directory, "gpu_busy_percent", &percent))
-		gpu_row_set(gpu_engine(gpu, "gfx"), id, percent / 100.0 * gpu->span_ns,
-			    text_intern("the firmware's figure at the interval's end"));
-	else if (gpu->quiet.reason)
-		gpu_engine(gpu, "gfx");
+	if (!gpu_sensor_read(gpu, id, gpu->directory, "gpu_busy_percent", &percent)) {
+		if (gpu->quiet.reason)
+			gpu_engine(gpu, "gfx");
+		return;
+	}
+	set_busy(gpu, "gfx", percent,
+		 "the firmware's figure at the interval's end, which leaves out video");
+	/* The other engines come from the clients, which the gpu pane alone does not read. */
+	if (gpu_wants_glance(wants) &&
+	    !fs_read_i64(FS_SYS, &video, "%s/vcn_busy_percent", gpu->directory))
+		set_busy(gpu, "vcn", (uint64_t)video,
+			 "the firmware's figure for video at the interval's end");
 }
 
 static int64_t read_size(const struct gpu *gpu, const char *file)
@@ -29,9 +47,14 @@ static int64_t read_size(const struct gpu *gpu, const char *file)
 		       : bytes;
 }
 
-/* Only a card with memory chips of its own has their vendor, and a figure for their load. */
+/*
+ * Only an APU has in1, the voltage of its north bridge. Only a card with memory chips of its own
+ * has their vendor, and a figure for their load.
+ */
 static bool is_apu(const struct gpu *gpu)
 {
+	if (gpu->hwmon[0] && fs_exists(FS_SYS, "%s/in1_input", gpu->hwmon))
+		return true;
 	return !fs_exists(FS_SYS, "%s/mem_info_vram_vendor", gpu->directory) &&
 	       !fs_exists(FS_SYS, "%s/mem_busy_percent", gpu->directory) &&
 	       read_size(gpu, "mem_info_gtt_total") > read_size(gpu, "mem_info_vram_total");

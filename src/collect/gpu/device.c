@@ -129,6 +129,11 @@ void gpu_set_watts(struct gpu *gpu, double watts, const char *estimate)
 			    estimate);
 }
 
+const char *gpu_reason_out_of_range(void)
+{
+	return text_intern("the driver's value is out of range");
+}
+
 const char *gpu_reason_first_reading(void)
 {
 	return text_intern("its counter is new, or has gone back");

@@ -125,6 +125,7 @@ void gpu_set_watts(struct gpu *gpu, double watts, const char *estimate);
 const char *gpu_reason_instant(enum builtin_id id);
 /* The reason for a counter that has been read only once. */
 const char *gpu_reason_first_reading(void);
+const char *gpu_reason_out_of_range(void);
 
 /*
  * A cumulative value's increase per second since it was last seen. False the first time and after

@@ -1,7 +1,15 @@
 #include "collect/gpu/report.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/text.h"
 #include "collect/task/table.h"
+#include "sys/fs.h"
+#include "sys/pid_namespace.h"
+
+/* A sensor that cannot be reached reads 511. */
+#define MAX_CELSIUS 200
 
 static bool belongs_in(enum pane_kind kind, enum builtin_id id)
 {
@@ -34,10 +42,12 @@ static struct reading reading_of(const struct gpu *gpu, enum pane_kind kind,
 		    reading.count > gpu->span_ns) {
 			if (reading.state == VALUE_EXACT &&
 			    reading.count > gpu->span_ns + gpu->span_ns / 20)
-				return reading_missing(VALUE_UNDEFINED,
-						       "the driver's value is out of range");
+				return reading_missing(VALUE_UNDEFINED, gpu_reason_out_of_range());
 			reading.count = gpu->span_ns;
 		}
+		if (gpu_row_has(row, id) && id == BUILTIN_GPU_CELSIUS &&
+		    (double)reading.count * builtins[id].scale > MAX_CELSIUS)
+			return reading_missing(VALUE_UNDEFINED, gpu_reason_out_of_range());
 		return reading;
 	}
 	if (gpu->quiet.reason && woken_by_reading)
@@ -81,6 +91,45 @@ static void add_engines(const struct gpu *gpu, const struct plan *plan, struct s
 				  reason ? reason : "no client that can be seen reports any");
 }
 
+/* Most of NVIDIA's drivers give the host's ids, which in a container are other processes'. */
+static bool is_foreign_id(const struct gpu *gpu, int pid)
+{
+	char *maps;
+	bool foreign;
+
+	if (!gpu->nvidia || !pid_namespace_of_proc().inode)
+		return false;
+	maps = fs_read_all(FS_PROC, "%d/maps", pid);
+	foreign = !maps || !(strstr(maps, " /dev/nvidia") || strstr(maps, "/libcuda.so"));
+	free(maps);
+	return foreign;
+}
+
+static void add_tasks(const struct gpu *gpu, const struct plan *plan, const struct scope *scope,
+		      struct snapshot *snapshot)
+{
+	static const struct task unknown = { .comm = ROW_UNKNOWN };
+	bool whole_machine = !scope_names_tasks(scope) && !scope->by_user && !scope->cgroup;
+	bool any_foreign = false;
+
+	/* A GPU's work belongs to no CPU and no thread: -C is ignored, and -t means the process. */
+	for (const struct gpu_row *row = gpu->tasks; row < gpu->tasks + gpu->task_count; row++) {
+		struct task *process = is_foreign_id(gpu, row->pid)
+					       ? NULL
+					       : task_table_get_process(scope->tasks, row->pid);
+
+		any_foreign |= !process;
+		if (process ? task_process_in_scope(scope->tasks, process) : whole_machine)
+			add_row(gpu, PANE_GPU_TASK, row, process ? process : &unknown, plan,
+				snapshot);
+	}
+	if (any_foreign)
+		snapshot_add_note(snapshot, PANE_GPU_TASK,
+				  "GPU %d has processes that are not found in this pid namespace: "
+				  "run pmtop in the host's",
+				  gpu->number);
+}
+
 void gpu_report(const struct gpu *gpu, const struct plan *plan, const struct scope *scope,
 		struct snapshot *snapshot)
 {
@@ -90,13 +139,7 @@ void gpu_report(const struct gpu *gpu, const struct plan *plan, const struct sco
 		add_engines(gpu, plan, snapshot);
 	if (!gpu->wants->tasks || gpu->gone)
 		return;
-	/* A GPU's work belongs to no CPU and no thread: -C is ignored, and -t means the process. */
-	for (size_t i = 0; i < gpu->task_count; i++) {
-		struct task *process = task_table_get_process(scope->tasks, gpu->tasks[i].pid);
-
-		if (task_process_in_scope(scope->tasks, process))
-			add_row(gpu, PANE_GPU_TASK, &gpu->tasks[i], process, plan, snapshot);
-	}
+	add_tasks(gpu, plan, scope, snapshot);
 	if (gpu->task_trouble)
 		snapshot_add_note(snapshot, PANE_GPU_TASK, "GPU %d may have more processes: %s",
 				  gpu->number, gpu->task_trouble);

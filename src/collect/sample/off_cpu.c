@@ -153,7 +153,7 @@ static void open_probe(struct off_cpu *self)
 	const struct scope *scope = session->scope;
 	bool drilled = session->request.focus.pid > 0 || session->request.focus.tid > 0;
 
-	if (wait_probe_open(drilled || scope_names_tasks(scope),
+	if (wait_probe_open(drilled || (scope_names_tasks(scope) && !scope->name_count),
 			    !drilled && (scope->command || scope->children), &self->probe,
 			    &self->no_probe))
 		return;

@@ -31,7 +31,9 @@ static int open_events(struct session *session, struct cpu_events *events, int c
 {
 	const struct group_plan *group_plan = session_group_plan_for(session, cpu);
 	struct event_target target = { .tid = -1, .cpu = cpu };
-	int result = session_open_sideband(session, target, NULL, false, &events->sideband);
+	/* A brief task's user and cgroup must be read as soon as it has started. */
+	bool urgent = session->records.filters_cpus && !session->scope->name_count;
+	int result = session_open_sideband(session, target, NULL, urgent, &events->sideband);
 
 	if (result == 0 && group_plan && cpuset_has(&session->cpus, cpu)) {
 		target.tid = cgroup_fd < 0 ? -1 : PERF_CGROUP(cgroup_fd);
@@ -189,5 +191,10 @@ void per_cpu_read(struct per_cpu *per_cpu, struct snapshot *snapshot)
 	if (failed)
 		snapshot_add_note(snapshot, PANE_FUNCTION, "%d CPUs are not sampled: %s", failed,
 				  session_failure(error).reason);
+	if (session->records.unseen_execs)
+		snapshot_add_note(snapshot, PANE_FUNCTION,
+				  "Some programs ended before it could be seen whether they had "
+				  "joined the scope, and are left out");
+	session->records.unseen_execs = 0;
 	open_online(per_cpu);
 }

@@ -145,6 +145,8 @@ bool records_in_scope(struct records *records, int pid, int tid)
 		if (in_scope || name_decides || fs_exists(FS_PROC, "%d/root/.", tid) ||
 		    (!thread->born_ns && !thread->scope_checked_ns))
 			thread->out_of_scope = !in_scope;
+		else if (thread->renamed && thread->out_of_scope)
+			records->unseen_execs++;
 		thread->renamed = false;
 		thread->scope_checked_ns = now_ns;
 	}
@@ -436,6 +438,7 @@ void records_take_record(void *context, struct sample_ring *buffer,
 {
 	const struct throttle_record *throttle = (const void *)record;
 	const struct task_record *task = (const void *)record;
+	const struct comm_record *comm = (const void *)record;
 	struct records *records = context;
 
 	/* A child that is gone before it can be looked at goes by its parent. */
@@ -459,6 +462,8 @@ void records_take_record(void *context, struct sample_ring *buffer,
 		break;
 	default:
 		sideband_take_record(records, record, time_ns);
+		if (record->type == PERF_RECORD_COMM && records->filters_cpus)
+			records_in_scope(records, comm->pid, comm->tid);
 		break;
 	}
 }

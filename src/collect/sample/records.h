@@ -40,8 +40,9 @@ struct records {
 	struct task_table *tasks;
 	const struct scope *scope; /* samples of other tasks are dropped; may be NULL */
 	const struct sample_request *request;
-	bool filters_cpus;    /* the events count other tasks too, so only samples are charged */
-	bool exact_addresses; /* lines are wanted */
+	bool filters_cpus;     /* the events count other tasks too, so only samples are charged */
+	uint64_t unseen_execs; /* of tasks that were gone before their scope could be tested */
+	bool exact_addresses;  /* lines are wanted */
 	struct stream *streams;
 	const struct cpuset *cpus; /* samples elsewhere are dropped; may be NULL */
 	bool knows_idle;	   /* outside the first pid namespace, pid 0 is any stranger */

@@ -4,12 +4,6 @@
 
 #include "sys/clock.h"
 
-struct comm_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	char comm[];
-};
-
 struct mmap_record {
 	struct perf_event_header header;
 	int32_t pid, tid;

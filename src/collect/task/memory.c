@@ -61,8 +61,9 @@ static int id_with_memory(const struct task *leader)
 	return id;
 }
 
-void task_memory_read(struct task *task, const struct plan *plan, bool is_new, uint64_t peak_bytes)
+void task_memory_read(struct task *task, const struct plan *plan, bool is_new)
 {
+	uint64_t peak_bytes = task->leader->memory.exit_peak_bytes;
 	struct task_status status = { 0 };
 	const struct task *leader = task->leader;
 	int result = 0;

@@ -7,10 +7,9 @@
 
 /*
  * Reads a process's resident memory at the interval's end; a second call changes nothing. With
- * `is_new` it began in this interval, so all of it is growth. `peak_bytes` is 0 unless a source saw
- * the peak of a process that has exited.
+ * `is_new` it began in this interval, so all of it is growth.
  */
-void task_memory_read(struct task *task, const struct plan *plan, bool is_new, uint64_t peak_bytes);
+void task_memory_read(struct task *task, const struct plan *plan, bool is_new);
 /* The same with figures that the caller has. */
 void task_memory_update(struct task *task, uint64_t bytes, uint64_t peak_bytes, bool is_new);
 

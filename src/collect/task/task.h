@@ -21,7 +21,8 @@ enum task_fact {
 /* A process's resident memory from one interval to the next. */
 struct task_memory {
 	uint64_t bytes, previous_bytes, peak_bytes;
-	uint64_t interval; /* in which `bytes` was set */
+	uint64_t exit_peak_bytes; /* BPF's figure for a process that has exited */
+	uint64_t interval;	  /* in which `bytes` was set */
 	bool has_previous, hidden, peak_unseen, is_kernel_thread;
 	/* A rise: when and from where it began, its highest point, and when that last moved. */
 	uint64_t rise_began_ns, rise_floor_bytes, rise_top_bytes, rise_top_ns;
@@ -57,6 +58,7 @@ struct task {
 	bool followed;	/* a source saw it descend from what the scope names */
 	bool unrelated; /* it is known not to descend from that */
 	bool renamed;	/* a leader: since its figures were last read from /proc */
+	bool was_shown, was_outside; /* its last slice was in the scope, or outside; or neither */
 	int last_cpu;
 	char comm[TASK_COMM_SIZE];
 	uint64_t ran_ns;	   /* clock_now_ns() when it last ran, or 0 */
