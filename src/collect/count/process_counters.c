@@ -309,6 +309,15 @@ static bool list_threads(struct process_counters *process, const struct scope *s
 	return count != 0;
 }
 
+/* One that only could not be read may be found again, and its old figures are no baseline then. */
+static void forget_thread(struct counted_thread *thread)
+{
+	thread_counters_close(&thread->counters);
+	free(thread->task->usage);
+	thread->task->usage = NULL;
+	task_release(thread->task);
+}
+
 static void read_threads(struct process_counters *process, const struct process_context *context)
 {
 	size_t kept = 0, sleepers = 0;
@@ -325,8 +334,7 @@ static void read_threads(struct process_counters *process, const struct process_
 			sleepers += !thread->task->row_interval && !thread->task->exited;
 			process->threads[kept++] = *thread;
 		} else {
-			thread_counters_close(&thread->counters);
-			task_release(thread->task);
+			forget_thread(thread);
 		}
 	}
 	process->thread_count = kept;
@@ -460,9 +468,8 @@ void process_counters_open_whole(struct process_counters *process,
 
 void process_counters_clear(struct process_counters *process)
 {
-	close_all(process);
 	for (size_t i = 0; i < process->thread_count; i++)
-		task_release(process->threads[i].task);
+		forget_thread(&process->threads[i]);
 	if (process->leader)
 		task_release(process->leader);
 	free(process->threads);
