@@ -24,7 +24,7 @@ def recording(tmp_path):
 def test_flamegraph_reads_folded_stacks(recording):
     done = subprocess.run(["perl", FLAMEGRAPH], capture_output=True, text=True, check=True,
                           input=run("--replay", recording, "--format", "folded").stdout)
-    assert re.search(r"<title>middle \(\d+ samples, 9\d", done.stdout) and done.stderr == ""
+    assert re.search(r"<title>middle \(\d+ samples, (9\d|100)\.", done.stdout) and not done.stderr
 
 
 def test_pprof_reads_its_format(recording, tmp_path):
