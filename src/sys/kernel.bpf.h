@@ -39,20 +39,23 @@ struct pid {
 
 struct kernfs_node {
 	__u64 id;
+	const char *name;
 } RELOCATED;
 
 struct cgroup_root {
 	int hierarchy_id;
 } RELOCATED;
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
 	int level;
-} RELOCATED;
-
-struct cgroup_subsys_state {
-	struct cgroup *cgroup;
 } RELOCATED;
 
 struct css_set {
@@ -176,6 +179,16 @@ static __always_inline int task_id_in(const struct task_struct *task, __u64 name
 {
 	return namespace_inode && task->pid ? id_in_namespace(task->thread_pid, namespace_inode)
 					    : task->pid;
+}
+
+static __always_inline const struct cgroup *v1_cgroup_of(const struct css_set *set,
+							 __u64 controller)
+{
+	const struct cgroup_subsys_state *state = 0;
+
+	bpf_probe_read_kernel(&state, sizeof(void *),
+			      (const char *)set->subsys + controller * sizeof(void *));
+	return BPF_CORE_READ(state, cgroup);
 }
 
 /* NULL in a kernel without group scheduling. A task of any class has this link. */

@@ -10,6 +10,7 @@
 #define NET_RX_SOFTIRQ 3
 #define TIMER_SOFTIRQ 1
 #define HRTIMER_SOFTIRQ 8
+#define MAX_CGROUP_DEPTH 16
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -19,6 +20,7 @@ struct wait_shared shared = { 0 };
 struct thread_state {
 	__u64 left_ns, run_delay;
 	__u32 state;
+	bool on_cpu;
 	char waker[16];
 };
 
@@ -29,8 +31,7 @@ enum context {
 };
 
 struct cpu_state {
-	struct wait_sample sample;
-	bool chosen, network_interrupt;
+	bool network_interrupt;
 	__u8 hard, soft; /* enum context */
 };
 
@@ -56,6 +57,13 @@ struct {
 } pmtop_listed SEC(".maps");
 
 struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, WAIT_COMM_SIZE);
+	__uint(value_size, 1);
+} pmtop_comms SEC(".maps");
+
+struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__type(key, __u32);
 	__type(value, __u32);
@@ -68,23 +76,83 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return bpf_map_lookup_elem(&pmtop_cpus, &zero);
 }
 
-static __always_inline bool is_wanted(const struct task_struct *task)
+static __always_inline int pid_of(const struct task_struct *task)
+{
+	return settings.namespace_inode ? task_id_in(task->group_leader, settings.namespace_inode)
+					: task->tgid;
+}
+
+/* Whether its switches are timed: a task that can join the scope in the middle of a wait's are. */
+static __always_inline bool is_timed(const struct task_struct *task)
 {
 	int pid;
 
 	if (task->flags & PF_KTHREAD)
 		return false;
-	pid = settings.namespace_inode ? task_id_in(task->group_leader, settings.namespace_inode)
-				       : task->tgid;
+	pid = pid_of(task);
 	return pid > 0 && pid != (int)settings.own_pid &&
-	       (!settings.listed_only || bpf_map_lookup_elem(&pmtop_listed, &pid));
+	       (!settings.listed_only || settings.comm_count ||
+		bpf_map_lookup_elem(&pmtop_listed, &pid));
 }
 
 static __always_inline struct thread_state *thread_of(struct task_struct *task)
 {
-	return is_wanted(task) ? bpf_task_storage_get(&pmtop_threads, task, 0,
-						      BPF_LOCAL_STORAGE_GET_F_CREATE)
-			       : 0;
+	return is_timed(task) ? bpf_task_storage_get(&pmtop_threads, task, 0,
+						     BPF_LOCAL_STORAGE_GET_F_CREATE)
+			      : 0;
+}
+
+static __always_inline bool is_listed(const struct task_struct *task)
+{
+	int pid = pid_of(task), thread = -task_id_in(task, settings.namespace_inode);
+	const __u8 *whole = bpf_map_lookup_elem(&pmtop_listed, &pid);
+	char comm[WAIT_COMM_SIZE] = { 0 };
+
+	if (whole && (*whole || bpf_map_lookup_elem(&pmtop_listed, &thread)))
+		return true;
+	bpf_probe_read_kernel_str(comm, sizeof(comm), task->group_leader->comm);
+	return bpf_map_lookup_elem(&pmtop_comms, comm);
+}
+
+/* By name, as a service that restarts gets a new cgroup at the old path. */
+static __noinline bool is_below_named_cgroup(const struct cgroup *cgroup)
+{
+	for (int i = 0; i < MAX_CGROUP_DEPTH; i++) {
+		__u64 name[WAIT_CGROUP_WORDS] = { 0 }, difference = 0;
+
+		if (!cgroup)
+			return false;
+		bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(cgroup, kn, name));
+#pragma unroll
+		for (int word = 0; word < WAIT_CGROUP_WORDS; word++)
+			difference |= name[word] ^ settings.cgroup_name[word];
+		if (!difference)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return true;
+}
+
+static __always_inline bool is_in_cgroup(const struct task_struct *task)
+{
+	const struct css_set *set = task->cgroups;
+
+	return is_below_named_cgroup(BPF_CORE_READ(set, dfl_cgrp)) ||
+	       (settings.v1_cpu &&
+		is_below_named_cgroup(v1_cgroup_of(set, looked_up.cpu_controller))) ||
+	       (settings.v1_memory &&
+		is_below_named_cgroup(v1_cgroup_of(set, looked_up.memory_controller)));
+}
+
+/*
+ * The reader has the last word on the scope. This keeps the waits of other tasks from filling the
+ * ring and from lengthening the period, either of which would spoil the figures of those in it.
+ */
+static __always_inline bool may_be_in_scope(const struct task_struct *task)
+{
+	return (!settings.by_user || task->real_cred->uid.val == settings.uid) &&
+	       (!settings.listed_only || is_listed(task)) &&
+	       (!settings.cgroup_name[0] || is_in_cgroup(task));
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
@@ -93,55 +161,54 @@ int pmtop_wait(__u64 *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1];
 	struct thread_state *thread = thread_of(previous);
-	__u64 now_ns = bpf_ktime_get_ns(), period_ns = shared.period_ns, wait_ns;
-	struct cpu_state *cpu = this_cpu();
 
 	if (thread)
-		*thread = (struct thread_state){ now_ns, previous->sched_info.run_delay,
+		*thread = (struct thread_state){ bpf_ktime_get_ns(), previous->sched_info.run_delay,
 						 (bool)arguments[0] ? 0 : previous->__state };
-	thread = thread_of((void *)arguments[2]);
-	if (!thread || !cpu)
-		return 0;
-	wait_ns = now_ns - (thread->left_ns ? thread->left_ns : shared.began_ns);
-	cpu->chosen =
-		period_ns && (wait_ns >= period_ns || bpf_get_prandom_u32() % period_ns < wait_ns);
-	cpu->sample.asleep_ns = wait_ns;
 	return 0;
 }
 
-/* By now the kernel has added this wait's time in the run queue. */
+/*
+ * Runs in the thread that has come back, and by now the kernel has added this wait's time in the
+ * run queue. Some kernels leave sched_switch out when certain tasks leave a CPU: such a task still
+ * counts as on its CPU, and the wait of the one that follows it is not missed.
+ */
 static __always_inline int send(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct cpu_state *cpu = this_cpu();
-	const struct thread_state *thread;
-	__u64 wait_ns, weight_ns, runq_ns;
+	__u64 period_ns = shared.period_ns, wait_ns, weight_ns, runq_ns;
+	struct thread_state *thread = period_ns ? thread_of(task) : 0;
+	struct wait_sample sample;
 
-	if (!cpu || !cpu->chosen)
+	if (!thread || thread->on_cpu)
 		return 0;
-	cpu->chosen = false;
-	thread = bpf_task_storage_get(&pmtop_threads, task, 0, 0);
-	if (!thread)
+	thread->on_cpu = true;
+	wait_ns = (bpf_ktime_get_ns() - (thread->left_ns ? thread->left_ns : shared.began_ns)) | 1;
+	if ((wait_ns < period_ns && bpf_get_prandom_u32() % period_ns >= wait_ns) ||
+	    !may_be_in_scope(task))
 		return 0;
-	wait_ns = cpu->sample.asleep_ns | 1;
-	weight_ns = wait_ns > shared.period_ns ? wait_ns : shared.period_ns;
+	weight_ns = wait_ns > period_ns ? wait_ns : period_ns;
 	runq_ns = thread->left_ns ? task->sched_info.run_delay - thread->run_delay : 0;
 	if (runq_ns > wait_ns || (thread->left_ns && !thread->state))
 		runq_ns = wait_ns;
 	if (weight_ns > wait_ns)
 		runq_ns = runq_ns * weight_ns / wait_ns;
-	cpu->sample = (struct wait_sample){ thread->left_ns, weight_ns - runq_ns, runq_ns,
-					    state_is_blocked(thread->state) };
-	__builtin_memcpy(cpu->sample.waker, thread->waker, sizeof(thread->waker));
-	bpf_perf_event_output(context, &pmtop_outputs, BPF_F_CURRENT_CPU, &cpu->sample,
-			      sizeof(cpu->sample));
+	__builtin_memset(&sample, 0, sizeof(sample));
+	sample.left_ns = thread->left_ns;
+	sample.asleep_ns = weight_ns - runq_ns;
+	sample.runq_ns = runq_ns;
+	sample.blocked = state_is_blocked(thread->state);
+	__builtin_memcpy(sample.waker, thread->waker, sizeof(thread->waker));
+	bpf_perf_event_output(context, &pmtop_outputs, BPF_F_CURRENT_CPU, &sample, sizeof(sample));
 	return 0;
 }
 
 SEC("raw_tp/sched_exit_tp")
-int pmtop_return(void *context)
+int pmtop_return(struct bpf_raw_tracepoint_args *context)
 {
-	return send(context);
+	bool switched = context->args[0];
+
+	return switched ? send(context) : 0;
 }
 
 /* For kernels before 6.16, which lack that tracepoint. */
@@ -179,7 +246,7 @@ int pmtop_new(__u64 *arguments)
 	__u8 listed = 1;
 
 	if (settings.children && !(arguments[1] & CLONE_THREAD) &&
-	    is_wanted(bpf_get_current_task_btf()))
+	    is_listed(bpf_get_current_task_btf()))
 		bpf_map_update_elem(&pmtop_listed, &pid, &listed, BPF_ANY);
 	thread = thread_of(task);
 	if (thread)

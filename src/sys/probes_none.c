@@ -48,7 +48,8 @@ bool python_probe_take(struct python_probe *probe, int tid, uint64_t time_ns,
 	return false;
 }
 
-int wait_probe_open(bool listed_only, bool children, struct wait_probe **out, struct error *err)
+int wait_probe_open(struct wait_settings settings, char *const *comms, struct wait_probe **out,
+		    struct error *err)
 {
 	return error_set(err, ENOTSUP, "this pmtop was built without BPF");
 }
@@ -62,7 +63,7 @@ int wait_probe_set_output(const struct wait_probe *probe, int cpu, int event_fd)
 	return -ENOTSUP;
 }
 
-void wait_probe_add_process(const struct wait_probe *probe, int pid)
+void wait_probe_add_task(const struct wait_probe *probe, int pid, int tid)
 {
 }
 

@@ -23,13 +23,11 @@ MAP(pmtop_name, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct slice_na
 
 static __always_inline __u64 v1_cgroup(const struct css_set *set, __u64 controller, __u64 tag)
 {
-	const struct cgroup_subsys_state *state = 0;
+	const struct cgroup *cgroup = v1_cgroup_of(set, controller);
 
-	bpf_probe_read_kernel(&state, sizeof(void *),
-			      (const char *)set->subsys + controller * sizeof(void *));
-	if (!settings.v1_only && !BPF_CORE_READ(state, cgroup, level))
+	if (!settings.v1_only && !BPF_CORE_READ(cgroup, level))
 		return 0;
-	return BPF_CORE_READ(state, cgroup, kn, id) | tag;
+	return BPF_CORE_READ(cgroup, kn, id) | tag;
 }
 
 static __always_inline __u64 cgroup_of(__u64 css_set)

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,12 +34,24 @@ static const char *const hooks[] = {
 	"pmtop_wait",
 };
 
+static void add_comms(struct bpf_program_set *set, char *const *comms, size_t count)
+{
+	for (size_t i = 0; i < count && !set->result; i++) {
+		char comm[WAIT_COMM_SIZE] = { 0 };
+
+		snprintf(comm, sizeof(comm), "%s", comms[i]);
+		set->result = bpf_map_update_elem(bpf_set_map_fd(set, "pmtop_comms"), comm,
+						  &(__u8){ 1 }, BPF_ANY);
+	}
+}
+
 static void load(struct wait_probe *probe, const struct wait_settings *settings, bool by_kprobe)
 {
 	struct bpf_program_set *set = &probe->programs;
 
 	bpf_set_open(set, "off_cpu", settings, sizeof(*settings));
 	bpf_set_skip(set, by_kprobe ? "pmtop_return" : "pmtop_finish");
+	bpf_set_size_map(set, "pmtop_comms", settings->comm_count + 1, 0, 0);
 	(by_kprobe || bpf_log_is_enabled() ? bpf_set_load : bpf_set_load_in_kernel)(set);
 	if (!by_kprobe)
 		bpf_set_attach(set, "pmtop_return");
@@ -50,20 +63,22 @@ static void load(struct wait_probe *probe, const struct wait_settings *settings,
 		bpf_set_attach(set, hooks[i]);
 }
 
-int wait_probe_open(bool listed_only, bool children, struct wait_probe **out, struct error *err)
+int wait_probe_open(struct wait_settings settings, char *const *comms, struct wait_probe **out,
+		    struct error *err)
 {
-	struct wait_settings settings = { pid_namespace_of_proc().inode, (__u32)getpid(),
-					  listed_only, children };
 	struct wait_probe *probe;
 	void *shared = MAP_FAILED;
 	int result;
 
 	if (task_may_use_bpf() && !bpf_has_btf())
 		return error_set(err, ENOTSUP, "it needs Linux 5.15 with /sys/kernel/btf/vmlinux");
+	settings.namespace_inode = pid_namespace_of_proc().inode;
+	settings.own_pid = (__u32)getpid();
 	probe = xcalloc(1, sizeof(*probe));
 	probe->programs.result = -EPERM;
 	if (task_may_use_bpf())
 		load(probe, &settings, !kernel_is_at_least(6, 16));
+	add_comms(&probe->programs, comms, settings.comm_count);
 	malloc_trim(0);
 	if (!probe->programs.result)
 		shared = mmap(NULL, sizeof(*probe->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -98,10 +113,15 @@ int wait_probe_set_output(const struct wait_probe *probe, int cpu, int event_fd)
 				   &event_fd, BPF_ANY);
 }
 
-void wait_probe_add_process(const struct wait_probe *probe, int pid)
+/* A process's entry says whether it is listed whole. A thread's is under minus its id. */
+void wait_probe_add_task(const struct wait_probe *probe, int pid, int tid)
 {
-	bpf_map_update_elem(bpf_set_map_fd(&probe->programs, "pmtop_listed"), &pid, &(__u8){ 1 },
-			    BPF_ANY);
+	int map = bpf_set_map_fd(&probe->programs, "pmtop_listed");
+	__u8 whole = tid <= 0;
+
+	bpf_map_update_elem(map, &pid, &whole, whole ? BPF_ANY : BPF_NOEXIST);
+	if (!whole)
+		bpf_map_update_elem(map, &(int){ -tid }, &whole, BPF_ANY);
 }
 
 void wait_probe_set_period(struct wait_probe *probe, uint64_t period_ns)

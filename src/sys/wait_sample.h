@@ -5,6 +5,9 @@
 
 #include <linux/types.h>
 
+#define WAIT_COMM_SIZE 16
+#define WAIT_CGROUP_WORDS 8
+
 /* The raw part of a sample, which is taken as the thread comes back onto a CPU. */
 struct wait_sample {
 	__u64 left_ns;
@@ -17,8 +20,13 @@ struct wait_sample {
 struct wait_settings {
 	__u64 namespace_inode;
 	__u32 own_pid;
-	__u32 listed_only, children;
-	__u32 unused;
+	__u32 listed_only; /* the processes and threads that are added, and those of these names */
+	__u32 comm_count;
+	__u32 children; /* and what they fork */
+	__u32 by_user, uid;
+	__u32 v1_cpu,
+		v1_memory; /* whether the cgroup can be on these controllers' v1 hierarchies */
+	__u64 cgroup_name[WAIT_CGROUP_WORDS]; /* the last part of its path, or empty */
 };
 
 struct wait_shared {

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -264,6 +265,29 @@ def test_waits_of_a_name_begin_with_its_process(spawn, copy):
     watch.catch_up()
     assert add_up(rows(watch.finish(), "stack", wait="sleep"), "wait_ns") == pytest.approx(
         5e8, rel=0.2)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("by", ["name", "ancestor", "user", "cgroup"])
+def test_waits_outside_the_scope_do_not_spoil_those_in_it(spawn, copy, own_uid, tree,  # noqa: F811
+                                                          by):
+    harness.need_bpf()
+    nap, shell, (path, _), (_, below) = (copy("/bin/sleep", "nap"), copy("/bin/sh", "sh"),
+                                         tree("a"), tree("a/b"))
+    scope, prefix = {"name": (["-p", nap.name], []),
+                     "ancestor": (["-p", shell.name, "--children"], [shell, "-c", '"$@"; :', "-"]),
+                     "user": (["-u", own_uid], ["setpriv", f"--reuid={own_uid}"]),
+                     "cgroup": (["-G", path], below)}[by]
+    spawn(workload("sleepers"), 1000, 1000, 30, stdout=subprocess.PIPE).stdout.readline()
+    watch = Watch(spawn, *scope, "--off-cpu", "--pane", "stack", ms=500)
+    for _ in range(10):
+        spawn(*prefix, nap, 0.03).wait()
+    watch.catch_up()
+    naps = {}
+    for row in rows(watch.finish(), "stack", wait="sleep", comm=nap.name):
+        naps[row["pid"]] = naps.get(row["pid"], 0) + row["values"]["wait_ns"]
+    assert len(naps) == 10 and min(naps.values()) > 2.9e7
+    assert statistics.median(naps.values()) == pytest.approx(3e7, rel=0.2)
 
 
 def test_nvmls_ids_name_no_stranger_in_a_pid_namespace(tmp_path):

@@ -1,6 +1,7 @@
 #include "collect/sample/off_cpu.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collect/sample/targets.h"
+#include "collect/task/cgroups.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 #include "sys/task.h"
@@ -46,7 +48,7 @@ struct off_cpu {
 	} * outputs;
 	size_t output_count;
 	struct polled_thread *threads;
-	uint64_t period_ns, period_set_ns, samples;
+	uint64_t period_ns, period_set_ns, samples, lost;
 	uint64_t poll_ns, list_ns, interval;
 	size_t denied;
 	int held_command;
@@ -147,15 +149,32 @@ static void close_probe(struct off_cpu *self)
 	}
 }
 
+static struct wait_settings filter_of(const struct scope *scope, const struct focus *focus)
+{
+	const char *cgroup = focus->cgroup ? focus->cgroup : scope->cgroup;
+	bool drilled = focus->pid > 0 || focus->tid > 0;
+	struct wait_settings filter = {
+		.listed_only = drilled || scope_names_tasks(scope),
+		.comm_count = drilled ? 0 : (__u32)scope->name_count,
+		.children = !drilled && (scope->command || scope->children),
+		.by_user = scope->by_user,
+		.uid = scope->uid,
+		.v1_cpu = cgroup && cgroups_are_named_on(CGROUP_V1_CPU),
+		.v1_memory = cgroup && cgroups_are_named_on(CGROUP_V1_MEMORY),
+	};
+
+	if (cgroup && *cgroup == '/')
+		snprintf((char *)filter.cgroup_name, sizeof(filter.cgroup_name), "%s",
+			 strrchr(cgroup, '/') + 1);
+	return filter;
+}
+
 static void open_probe(struct off_cpu *self)
 {
 	struct session *session = self->session;
-	const struct scope *scope = session->scope;
-	bool drilled = session->request.focus.pid > 0 || session->request.focus.tid > 0;
 
-	if (wait_probe_open(drilled || (scope_names_tasks(scope) && !scope->name_count),
-			    !drilled && (scope->command || scope->children), &self->probe,
-			    &self->no_probe))
+	if (wait_probe_open(filter_of(session->scope, &session->request.focus),
+			    session->scope->names, &self->probe, &self->no_probe))
 		return;
 	cpuset_for_each(cpu, &session->present) {
 		int result = open_output(self, cpu);
@@ -185,7 +204,10 @@ static void list_threads(struct off_cpu *self)
 			*thread = (struct polled_thread){ targets[i].pid, targets[i].tid };
 			HASH_ADD_INT(self->threads, tid, thread);
 			if (self->probe)
-				wait_probe_add_process(self->probe, targets[i].pid);
+				wait_probe_add_task(self->probe, targets[i].pid,
+						    targets[i].inherit == SAMPLE_INHERIT_NONE
+							    ? targets[i].tid
+							    : 0);
 		}
 		thread->listed = true;
 	}
@@ -347,7 +369,9 @@ struct off_cpu *off_cpu_open(struct session *session)
 /* Each waking thread can give a sample for every period, so the period follows their number. */
 static void adjust_period(struct off_cpu *self, uint64_t now_ns)
 {
-	double rate = (double)self->samples * 1e9 / (double)(now_ns - self->period_set_ns);
+	uint64_t lost = self->session->records.lost;
+	double rate = (double)(self->samples + lost - self->lost) * 1e9 /
+		      (double)(now_ns - self->period_set_ns);
 
 	if (self->session->request.frequency_hz || now_ns - self->period_set_ns < NS_PER_S / 10)
 		return;
@@ -358,6 +382,7 @@ static void adjust_period(struct off_cpu *self, uint64_t now_ns)
 	wait_probe_set_period(self->probe, self->period_ns);
 	self->period_set_ns = now_ns;
 	self->samples = 0;
+	self->lost = lost;
 }
 
 void off_cpu_service(struct off_cpu *self, uint64_t deadline_ns)
