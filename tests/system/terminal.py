@@ -84,7 +84,9 @@ class Terminal:
                 return expected.search(screen) and screen
             return (expected(screen) if callable(expected) else expected in screen) and screen
 
-        return harness.wait_until(shown, lambda: f"{expected!r} on:\n{self.capture()}", timeout)
+        first = harness.wait_until(shown, lambda: f"{expected!r} on:\n{self.capture()}", timeout)
+        # A frame reaches tmux in pieces, so the rest of this one may have been on its way.
+        return shown() or first
 
     def wait_gone(self, text, timeout=30):
         return self.wait_for(lambda screen: text not in screen, timeout)

@@ -104,8 +104,8 @@ def test_busy_cpus_stand_out_but_are_no_users_fault(screen, spawn):
     for cpu in harness.need_cpus(1):
         spawn("taskset", "-c", cpu, workload("busy"))
     harness.wait_until(lambda: "Nothing stands out" not in expect(screen("-d", 0.3), "●", "busy"))
-    shown = expect(screen("-d", 0.3, "-u", "daemon", "--pane", "cpu,task", width=160), "●", "CPU 0")
-    assert "every task" in shown
+    expect(screen("-d", 0.3, "-u", "daemon", "--pane", "cpu,task", width=160), "●", "CPU 0",
+           "every task")
 
 
 def test_a_task_is_found_by_the_end_of_a_long_command_line(screen, spawn):

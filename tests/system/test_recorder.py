@@ -1,5 +1,6 @@
 """A folder of recordings, finding a moment in it, and the live screen's own past."""
 
+import bisect
 import datetime
 import re
 import time
@@ -110,7 +111,10 @@ def test_a_spike_is_found_by_its_time_with_its_command_line(recorder, spawn, tmp
                           ended.isoformat(), "--total", "--cmdline")
     assert 0 < len(part) <= len(everything) - 6
     assert rows(last, "task", pid=spike.pid)[0]["cmdline"].endswith("nested plain 1000")
-    assert records("--replay", tmp_path, "--from", "-0.5s") in [everything[-n:] for n in (2, 3, 4)]
+    ends = [datetime.datetime.fromisoformat(record["time"]).timestamp() for record in everything]
+    # Times are printed to the millisecond.
+    assert records("--replay", tmp_path, "--from", "-0.5s") in [
+        everything[bisect.bisect(ends, ends[-1] - back):] for back in (0.499, 0.501)]
     assert "yesterdayish" in run("--replay", tmp_path, "--from", "yesterdayish", status=2).stderr
 
 
