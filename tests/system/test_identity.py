@@ -218,6 +218,7 @@ def test_threads_after_an_exec_leave_a_name_exact(spawn, copy):
     assert total(last, "task-clock") > 1.9e7 and "changed its name" not in notes(last)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("scope", [[], ["-a"]])
 def test_mean_memory_takes_in_the_time_asleep(scope):
     harness.need_bpf()

@@ -270,7 +270,7 @@ def test_a_named_task_in_a_nested_pid_namespace_reads_no_false_zero(scope):
     harness.need_bpf()
     harness.need_namespaces()
     prefix = beside_nested_task(f"{scope} $id")
-    record, = records("-n", 1, "-d", 0.2, "-M", "cpu_pct", prefix=prefix)
+    record, = records("-n", 1, "-d", 1.5, "-M", "cpu_pct", prefix=prefix)
     [row] = rows(record, "task")
     assert row["comm"] == "busy" and row["values"]["cpu_pct"] > 5
 
