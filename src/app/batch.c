@@ -1,6 +1,5 @@
 /* The front end without a screen: each snapshot becomes one record. */
 #include <errno.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -8,6 +7,7 @@
 #include "app/gate.h"
 #include "app/option_rules.h"
 #include "app/signals.h"
+#include "base/alloc.h"
 #include "base/text.h"
 #include "model/run_notes.h"
 #include "model/total.h"
@@ -218,10 +218,7 @@ int batch_run(struct app *app, struct feed *feed, struct error *err)
 		feed->exit_status = EXIT_BAD_INPUT;
 		return result;
 	}
-	/* Each interval needs the memory of the last, and faulting it in anew costs as much as the
-	 * work. */
-	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
-	mallopt(M_TRIM_THRESHOLD, 8 * KEPT_HEAP_BYTES);
+	alloc_keep_freed(KEPT_HEAP_BYTES);
 	result = run(&batch, err);
 	output_close(batch.output, NULL);
 	total_free(batch.total);

@@ -23,6 +23,7 @@
 
 /* After a jump, the intervals before it are read for about this long, for the charts. */
 #define REFILL_NS (150 * NS_PER_MS)
+#define KEPT_HEAP_BYTES (1 << 20)
 
 struct screen {
 	struct app *app;
@@ -498,6 +499,7 @@ int screen_run(struct app *app, struct feed *feed, struct error *err)
 		return result;
 	/* Or what the threads that load symbols have freed would be beyond malloc_trim(). */
 	mallopt(M_ARENA_MAX, 1);
+	alloc_keep_freed(KEPT_HEAP_BYTES);
 	screen.tui = tui_new(&(struct tui_options){
 		app->options->threads, app->options->output.cmdline, app->options->off_cpu,
 		app->options->group_by, feed->setup->replay ? NULL : source_text_line });

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,4 +52,10 @@ void *array_grow(void *items, size_t count, size_t size)
 		items = xreallocarray(items, count ? 2 * count : 1, size);
 	memset((char *)items + count * size, 0, size);
 	return items;
+}
+
+void alloc_keep_freed(int bytes)
+{
+	mallopt(M_MMAP_THRESHOLD, bytes);
+	mallopt(M_TRIM_THRESHOLD, 8 * bytes);
 }

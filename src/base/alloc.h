@@ -23,4 +23,10 @@ void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_
 #define ARRAY_PUSH(items, count)                                                                   \
 	((items) = array_grow((items), (count), sizeof(*(items))), &(items)[(count)++])
 
+/*
+ * Blocks up to this size stay in the heap when freed. Each interval needs the memory of the last,
+ * and faulting it in anew costs as much as the work.
+ */
+void alloc_keep_freed(int bytes);
+
 #endif

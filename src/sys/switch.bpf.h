@@ -31,7 +31,7 @@ struct thread_state {
 	__u64 registers; /* the address of its user registers, or 0 */
 	__s32 pid, tid, forked_by;
 	__u32 kernel_tid, uid;
-	__u32 ring_index;		     /* of its last slice in a ring */
+	__u32 ring_indexes[2];		     /* of its last slices in the rings, the newer first */
 	__u32 accounts[SLICE_ACCOUNT_COUNT]; /* their low halves when it last left a CPU */
 	__u16 epoch;
 	__u8 flags, waiting, has_accounts;
@@ -48,7 +48,7 @@ struct cpu_state {
 	__u64 ring_head;       /* how many slices it has ever put into its ring */
 	__u32 uid, tgid;
 	__u8 wait_is_charged;
-	__u8 interval; /* odd ones fill one table, even ones the other */
+	__u8 interval; /* odd ones fill one half of its slots, even ones the other */
 	__u8 trouble;  /* enum slice_flush_result */
 	volatile __u8 busy;
 	struct thread_state idle, stand_in;
@@ -69,8 +69,7 @@ MAP(pmtop_cpus, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct cpu_stat
 /* An array is reached without a call, and read without a system call. Each CPU has two parts. */
 MAP(pmtop_slots, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 /* For the slices that find no room in the array. */
-MAP(pmtop_even, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
-MAP(pmtop_odd, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
+MAP(pmtop_table, BPF_MAP_TYPE_HASH, sizeof(struct slice_key), 1);
 /* Entry 0 stays blank; then two for each CPU take what cannot be charged to a thread. */
 MAP(pmtop_spare, BPF_MAP_TYPE_ARRAY, sizeof(__u32), 1);
 
@@ -108,23 +107,39 @@ static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 	return 0;
 }
 
-/* A thread has at most one slice of an interval in the rings, and remembers where. */
+/* The slot at this index, if it holds this thread's slice of this interval. */
+static __always_inline struct slice_slot *own_slot(__u32 index, const struct slice_key *key)
+{
+	struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+
+	return index && slot && slot->slice.used && same_thread_and_interval(&slot->key, key) ? slot
+											      : 0;
+}
+
+static __always_inline bool same_cpu_and_epoch(const struct slice_key *a, const struct slice_key *b)
+{
+	return a->cpu == b->cpu && a->epoch == b->epoch;
+}
+
+/* A thread has at most two slices of an interval in the rings, and remembers where. */
 static __always_inline struct slice *
 find_in_ring(struct cpu_state *cpu, struct thread_state *thread, const struct slice_key *key)
 {
-	__u32 index = thread->ring_index;
-	struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+	struct slice_slot *slot = own_slot(thread->ring_indexes[0], key);
+	__u32 index;
 
-	if (index && slot && slot->slice.used && same_thread_and_interval(&slot->key, key))
-		return slot->key.cpu == key->cpu && slot->key.epoch == key->epoch ? &slot->slice
-										  : 0;
+	if (slot && !same_cpu_and_epoch(&slot->key, key))
+		slot = own_slot(thread->ring_indexes[1], key);
+	if (slot)
+		return same_cpu_and_epoch(&slot->key, key) ? &slot->slice : 0;
 	index = settings.first_ring + key->cpu * settings.ring_count +
 		cpu->ring_head % settings.ring_count;
 	slot = bpf_map_lookup_elem(&pmtop_slots, &index);
 	if (!slot || slot->slice.used)
 		return 0;
 	cpu->ring_head++;
-	thread->ring_index = index;
+	thread->ring_indexes[1] = thread->ring_indexes[0];
+	thread->ring_indexes[0] = index;
 	slot->key = *key;
 	return &slot->slice;
 }
@@ -139,16 +154,15 @@ static __always_inline struct slice *find_spare(const struct cpu_state *cpu)
 static __always_inline struct slice *find_in_table(struct cpu_state *cpu,
 						   const struct slice_key *key)
 {
-	void *table = key->interval & 1 ? (void *)&pmtop_odd : (void *)&pmtop_even;
-	struct slice *slice = bpf_map_lookup_elem(table, key);
+	struct slice *slice = bpf_map_lookup_elem(&pmtop_table, key);
 	__u32 index = 0;
 	const struct slice *blank = bpf_map_lookup_elem(&pmtop_spare, &index);
 
 	if (slice || !blank)
 		return slice;
 	cpu->trouble |= SLICE_SPILLED;
-	if (!bpf_map_update_elem(table, key, blank, BPF_NOEXIST))
-		return bpf_map_lookup_elem(table, key);
+	if (!bpf_map_update_elem(&pmtop_table, key, blank, BPF_NOEXIST))
+		return bpf_map_lookup_elem(&pmtop_table, key);
 	cpu->trouble |= SLICE_OVERFLOWED;
 	return find_spare(cpu);
 }

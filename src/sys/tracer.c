@@ -27,7 +27,7 @@
 #define LEAST_SLOTS_OF_CPU 64
 #define MOST_RING_BYTES (8 << 20)
 #define TABLE_SLICES 65536
-/* Before Linux 6.1 a hook must not allocate, so there the tables are made whole, and smaller. */
+/* Before Linux 6.1 a hook must not allocate, so there the table is made whole, and smaller. */
 #define WHOLE_TABLE_ROOM 16384
 #define FEW_NAMES_BYTES (128 << 10)
 #define MANY_NAMES_BYTES (2 << 20)
@@ -39,7 +39,7 @@ struct tracer {
 	struct bpf_program_set programs;
 	struct slice_shared *shared;
 	struct ring_buffer *names;
-	int flush_fd, counters_fd, spare_fd, table_fds[2];
+	int flush_fd, counters_fd, spare_fd, table_fd;
 	int waiting_link, runnable_link;
 	int arrival_link;	    /* or -1 */
 	uint64_t arrival_needed_ns; /* until when */
@@ -61,7 +61,7 @@ struct tracer {
 	char *values;
 	struct tracer_batch batch;
 	struct arena arena;
-	size_t count, room;
+	size_t count, room, batch_room;
 };
 
 static void size_maps(struct tracer *tracer, const struct tracer_config *config)
@@ -76,8 +76,7 @@ static void size_maps(struct tracer *tracer, const struct tracer_config *config)
 	bpf_set_size_map(set, "pmtop_counters", cpus * tracer->read_count + 1, 0, 0);
 	bpf_set_size_map(set, "pmtop_slots", tracer->all_slots_bytes / tracer->slot_bytes,
 			 tracer->slot_bytes, BPF_F_MMAPABLE);
-	bpf_set_size_map(set, "pmtop_even", room, bytes, lazy);
-	bpf_set_size_map(set, "pmtop_odd", room, bytes, lazy);
+	bpf_set_size_map(set, "pmtop_table", room, bytes, lazy);
 	bpf_set_size_map(set, "pmtop_spare", 1 + 2 * cpus, bytes, 0);
 	bpf_set_size_map(set, "pmtop_names", config->cmdlines ? MANY_NAMES_BYTES : FEW_NAMES_BYTES,
 			 0, 0);
@@ -94,8 +93,10 @@ static void size_slots(struct tracer *tracer, const struct tracer_config *config
 	for (tracer->slot_count = LEAST_SLOTS_OF_CPU; tracer->slot_count * cpus < ALL_SLOTS;)
 		tracer->slot_count *= 2;
 	tracer->first_ring = 2 * cpus * tracer->slot_count;
+	/* With a margin, as threads move and are not spread evenly. */
 	if (threads > cpus * tracer->slot_count)
-		tracer->ring_count = MIN(threads, MOST_RING_BYTES / tracer->slot_bytes) / cpus;
+		tracer->ring_count =
+			MIN(threads + threads / 5, MOST_RING_BYTES / tracer->slot_bytes) / cpus;
 	tracer->rings = xcalloc(cpus, sizeof(*tracer->rings));
 	tracer->all_slots_bytes =
 		(tracer->first_ring + cpus * tracer->ring_count) * tracer->slot_bytes;
@@ -148,8 +149,7 @@ static void find_maps(struct tracer *tracer)
 	tracer->flush_fd = bpf_set_program_fd(set, "pmtop_flush");
 	tracer->counters_fd = bpf_set_map_fd(set, "pmtop_counters");
 	tracer->spare_fd = bpf_set_map_fd(set, "pmtop_spare");
-	tracer->table_fds[0] = bpf_set_map_fd(set, "pmtop_even");
-	tracer->table_fds[1] = bpf_set_map_fd(set, "pmtop_odd");
+	tracer->table_fd = bpf_set_map_fd(set, "pmtop_table");
 	/* Kernels before 5.10 load the program but cannot run it on a chosen CPU. */
 	if (!set->result && flush(tracer, CPUSET_MAX, 0) != -ENXIO)
 		set->result = -ENOTSUP;
@@ -370,8 +370,12 @@ static void add_to_batch(struct tracer *tracer, struct slice_key *key, struct sl
 	key->thread_born += key->thread_born ? tracer->offsets.boot_ns : 0;
 	slice->process_born += slice->process_born ? tracer->offsets.boot_ns : 0;
 	slice->latest_ns += tracer->offsets.monotonic_ns;
-	*ARRAY_PUSH(tracer->batch.slices, tracer->batch.count) =
-		(struct tracer_slice){ key, slice };
+	if (tracer->batch.count == tracer->batch_room) {
+		tracer->batch_room += tracer->batch_room / 2 + BATCH_MIN_ROOM;
+		tracer->batch.slices = xreallocarray(tracer->batch.slices, tracer->batch_room,
+						     sizeof(*tracer->batch.slices));
+	}
+	tracer->batch.slices[tracer->batch.count++] = (struct tracer_slice){ key, slice };
 }
 
 static void take_ring(struct tracer *tracer, int cpu)
@@ -405,23 +409,33 @@ void tracer_release(struct tracer *tracer)
 	}
 }
 
-static void take_table(struct tracer *tracer, int table_fd)
+/* The CPUs are already filling the next interval's slices there, and those stay. */
+static void take_table(struct tracer *tracer)
 {
-	__u32 position, *from = NULL;
+	__u8 next_interval = (__u8)(tracer->interval + 1);
+	size_t first = tracer->count;
+	__u32 position, *from = NULL, count;
 	int result;
 
 	do {
-		__u32 count;
+		size_t read = tracer->count;
 
 		make_room(tracer);
-		count = (__u32)(tracer->room - tracer->count);
-		result = bpf_map_lookup_and_delete_batch(
-			table_fd, from, &position, &tracer->keys[tracer->count],
-			slice_at(tracer, tracer->count), &count, NULL);
-		if (!result || result == -ENOENT)
-			tracer->count += count;
+		count = (__u32)(tracer->room - read);
+		result =
+			bpf_map_lookup_batch(tracer->table_fd, from, &position, &tracer->keys[read],
+					     slice_at(tracer, read), &count, NULL);
+		for (; (!result || result == -ENOENT) && count--; read++) {
+			if (tracer->keys[read].interval == next_interval)
+				continue;
+			tracer->keys[tracer->count] = tracer->keys[read];
+			memmove(slice_at(tracer, tracer->count++), slice_at(tracer, read),
+				tracer->slice_bytes);
+		}
 		from = &position;
 	} while (!result);
+	count = (__u32)(tracer->count - first);
+	bpf_map_delete_batch(tracer->table_fd, &tracer->keys[first], &count, NULL);
 }
 
 static FILE *open_iterator(int link)
@@ -491,7 +505,8 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 	tracer->count = 0;
 	if (tracer->wants_waiting)
 		take_waiting(tracer);
-	/* Each CPU turns to the other table as it is flushed, so this one is quiet afterwards. */
+	/* Each CPU turns to the next interval as it is flushed, so this one's slices are then
+	 * still. */
 	cpuset_for_each(cpu, cpus) {
 		int result = flush(tracer, cpu, tracer->interval + 1U);
 
@@ -518,7 +533,7 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 		take_ring(tracer, cpu);
 	}
 	if (troubles & SLICE_SPILLED || !cpuset_equal(&tracer->traced, &batch->flushed))
-		take_table(tracer, tracer->table_fds[tracer->interval & 1]);
+		take_table(tracer);
 	tracer->traced = batch->flushed;
 	tracer_take_names(tracer, batch);
 	batch->overflowed = troubles & SLICE_OVERFLOWED;

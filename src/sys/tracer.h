@@ -34,7 +34,7 @@ struct tracer_batch {
 	struct cpuset flushed;	  /* the CPUs that answered */
 	struct cpuset unreported; /* those that a task left without the tracepoint */
 	uint64_t flushed_ns;	  /* by clock_now_ns() */
-	bool overflowed;	  /* some slices have pid -1 because the tables were full */
+	bool overflowed;	  /* some slices have pid -1 because the table was full */
 	bool forks_lost;	  /* some new tasks were not followed */
 	struct slice_name **names;
 	size_t name_count;

@@ -15,8 +15,9 @@ struct history {
 	size_t row_count;
 	struct history_row {
 		uint64_t id;
-		uint64_t last;	/* when it was last recorded */
-		float *numbers; /* a ring for each column */
+		uint64_t first, last; /* when it was recorded */
+		size_t column_count, room;
+		float *numbers; /* a ring of `room` intervals, each with all columns */
 	} rows[HISTORY_MAX_ROWS];
 };
 

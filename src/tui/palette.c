@@ -5,7 +5,7 @@
 
 #include "tui/canvas.h"
 
-#define OWN (-1) /* the terminal's own foreground or background */
+#define OWN PALETTE_OWN
 
 /*
  * The background is never painted or asked for. Instead every ink is of middle brightness, and so
@@ -67,43 +67,38 @@ bool palette_start(void)
 	const char *no_colour = getenv("NO_COLOR");
 
 	colour_count = 0;
-	if (!(no_colour && *no_colour) && has_colors() && start_color() == OK &&
-	    use_default_colors() == OK)
-		colour_count = COLORS;
+	if (!(no_colour && *no_colour) && tigetstr("setaf") && tigetstr("setab") &&
+	    tigetstr("sgr0"))
+		colour_count = tigetnum("colors");
 	/* Direct-colour terminals number only their first eight colours. */
 	if (colour_count > 256)
 		colour_count = 8;
 	return colour_count == 256;
 }
 
-static short pair_of(short text, short background)
-{
-	int pair = text == OWN && background == OWN ? 0 : alloc_pair(text, background);
-
-	return (short)(pair < 0 ? 0 : pair);
-}
-
 struct look palette_look(unsigned style)
 {
 	const struct ink_look *ink = &inks[style & INK_MASK];
 	const struct paper_look *paper = &papers[(style & PAPER_MASK) / PAPER_STEP];
-	struct look look = { .attributes = style & TEXT_BOLD ? A_BOLD : A_NORMAL };
+	struct look look = { style & TEXT_BOLD ? A_BOLD : A_NORMAL, OWN, OWN };
 	bool on_paper = style & PAPER_MASK;
 
 	if (colour_count == 256) {
 		bool inked = paper->takes_ink && ink->rich != OWN;
 
-		look.pair = pair_of(inked ? ink->rich : paper->rich_text, paper->rich);
+		look.text = (short)(inked ? ink->rich : paper->rich_text);
+		look.background = paper->rich;
 	} else if (colour_count < 8) {
 		look.attributes |= on_paper ? paper->plain : ink->plain;
 	} else if (on_paper) {
 		/* Bold black is grey on many terminals. */
 		if (paper->basic_text == COLOR_BLACK)
 			look.attributes = A_NORMAL;
-		look.pair = pair_of(paper->basic_text, paper->basic);
+		look.text = paper->basic_text;
+		look.background = paper->basic;
 	} else {
 		look.attributes |= ink->plain & A_DIM;
-		look.pair = pair_of(ink->basic, OWN);
+		look.text = ink->basic;
 	}
 	return look;
 }

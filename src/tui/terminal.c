@@ -19,6 +19,7 @@
 #include "base/alloc.h"
 #include "base/spool.h"
 #include "tui/palette.h"
+#include "tui/redraw.h"
 
 #define ESCAPE_DELAY_MS 25
 #define MAX_BACKLOG_BYTES 262144
@@ -32,6 +33,7 @@ static struct {
 	struct termios modes; /* as they were found */
 	int wake_fd, epoll_fd;
 	struct canvas next, shown;
+	struct wire_buffer changes;
 	bool stale;	/* what the terminal shows is not known */
 	bool has_ahead; /* what followed a lone ESC is still to be read */
 	int ahead_result;
@@ -179,8 +181,6 @@ int terminal_open(struct error *err)
 	set_escdelay(ESCAPE_DELAY_MS);
 	mouseinterval(0);
 	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
-	/* Until its first endwin(), ncurses makes a system call for every move of the cursor. */
-	endwin();
 	refresh();
 	/* After that, or the first read of a key would write it, and might wait. */
 	keypad(stdscr, TRUE);
@@ -217,6 +217,8 @@ void terminal_close(void)
 	close(terminal.epoll_fd);
 	canvas_release(&terminal.next);
 	canvas_release(&terminal.shown);
+	free(terminal.changes.data);
+	terminal.changes = (struct wire_buffer){ 0 };
 }
 
 int terminal_fd(void)
@@ -230,6 +232,10 @@ static void repaint(void)
 	erase();
 	clearok(curscr, TRUE);
 	canvas_reset(&terminal.shown, COLS, LINES);
+	if (isendwin())
+		refresh();
+	else
+		send_output_of(refresh_screen);
 }
 
 static void obey_signals(void)
@@ -256,10 +262,6 @@ static void obey_signals(void)
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	repaint();
-	if (isendwin())
-		refresh();
-	else
-		send_output_of(refresh_screen);
 }
 
 /* Events that arrive together are one KEY_MOUSE, and getmouse() gives the newest first. */
@@ -381,43 +383,13 @@ struct canvas *terminal_canvas(void)
 	return &terminal.next;
 }
 
-static void show_line(int y, const struct cell *next, struct cell *shown, int width)
-{
-	struct look look = { 0 };
-	unsigned style = 0;
-
-	if (!memcmp(next, shown, (size_t)width * sizeof(*next)))
-		return;
-	for (int x = 0; x < width; x++) {
-		wchar_t text[] = { (wchar_t)next[x].code, (wchar_t)next[x].accent, 0 };
-		cchar_t character;
-
-		if (!memcmp(&next[x], &shown[x], sizeof(*next)))
-			continue;
-		shown[x] = next[x];
-		if (!next[x].code)
-			continue;
-		if (next[x].style != style) {
-			style = next[x].style;
-			look = palette_look(style);
-		}
-		setcchar(&character, text, look.attributes, look.pair, NULL);
-		mvadd_wch(y, x, &character);
-	}
-}
-
 void terminal_show(void)
 {
-	int width = terminal.next.width;
-
 	/* A terminal that has stalled gets the next picture after it goes on. */
-	if (spool_backlog(terminal.spool) > MAX_BACKLOG_BYTES) {
-		untouchwin(stdscr);
+	if (spool_backlog(terminal.spool) > MAX_BACKLOG_BYTES)
 		return;
-	}
-
-	for (int y = 0; y < terminal.next.height; y++)
-		show_line(y, &terminal.next.cells[y * width], &terminal.shown.cells[y * width],
-			  width);
-	send_output_of(refresh_screen);
+	terminal.changes.size = 0;
+	redraw_changes(&terminal.next, &terminal.shown, &terminal.changes);
+	if (terminal.changes.size)
+		spool_write(terminal.spool, terminal.changes.data, terminal.changes.size);
 }

@@ -1,6 +1,7 @@
 """Keys, and the screen that they must give, on recordings of the scene in tests/unit/scene.c."""
 
 import functools
+import random
 import re
 import subprocess
 import tempfile
@@ -464,6 +465,25 @@ def test_odd_and_wide_names_keep_their_columns(scene):
     ends = {line.replace("数据库", "x" * 6).index(".0") for line in shown.split("\n")
             if re.match(r" +[5-7]00 ", line)}
     assert len(ends) == 1
+
+
+@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color", "linux", "vt100"])
+def test_a_screen_drawn_by_its_changes_equals_one_drawn_whole(scene, term):
+    terminal = scene(width=120, height=40, env={"TERM": term}, workers=30)
+    keys = random.Random(term).choices([".", ",", ">", "<", "t", "H", "j", "\t", "?", "}"], k=40)
+    for key in keys:
+        terminal.type(key)
+    terminal.type("/end of keys")
+    terminal.wait_for("end of keys")
+
+    def look():
+        """tmux trims a line's trailing spaces, so a change of colour can fall either side."""
+        return re.sub(r"((?:\033\[[\d;]*m)+)\n", r"\n\1", terminal.capture(colours=True))
+
+    by_changes = look()
+    terminal.tmux("send-keys", "-R", "C-l")
+    terminal.wait_for("end of keys")
+    assert look() == by_changes
 
 
 def test_ascii_outside_utf8(scene):

@@ -17,10 +17,11 @@
 #define FIRST_READINGS_MAX 2000
 #define KEPT_INTERVALS 4096
 
-/* One rising number of one folder. */
+/* One number of one folder. */
 struct total {
 	uint64_t key; /* a hash of both */
 	uint64_t value, increase, interval;
+	double quota_cpus;
 	bool has_increase;
 	UT_hash_handle hh;
 };
@@ -43,29 +44,35 @@ struct cgroup {
 	double quota_cpus;
 };
 
-static struct reading increase_of(struct cgroup_counters *counters, const char *folder,
-				  enum builtin_id id, uint64_t value)
+/* A new one has interval 0. */
+static struct total *total_of(struct cgroup_counters *counters, uint64_t key)
 {
-	uint64_t key = hash_text(id, folder);
-	char *path = fs_path(FS_SYS, "%s", folder);
-	struct stat status = { 0 };
 	struct total *total;
 
 	HASH_FIND(hh, counters->totals, &key, sizeof(key), total);
-	if (!total || total->interval != counters->interval) {
-		bool follows = total && total->interval + 1 == counters->interval;
+	if (!total) {
+		total = xcalloc(1, sizeof(*total));
+		total->key = key;
+		HASH_ADD(hh, counters->totals, key, sizeof(key), total);
+	}
+	return total;
+}
+
+static struct reading increase_of(struct cgroup_counters *counters, const char *folder,
+				  enum builtin_id id, uint64_t value)
+{
+	struct total *total = total_of(counters, hash_text(id, folder));
+	char *path = fs_path(FS_SYS, "%s", folder);
+	struct stat status = { 0 };
+
+	if (total->interval != counters->interval) {
+		bool follows = total->interval && total->interval + 1 == counters->interval;
 		bool is_new = !follows && !stat(path, &status) &&
 			      status.st_ctim.tv_sec * (int64_t)NS_PER_S + status.st_ctim.tv_nsec >
 				      counters->began_unix_ns;
 
-		if (!total) {
-			total = xcalloc(1, sizeof(*total));
-			total->key = key;
-			HASH_ADD(hh, counters->totals, key, sizeof(key), total);
-		} else {
-			/* Its own tasks had no rows meanwhile, but its children's may have run. */
-			follows |= status.st_nlink == 2;
-		}
+		/* Its own tasks had no rows meanwhile, but its children's may have run. */
+		follows |= total->interval && status.st_nlink == 2;
 		total->has_increase = follows ? value >= total->value : is_new && !total->interval;
 		total->increase = follows ? value - total->value : value;
 		total->value = value;
@@ -92,13 +99,24 @@ static double read_quota(const struct cgroup_counters *counters, const char *fol
 	return quota > 0 && period > 0 ? (double)quota / (double)period : 0;
 }
 
-static void find_quota(const struct cgroup_counters *counters, struct cgroup *cgroup)
+/* Cgroups share their ancestors, whose quotas are read once in an interval. */
+static double quota_of(struct cgroup_counters *counters, const char *folder)
+{
+	struct total *total = total_of(counters, hash_text(BUILTIN_CGROUP_QUOTA_CPUS, folder));
+
+	if (total->interval != counters->interval)
+		total->quota_cpus = read_quota(counters, folder);
+	total->interval = counters->interval;
+	return total->quota_cpus;
+}
+
+static void find_quota(struct cgroup_counters *counters, struct cgroup *cgroup)
 {
 	const char *mount = counters->mounts[counters->cpu];
 	char *folder = xasprintf("%s%s", mount, cgroup->cpu_path[1] ? cgroup->cpu_path : "");
 
 	for (;; *strrchr(folder, '/') = '\0') {
-		double cpus = read_quota(counters, folder);
+		double cpus = quota_of(counters, folder);
 
 		if (cpus > 0 && (!cgroup->quota_folder || cpus < cgroup->quota_cpus)) {
 			free(cgroup->quota_folder);
@@ -185,20 +203,18 @@ static struct reading read_counter(struct cgroup_counters *counters, const struc
 static bool is_namesake_shared(struct cgroup_counters *counters, enum cgroup_hierarchy hierarchy,
 			       const char *name, const char *path)
 {
-	uint64_t key = hash_text(BUILTIN_COUNT + hierarchy, name);
-	struct total *total;
+	struct total *total = total_of(counters, hash_text(BUILTIN_COUNT + hierarchy, name));
 
-	HASH_FIND(hh, counters->totals, &key, sizeof(key), total);
-	if (!total && path) {
-		total = xcalloc(1, sizeof(*total));
-		total->key = key;
-		HASH_ADD(hh, counters->totals, key, sizeof(key), total);
-	}
 	if (path) {
 		total->value = text_equal(path, name);
 		total->interval = counters->interval;
 	}
-	return total && total->value;
+	return total->value;
+}
+
+static bool has_folder(const char *mount, const char *path)
+{
+	return !path[1] || fs_exists(FS_SYS, "%s%s", mount, path);
 }
 
 /* The path on one hierarchy of a task in the cgroup; without a task, the cgroup's own name. */
@@ -208,9 +224,9 @@ static char *path_on(struct cgroup_counters *counters, enum cgroup_hierarchy hie
 	static const char *const controllers[] = { NULL, "cpu", "memory" };
 	const char *mount = counters->mounts[hierarchy];
 	bool mixed = counters->mounts[CGROUP_V1_CPU] || counters->mounts[CGROUP_V1_MEMORY];
-	char *path =
-		mount && mixed && tid ? task_read_cgroup_in(tid, controllers[hierarchy]) : NULL;
-
+	char *path = mount && mixed && tid && (name[1] || cgroups_have_v1_scope())
+			     ? task_read_cgroup_in(tid, controllers[hierarchy])
+			     : NULL;
 	const char *v2 = counters->mounts[CGROUP_V2];
 	/* First readings are taken of every cgroup, without a task. */
 	bool may_be_v2s = mount && v2 && hierarchy != CGROUP_V2 && name[1] &&
@@ -220,10 +236,10 @@ static char *path_on(struct cgroup_counters *counters, enum cgroup_hierarchy hie
 	    fs_exists(FS_SYS, "%s%s", v2, name))
 		return NULL;
 	/* A container without a cgroup namespace has its own cgroup mounted as the root. */
-	if (path && fs_exists(FS_SYS, "%s%s", mount, path) && !cgroups_within(path, "/.."))
+	if (path && has_folder(mount, path) && !cgroups_within(path, "/.."))
 		return path;
 	free(path);
-	return mount && fs_exists(FS_SYS, "%s%s", mount, name) ? xstrdup(name) : NULL;
+	return mount && has_folder(mount, name) ? xstrdup(name) : NULL;
 }
 
 /* `readings` may be NULL. */

@@ -22,7 +22,9 @@ struct threads {
 /* Returns NULL for a new one, unless `add`. There is room for a thread for each slice. */
 static struct thread *find_thread(struct threads *threads, int tid, bool add)
 {
-	struct hash_probe probe = hash_index_probe(&threads->index, hash_word(0, (uint64_t)tid));
+	/* Threads tend to run in the order of their ids, so neighbours share a cache line. */
+	struct hash_probe probe = hash_index_probe(
+		&threads->index, hash_word(0, (uint64_t)tid / 8) * 8 + (uint64_t)tid % 8);
 
 	while (hash_probe_next(&probe))
 		if (threads->items[probe.item].tid == tid)
@@ -58,23 +60,21 @@ static void add_to_thread(struct thread *thread, const struct tracer_slice *from
 /* The least time that at most `kept` quiet threads exceed. */
 static uint64_t find_least_kept_ns(const struct threads *threads, const struct quiet_limits *limits)
 {
-	uint64_t low = 0, high = 0;
+	uint64_t *longest_ns = xcalloc(limits->kept + 1, sizeof(*longest_ns)), least_ns;
 
-	for (size_t i = 0; i < threads->count; i++)
-		high = MAX(high, threads->items[i].needs_row ? 0 : threads->items[i].on_ns);
+	for (const struct thread *thread = threads->items; thread < threads->items + threads->count;
+	     thread++) {
+		size_t place = limits->kept;
 
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		size_t above = 0;
-
-		for (size_t i = 0; i < threads->count; i++)
-			above += !threads->items[i].needs_row && threads->items[i].on_ns > middle;
-		if (above > limits->kept)
-			low = middle + 1;
-		else
-			high = middle;
+		if (thread->needs_row || thread->on_ns <= longest_ns[place])
+			continue;
+		for (; place && longest_ns[place - 1] < thread->on_ns; place--)
+			longest_ns[place] = longest_ns[place - 1];
+		longest_ns[place] = thread->on_ns;
 	}
-	return low;
+	least_ns = longest_ns[limits->kept];
+	free(longest_ns);
+	return least_ns;
 }
 
 static bool have_same_place(const struct tracer_slice *a, const struct tracer_slice *b)

@@ -17,6 +17,7 @@ struct runnable {
 	} * threads;
 	size_t count;
 	struct hash_index index;
+	struct cpuset with_spare_time;
 };
 
 static struct known_thread *find_thread(struct runnable *runnable, int tid, bool add)
@@ -33,34 +34,37 @@ static struct known_thread *find_thread(struct runnable *runnable, int tid, bool
 	return &runnable->threads[runnable->count - 1];
 }
 
+static void add_slice(struct runnable *runnable, const struct tracer_slice *slice, bool add)
+{
+	struct known_thread *thread = find_thread(runnable, slice->counts->tid, add);
+
+	if (thread &&
+	    (!thread->newest || slice->counts->latest_ns > thread->newest->counts->latest_ns))
+		thread->newest = slice;
+}
+
 /* A thread that was preempted on one CPU may have gone to sleep on another. */
-static void add_slices(struct runnable *runnable, const struct tracer_batch *batch)
+static void add_slices(struct runnable *runnable, const struct tracer_batch *batch,
+		       uint64_t interval_ns)
 {
 	const struct tracer_slice *slice, *end = batch->slices + batch->count;
 
-	for (slice = batch->slices; slice < end; slice++)
-		if (slice->counts->state == 'R' && slice->counts->tid > 0)
-			find_thread(runnable, slice->counts->tid, true);
 	for (slice = batch->slices; slice < end; slice++) {
-		struct known_thread *thread = find_thread(runnable, slice->counts->tid, false);
-
-		if (thread && (!thread->newest ||
-			       slice->counts->latest_ns > thread->newest->counts->latest_ns))
-			thread->newest = slice;
+		if (slice->counts->state == 'R' && slice->counts->tid > 0)
+			add_slice(runnable, slice, true);
+		if (!slice->counts->pid && slice->counts->on_ns > interval_ns / 2)
+			cpuset_add(&runnable->with_spare_time, slice->key->cpu);
 	}
+	for (slice = batch->slices; slice < end; slice++)
+		if (slice->counts->state != 'R')
+			add_slice(runnable, slice, false);
 }
 
-static bool may_hide_threads(const struct runnable *runnable, const struct tracer_batch *batch,
-			     uint64_t interval_ns)
+static bool may_hide_threads(const struct runnable *runnable, const struct tracer_batch *batch)
 {
-	struct cpuset with_spare_time = { 0 };
 	bool throttled = false, any_long_wait = false;
 	size_t explained = 0;
 
-	for (size_t i = 0; i < batch->count; i++)
-		if (!batch->slices[i].counts->pid &&
-		    batch->slices[i].counts->on_ns > interval_ns / 2)
-			cpuset_add(&with_spare_time, batch->slices[i].key->cpu);
 	for (size_t i = 0; i < runnable->count; i++) {
 		const struct tracer_slice *newest = runnable->threads[i].newest;
 
@@ -70,10 +74,10 @@ static bool may_hide_threads(const struct runnable *runnable, const struct trace
 		if (newest && newest->counts->latest_ns + LONG_WAIT_NS > batch->flushed_ns)
 			continue;
 		any_long_wait = true;
-		throttled |= newest && cpuset_has(&with_spare_time, newest->key->cpu);
+		throttled |= newest && cpuset_has(&runnable->with_spare_time, newest->key->cpu);
 	}
 	/* The kernel's count leaves out a throttled cgroup's threads. */
-	if (cpuset_equal(&with_spare_time, &batch->flushed))
+	if (cpuset_equal(&runnable->with_spare_time, &batch->flushed))
 		return any_long_wait;
 	return throttled || batch->runnable_count != explained;
 }
@@ -92,8 +96,8 @@ void run_queues_find_waiters(const struct tracer *tracer, const struct tracer_ba
 		if (task && task->waits.waiting & 1U << SLICE_WAIT_RUNQ)
 			find_thread(&runnable, task->tid, true);
 	}
-	add_slices(&runnable, batch);
-	if (may_hide_threads(&runnable, batch, interval_ns))
+	add_slices(&runnable, batch, interval_ns);
+	if (may_hide_threads(&runnable, batch))
 		count = tracer_list_runnable(tracer, &queued);
 	for (const struct slice_runnable *thread = queued; thread < queued + count; thread++) {
 		const struct known_thread *known = find_thread(&runnable, thread->tid, false);

@@ -193,10 +193,10 @@ void slices_learn_names(struct task_table *table, struct cgroups *cgroups, struc
 	learn_names(table, cgroups, batch);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct slice *slice = batch->slices[i].counts;
+		int tid = slice->tid == ROW_TID_QUIET ? slice->pid : MAX(slice->tid, 0);
 
 		if (slice->cgroup_id)
-			all_named &=
-				cgroups_find_name(cgroups, slice->cgroup_id, MAX(slice->tid, 0));
+			all_named &= cgroups_find_name(cgroups, slice->cgroup_id, tid);
 	}
 	/* A cgroup that was removed just now has left its name with the tracer. */
 	if (!all_named) {

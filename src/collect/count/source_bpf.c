@@ -565,7 +565,6 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 	slice_counts_begin(&source->counts, &batch, snapshot);
 	snapshot->task_source = TASKS_BPF;
 	snapshot->tasks_cover_cpus = source->request->kinds & 1U << PANE_CPU;
-	slices_learn_names(source->tasks, &source->cgroups, source->tracer, &batch);
 	if (source->config.settings.waits && !scope->cpus)
 		run_queues_find_waiters(source->tracer, &batch, snapshot->interval_ns,
 					source->tasks, &pending, &pending_count);
@@ -576,6 +575,7 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 						source->began_ns + source->boot_offset_ns, pending,
 						pending_count, source->counts.read_count },
 			&batch);
+	slices_learn_names(source->tasks, &source->cgroups, source->tracer, &batch);
 	add_slices(source, &batch);
 	tracer_release(source->tracer);
 	add_pending(source, pending, pending_count);
