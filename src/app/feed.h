@@ -83,7 +83,7 @@ int replay_open(struct app *app, const struct options *options, struct feed **ou
 		struct error *err);
 
 /* Ends a live feed's run, and makes the next one that of this command. */
-int live_launch(struct feed *feed, char **words, struct error *err);
+int live_launch(struct feed *feed, char **words, bool is_rerun, struct error *err);
 
 /* The front ends that compare. Each returns the exit status. */
 int repeat_run(const struct options *options);

@@ -436,7 +436,7 @@ static const struct feed_ops live_ops = {
 	.save = live_save,
 };
 
-int live_launch(struct feed *feed, char **words, struct error *err)
+int live_launch(struct feed *feed, char **words, bool is_rerun, struct error *err)
 {
 	struct live *live = (struct live *)feed;
 	const struct options *options = live->app->options;
@@ -446,6 +446,7 @@ int live_launch(struct feed *feed, char **words, struct error *err)
 	live->collector = collector_new(&live->scope);
 	live->started = live->applied = live->ended = live->ever_enabled = false;
 	live->enable_ns = 0;
+	live->scope.command_is_rerun = is_rerun;
 	result = command_hold(&live->command, words, text_equal(options->record, "-"), err);
 	live->scope.witness = signals_start_witness();
 	/* Beside -p or -t, a command only sets how long the run lasts. */
@@ -492,7 +493,7 @@ int live_open(struct app *app, const struct options *options, struct feed **out,
 	*status = EXIT_FAILURE;
 	/* First, while there is little to copy. */
 	if (options->command && options->action == ACTION_MONITOR)
-		result = live_launch(&live->feed, options->command, err);
+		result = live_launch(&live->feed, options->command, false, err);
 	if (!result) {
 		command_raise_own_file_limit();
 		app_open(app, options, NULL);

@@ -108,7 +108,8 @@ static int run_once(struct repeat *repeat, size_t side, uint64_t round, struct e
 		total_new(feed->setup, requests,
 			  frame_requests_of_view(feed->setup, &(struct focus){ 0 }, requests));
 	bool warming = round < repeat->options->warmup_runs;
-	int event = live_launch(feed, repeat->words[side], err);
+	int event =
+		live_launch(feed, repeat->words[side], round > repeat->options->warmup_runs, err);
 	struct frame *frame;
 
 	while (event >= 0 && event != FEED_END) {

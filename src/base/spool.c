@@ -15,6 +15,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/thread.h"
 #include "base/wire.h"
 
 #define CHUNK_BYTES 4096
@@ -119,14 +120,8 @@ static void *run(void *argument)
 
 static void start(struct spool *spool)
 {
-	sigset_t all, before;
-
-	sigfillset(&all);
-	sigdelset(&all, SIGTTOU);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	spool->failure = -pthread_create(&spool->thread, NULL, run, spool);
+	spool->failure = thread_start(&spool->thread, run, spool);
 	spool->started = !spool->failure;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* With the lock. */

@@ -23,7 +23,8 @@ struct scope {
 	const char *cgroup; /* with what lies below it; may be NULL */
 	/* A launched command, held before its exec until collection has begun, and its children. */
 	pid_t command;
-	pid_t witness; /* pmtop's only other child */
+	bool command_is_rerun; /* what it starts was checked in an earlier run */
+	pid_t witness;	       /* pmtop's only other child */
 	/* Who is in it: the collector sets this in the copy that it lends to its sources. */
 	struct task_table *tasks;
 };

@@ -8,6 +8,12 @@
 /* For an event that is only counted, on a PMU that insists on a period: its interrupts are rare. */
 #define COUNTING_PERIOD (1 << 20)
 
+const struct encoding encoding_dummy = {
+	.type = PERF_TYPE_SOFTWARE,
+	.config = { PERF_COUNT_SW_DUMMY },
+	.flags = ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV,
+};
+
 bool encoding_equal(const struct encoding *a, const struct encoding *b)
 {
 	return a->type == b->type && a->flags == b->flags && a->precise == b->precise &&

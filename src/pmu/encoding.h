@@ -13,6 +13,9 @@
 #define ENCODING_USER_ONLY (ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV)
 #define ENCODING_LEADER_ONLY (ENCODING_PINNED | ENCODING_EXCLUSIVE)
 
+/* An event that counts nothing and needs no privilege. */
+extern const struct encoding encoding_dummy;
+
 bool encoding_equal(const struct encoding *a, const struct encoding *b);
 
 /* cpu-clock and task-clock, which count time in every mode whatever they exclude. */

@@ -1,11 +1,11 @@
 #include "symbols/loader.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "base/alloc.h"
+#include "base/thread.h"
 #include "symbols/files.h"
 
 /* More than one, so that a huge or stalled file does not hold up the others. */
@@ -66,20 +66,11 @@ static void *work(void *unused)
 	return unused;
 }
 
-/* With every signal blocked, so that they all reach the main thread. */
 static bool start_thread(void)
 {
-	sigset_t all, before;
 	pthread_t thread;
-	bool started;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	started = pthread_create(&thread, NULL, work, NULL) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (started)
-		pthread_detach(thread);
-	return started;
+	return !thread_start(&thread, work, NULL) && !pthread_detach(thread);
 }
 
 struct load *load_start(symbol_reader *read, struct symbol_source source)

@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct comm_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	char comm[];
+};
+
 /* The buffer through which the kernel passes a perf event's records. */
 struct ring {
 	struct perf_event_mmap_page *control;

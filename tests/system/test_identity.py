@@ -92,6 +92,19 @@ def test_a_set_id_childs_small_share_is_not_lost_unmarked(set_id, repeated):
     assert "set-id" in quality["page-faults"]["reason"]
 
 
+@pytest.mark.parametrize("kind", ["set-id", "unreadable", "ordinary"])
+def test_one_short_program_that_is_not_counted_is_found_among_hundreds(set_id, copy, kind):
+    harness.need_perf(True)
+    program = set_id("nested") if kind == "set-id" else copy(workload("nested"), "odd")
+    if kind == "unreadable":
+        program.chmod(0o111)
+    many = "for i in $(seq 150); do /bin/true & /bin/true; wait; done"
+    last = records("-e", "page-faults", "--", "sh", "-c", f"{many}; {program} plain 1; {many}",
+                   unprivileged=True, cwd="/")[-1]
+    quality = last["panes"]["task"]["total"]["quality"].get("page-faults", {})
+    assert (program.name in quality.get("reason", "")) == (kind != "ordinary")
+
+
 @pytest.mark.parametrize("unprivileged", [False, True])
 def test_sampling_resumes_in_a_set_id_program_or_says_that_it_cannot(set_id, unprivileged):
     harness.need_perf(unprivileged)
@@ -99,6 +112,13 @@ def test_sampling_resumes_in_a_set_id_program_or_says_that_it_cannot(set_id, unp
                    f"{set_id('nested')} plain 600; true", unprivileged=unprivileged, cwd="/")[-1]
     assert f"Samples of set-id{os.getpid()} are missing" in notes(last)
     assert (sums(rows(last, "function"), "cpu-clock")["inner"] > 3e8) == (not unprivileged)
+
+
+def test_sampling_names_a_set_id_program_however_short(set_id):
+    harness.need_perf(True)
+    last = records("--pane", "function", "-e", "cpu-clock", "--", "sh", "-c",
+                   f"{set_id('nested')} plain 1; /bin/true; true", unprivileged=True, cwd="/")[-1]
+    assert f"Samples of set-id{os.getpid()} are missing" in notes(last)
 
 
 @pytest.mark.parametrize("option", ["-u", "-p"])

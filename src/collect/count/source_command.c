@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
+#include "collect/count/exec_watch.h"
 #include "collect/count/proc_counters.h"
 #include "collect/count/thread_counters.h"
 #include "collect/task/memory.h"
@@ -31,6 +33,7 @@ struct source_command {
 	const struct scope *scope;
 	const struct collect_request *request;
 	struct thread_counters counters;
+	struct exec_watch *execs; /* may be NULL */
 	struct reading *blank;
 	int pid; /* in /proc */
 	unsigned figures;
@@ -144,6 +147,8 @@ struct source_command *source_command_open(const struct plan *plan, const struct
 	for (size_t i = 0; !source->counters.plan && i < plan->counter_count; i++)
 		if (thread_counters_covers(plan, i))
 			source->blank[i] = failure;
+	if (source->counters.plan && !request->command_stays_alone && !scope->command_is_rerun)
+		source->execs = exec_watch_open(scope->command);
 	/* Before its exec it has no children. */
 	tree.only_process =
 		!(tree.figures & (FIGURE(SWITCHES) | FIGURE(PREEMPTIONS) | FIGURE(RUNQ_NS)));
@@ -211,10 +216,21 @@ static bool is_affected(const struct source_command *source, const struct plan_c
 			  : figure == TASK_CPU_NS;
 }
 
-/*
- * The kernel silently drops the events of a task that execs a set-id or unreadable program. Only
- * its own totals show that.
- */
+/* The program may still run, or its children, so the mark stays. */
+static void check_execs(struct source_command *source, struct snapshot_row *row)
+{
+	const char *program = exec_watch_find_dropped(source->execs);
+
+	for (size_t i = 0; program && i < source->plan->counter_count; i++)
+		if (thread_counters_covers(source->plan, i))
+			readings_mark_estimated(
+				&row->readings[i], 1,
+				text_internf("the kernel does not count %s, a set-id or unreadable "
+					     "program; with root, BPF counts it in a single run",
+					     program));
+}
+
+/* The kernel's own totals show how much the events have missed. */
 static void check_events(struct source_command *source, struct snapshot_row *row, bool ended)
 {
 	struct task_usage before = source->counted;
@@ -265,8 +281,10 @@ static void read_counts(struct source_command *source, struct task *task, struct
 	for (size_t i = 0; source->dropped && i < source->plan->counter_count; i++)
 		if (thread_counters_covers(source->plan, i))
 			row->readings[i] = thread_counters_dropped_reading();
-	if (opened && !source->dropped)
+	if (opened && !source->dropped) {
+		check_execs(source, row);
 		check_events(source, row, ended);
+	}
 	if (!opened || source->dropped) {
 		/* Only what the rows have not shown yet, so that nothing is added twice. */
 		for (int i = 0; i < TASK_FIGURE_COUNT; i++)
@@ -330,6 +348,7 @@ void source_command_close(struct source_command *source)
 {
 	if (!source)
 		return;
+	exec_watch_close(source->execs);
 	thread_counters_close(&source->counters);
 	free(source->blank);
 	free(source);

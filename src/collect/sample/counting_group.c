@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "collect/sample/group_trial.h"
+#include "pmu/encoding.h"
 
 static bool fits_twice(const struct group_plan *group_plan)
 {

@@ -19,12 +19,6 @@
 #define STACK_COPY_BYTES 65528
 #define SELF_SAMPLED_MAX_HZ 499
 
-const struct encoding encoding_dummy = {
-	.type = PERF_TYPE_SOFTWARE,
-	.config = { PERF_COUNT_SW_DUMMY },
-	.flags = ENCODING_EXCLUDE_KERNEL | ENCODING_EXCLUDE_HV,
-};
-
 static struct perf_event_attr target_attr(const struct encoding *encoding,
 					  struct event_target target, bool first)
 {

@@ -52,9 +52,6 @@ struct record_trailer {
 	uint32_t cpu, reserved;
 };
 
-/* An event that counts nothing and needs no privilege. */
-extern const struct encoding encoding_dummy;
-
 /* Leaves the group stopped, unless an exec starts it. */
 int sample_group_open(struct sample_group *group, const struct group_plan *group_plan,
 		      struct event_target target);

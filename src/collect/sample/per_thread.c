@@ -43,7 +43,7 @@ struct per_thread {
 	bool exits_pending;
 	struct target *exited; /* processes that may only have lost their events */
 	size_t exited_count;
-	char resumed[THREAD_COMM_SIZE]; /* one that had, in this interval; or "" */
+	char dropped[THREAD_COMM_SIZE]; /* one that had, in this interval; or "" */
 	uint64_t task_losses;		/* those of the records that have been acted on */
 
 	size_t left_out; /* threads without a sampler, since the last scan */
@@ -205,12 +205,12 @@ static void resume_after_exec(struct per_thread *self, struct target target,
 	if (task_read_stat(target.pid, target.pid, &stat) || stat.exiting ||
 	    !targets_have(session->scope, &session->request, target.pid, target.pid, NULL))
 		return;
-	thread->exited = false;
+	thread->exited = thread->awaits_mapping = false;
 	thread->born_ns = 0;
 	snprintf(thread->comm, sizeof(thread->comm), "%.15s", stat.comm);
 	symbols_executed_unseen(session->records.symbols, target.pid);
 	attach(self, (struct arrival){ target }, false);
-	memcpy(self->resumed, thread->comm, sizeof(self->resumed));
+	memcpy(self->dropped, thread->comm, sizeof(self->dropped));
 }
 
 static void check_exits(struct per_thread *self, uint64_t drained_ns)
@@ -222,6 +222,9 @@ static void check_exits(struct per_thread *self, uint64_t drained_ns)
 		struct thread_name *thread =
 			thread_names_find(self->session->records.threads, target.tid);
 
+		/* This tells even of a program that is gone by now, unless a mapping was lost. */
+		if (thread && thread->exited && thread->awaits_mapping && !self->task_losses)
+			memcpy(self->dropped, thread->comm, sizeof(self->dropped));
 		if (thread && thread->exited && thread->exited_ns + EXEC_NS > drained_ns)
 			self->exited[kept++] = target;
 		else if (thread && thread->exited)
@@ -386,6 +389,7 @@ void per_thread_read(struct per_thread *self, struct snapshot *snapshot)
 
 	session_drain(session, CLOCK_NEVER);
 	reap(self);
+	check_exits(self, 0);
 	/* The counting groups first: what runs meanwhile then makes too little look missed, not too
 	 * much.
 	 */
@@ -407,13 +411,13 @@ void per_thread_read(struct per_thread *self, struct snapshot *snapshot)
 	}
 	if (self->counting_group)
 		counting_group_charge(self->counting_group, session);
-	if (self->resumed[0])
+	if (self->dropped[0])
 		snapshot_add_note(
 			snapshot, PANE_FUNCTION,
 			"Samples of %s are missing: the kernel stops them when a set-id or "
 			"unreadable program starts, and only root can resume them",
-			self->resumed);
-	self->resumed[0] = '\0';
+			self->dropped);
+	self->dropped[0] = '\0';
 	if (self->left_out)
 		snapshot_add_note(snapshot, PANE_FUNCTION, "%u of %zu threads are sampled: %s",
 				  HASH_COUNT(self->samplers),

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "collect/sample/off_cpu.h"
 #include "collect/sample/per_cpu.h"
 #include "collect/sample/per_thread.h"
@@ -99,20 +99,6 @@ static void *drain(void *context)
 			poll(&(struct pollfd){ sampler->session.ring_set.fd, POLLIN }, 1, -1);
 	}
 	return NULL;
-}
-
-/* With every signal blocked, so that they all reach the main thread. */
-static int start_thread(struct sampler *sampler)
-{
-	sigset_t all, before;
-	int result;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	result = -pthread_create(&sampler->thread, NULL, drain, sampler);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	sampler->running = !result;
-	return result;
 }
 
 /* Rings take locked memory, of which a plain user has a share only for each online CPU. */
@@ -215,8 +201,10 @@ struct sampler *sampler_open(const struct setup *setup, const struct scope *scop
 	result = result ? result : events;
 	if (request->stacks)
 		sampler->hurry_until_ns = clock_now_ns() + 2 * HURRY_NS;
-	if (!result && (sampler->per_cpu || sampler->per_thread || sampler->off_cpu))
-		result = start_thread(sampler);
+	if (!result && (sampler->per_cpu || sampler->per_thread || sampler->off_cpu)) {
+		result = thread_start(&sampler->thread, drain, sampler);
+		sampler->running = !result;
+	}
 	if (result < 0) {
 		struct reading failure = session_failure(result);
 

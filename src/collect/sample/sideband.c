@@ -56,13 +56,14 @@ static void take_comm(struct records *records, const struct comm_record *record)
 	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		/* A thread that execs takes over the id of the first, which has exited. */
 		thread->exited = false;
-		thread->has_execed = true;
+		thread->has_execed = thread->awaits_mapping = true;
 		symbols_executed(records->symbols, record->pid);
 	}
 }
 
 static void take_mmap(struct records *records, const struct mmap_record *record, uint64_t time_ns)
 {
+	struct thread_name *thread = thread_names_find(records->threads, record->tid);
 	struct region region = {
 		.start = record->start,
 		.end = record->start + record->length,
@@ -73,6 +74,8 @@ static void take_mmap(struct records *records, const struct mmap_record *record,
 		.executable = !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA),
 	};
 
+	if (thread)
+		thread->awaits_mapping = false;
 	if (record->pid > 0)
 		symbols_mapped(records->symbols, record->pid, &region);
 }

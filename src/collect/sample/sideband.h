@@ -3,12 +3,6 @@
 
 #include "collect/sample/records.h"
 
-struct comm_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	char comm[];
-};
-
 /* A fork or an exit. */
 struct task_record {
 	struct perf_event_header header;

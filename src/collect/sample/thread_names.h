@@ -16,7 +16,8 @@ struct thread_name {
 	uint64_t born_ns; /* 0 if before sampling began */
 	uint64_t exited_ns;
 	uint64_t scope_checked_ns;
-	bool renamed; /* since then */
+	bool renamed;	     /* since then */
+	bool awaits_mapping; /* since its exec */
 	bool has_execed, exited, lingered, out_of_scope;
 	UT_hash_handle hh;
 };
