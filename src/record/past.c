@@ -12,8 +12,9 @@
 #define SETUP_BYTES ((size_t)256 << 10)
 
 #define FASTEST_LEVEL 1
-/* Intervals so small that they would fill only this much are not worth compressing. */
-#define PLAIN_BYTES ((double)PAST_MAX_BYTES / 3)
+/* With cold caches, compressing one interval takes as long as several, so these many wait. */
+#define MOST_PLAIN_COUNT 8
+#define MOST_PLAIN_BYTES ((size_t)128 << 10)
 
 struct kept {
 	struct setup *setup;
@@ -90,39 +91,49 @@ static void forget_oldest(struct past *past, const struct setup *shown)
 	free_unused_setups(past, shown);
 }
 
-static bool store(struct past *past, struct kept *kept, const struct wire_buffer *contents)
+static void deflate_one(struct past *past, struct kept *kept)
 {
-	if ((double)contents->size / PLAIN_BYTES < (double)kept->interval_ns / PAST_MAX_NS) {
-		kept->stored_size = contents->size;
-		kept->data = memcpy(xreallocarray(NULL, contents->size, 1), contents->data,
-				    contents->size);
-		return true;
-	}
-	if (!past->compressor && !(past->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL)))
-		return false;
-	kept->size = contents->size;
-	kept->stored_size = libdeflate_deflate_compress_bound(past->compressor, kept->size);
-	kept->data = xreallocarray(NULL, kept->stored_size, 1);
-	kept->stored_size = libdeflate_deflate_compress(past->compressor, contents->data,
-							kept->size, kept->data, kept->stored_size);
-	kept->data = xreallocarray(kept->data, kept->stored_size, 1);
-	return true;
+	size_t room = libdeflate_deflate_compress_bound(past->compressor, kept->stored_size);
+	uint8_t *data = xreallocarray(NULL, room, 1);
+
+	kept->size = kept->stored_size;
+	kept->stored_size =
+		libdeflate_deflate_compress(past->compressor, kept->data, kept->size, data, room);
+	past->bytes = past->bytes - kept->size + kept->stored_size;
+	free(kept->data);
+	kept->data = xreallocarray(data, kept->stored_size, 1);
+}
+
+static void compress_newest(struct past *past)
+{
+	size_t first = past->count, bytes = 0;
+
+	while (first && !past->kept[first - 1].size)
+		bytes += past->kept[--first].stored_size;
+	if (past->count - first < MOST_PLAIN_COUNT && bytes < MOST_PLAIN_BYTES)
+		return;
+	if (!past->compressor)
+		past->compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+	for (; past->compressor && first < past->count; first++)
+		deflate_one(past, &past->kept[first]);
 }
 
 void past_add(struct past *past, const struct snapshot *snapshot, struct setup *setup,
 	      const struct setup *shown)
 {
 	struct wire_buffer contents = { 0 };
-	struct kept kept = { setup, .time_ns = snapshot->time_ns,
-			     .interval_ns = snapshot->interval_ns };
 
-	if (!codec_put_snapshot(&contents, snapshot, true, NULL) && store(past, &kept, &contents)) {
-		*ARRAY_PUSH(past->kept, past->count) = kept;
-		past->bytes += kept.stored_size + sizeof(kept);
-		past->span_ns += kept.interval_ns;
-		forget_oldest(past, shown);
+	if (codec_put_snapshot(&contents, snapshot, true, NULL)) {
+		free(contents.data);
+		return;
 	}
-	free(contents.data);
+	*ARRAY_PUSH(past->kept, past->count) =
+		(struct kept){ setup, contents.data, contents.size, .time_ns = snapshot->time_ns,
+			       .interval_ns = snapshot->interval_ns };
+	past->bytes += contents.size + sizeof(struct kept);
+	past->span_ns += snapshot->interval_ns;
+	compress_newest(past);
+	forget_oldest(past, shown);
 }
 
 uint64_t past_first(const struct past *past)
