@@ -171,7 +171,12 @@ int task_read_rss(int pid, uint64_t *bytes)
 int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat)
 {
 	char text[96], *cursor = text;
-	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
+	/* The kernel also has each thread at the top of /proc, unlisted, and finds it sooner there.
+	 */
+	ssize_t length =
+		fs_root_is_default(FS_PROC)
+			? fs_read(FS_PROC, text, sizeof(text), "%d/schedstat", tid)
+			: fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
 
 	if (length < 0)
 		return (int)length;

@@ -91,6 +91,10 @@ def scopes(options):
                                     10_000, 10, 100],
             "pmtop, as a user": harness.command(unprivileged=True),
             "htop, as a user": [*nobody, *MONITORS["htop"]]})
+    print("The same threads, all waking:\n")
+    with sleepers(10_000, 10_000, 900, nobody):
+        screen_costs(options, {"pmtop, as a user": harness.command(unprivileged=True),
+                               "htop, as a user": [*nobody, *MONITORS["htop"]]})
     return [*beside_htop("`-p`", 1, costs["pmtop -p"], costs["htop -p"]),
             *beside_htop("`-u`", 1, costs["pmtop -u"], costs["htop -u"]),
             *beside_htop("`-G`", 1, costs["pmtop -G"], costs["htop"]),
@@ -117,7 +121,7 @@ def csv(options):
     costs = measure.medians(options.rounds, {
         name: partial(measure.cpu_ms_per_interval,
                       lambda count, words=words: [*words, count, "-I", 10, "-e", EIGHT_EVENTS],
-                      10, 70 * options.refreshes)
+                      10, 25 * options.refreshes)
         for name, words in counters.items()})
     table(["Program", "CPU per interval, ms"], *([f"`{k}`", v] for k, v in costs.items()))
     ours, perf = costs.values()
@@ -208,7 +212,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--refreshes", type=int, default=3, help="measured in each round")
+    parser.add_argument("--refreshes", type=int, default=8,
+                        help="measured in each round; the rewind compresses at every eighth")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"no case {', '.join(unknown)}: use {', '.join(CASES)}")

@@ -1,6 +1,7 @@
 """Task rows from each source, against workloads whose counts are known."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -293,6 +294,29 @@ def test_the_bpf_path_opens_nothing_per_task_on_a_refresh(spawn, tmp_path):
     assert "getdents" not in default and f'"/proc/{sleepers.pid}/task' not in default
     # Resident memory is the one figure that is read for each process that ran.
     assert '/statm"' not in refreshes("-M", "cpu_pct,runq_pct,fault_rate")
+
+
+def test_without_bpf_sleeping_threads_are_read_only_once_one_has_run(spawn, tmp_path):
+    if harness.sanitized():
+        pytest.skip("the leak checker does not run under strace")
+    crew, calls = Crew(spawn), tmp_path / "calls"
+    crew.do("hire 50", "touch 1")
+    watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults",
+                  prefix=[harness.need_program("strace"), "-Do", calls, *without_perf()])
+    hired = {row["tid"] for row in rows(watch.records[-1], "task")} - {crew.pid}
+    watch.catch_up()
+    began = calls.stat().st_size
+    for _ in range(3):
+        crew.do("rename 1")
+        watch.catch_up()
+    opened = re.findall(r'"/proc/(\d+)/schedstat"', calls.read_text()[began:])
+    # A tick that falls between two readings of the main thread costs one reading of all.
+    assert len(hired) == 50 and len(opened) < 3 * 50
+    crew.do("touch 40")
+    watch.catch_up()
+    last = watch.finish()
+    for tid in hired:
+        assert 40 <= rows(last, "task", tid=tid)[0]["values"]["page-faults"] <= 43
 
 
 @pytest.mark.alone

@@ -16,6 +16,7 @@
 #define PROC_SLACK_NS 2000000
 /* A skew under this part of the interval is not worth its room in a recording. */
 #define SKEW_DIVISOR 200
+#define DORMANT_NS (30 * NS_PER_S)
 #define EXITED_THREADS "[exited threads]"
 
 static const char forgotten[] = "/proc forgets a task when it exits";
@@ -210,21 +211,23 @@ static unsigned figures_from_proc(const struct process_counters *process,
 	return context->refused_figures | (context->figures & ~FIGURE(CPU_NS));
 }
 
-/* Returns whether to keep the thread. */
+/* Returns whether to keep the thread. One that is known to have `slept` needs no look at /proc. */
 static bool read_thread(struct process_counters *process, struct counted_thread *thread,
-			const struct process_context *context)
+			const struct process_context *context, bool slept)
 {
 	struct task *task = thread->task;
 	bool opened = thread->counters.plan != NULL, ran = false, pending;
 	struct task_usage increase = { 0 };
 	int64_t skew_ns = take_skew(context, &thread->read_ns);
 	bool exists = !process->gone && !task->exited &&
-		      proc_counters_read(task, context->figures, is_new(context, task), &increase);
+		      (slept || proc_counters_read(task, context->figures, is_new(context, task),
+						   &increase));
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
 	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
 	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
 	unsigned from_proc = figures_from_proc(process, thread, context);
 
+	task->known |= slept ? TASK_STAT : 0U;
 	start_readings(context, why_unopened(process, thread, context->plan));
 	add_usage(&process->reported, &increase);
 	task->exited |= !exists && (task != task->leader || process->gone);
@@ -318,6 +321,65 @@ static void forget_thread(struct counted_thread *thread)
 	task_release(thread->task);
 }
 
+static bool is_dormant(const struct task *task, uint64_t now_ns)
+{
+	return task->usage && task->state == 'S' &&
+	       (!task->ran_ns || task->ran_ns + DORMANT_NS < now_ns);
+}
+
+/* Reads the threads that have not been read yet. Returns how many of all are alive. */
+static size_t read_unread(struct process_counters *process, const struct process_context *context,
+			  bool dormant_too, bool slept)
+{
+	uint64_t now_ns = clock_now_ns();
+	size_t living = 0;
+
+	for (struct counted_thread *thread = process->threads;
+	     thread < process->threads + process->thread_count; thread++) {
+		if (!thread->is_read && (dormant_too || !is_dormant(thread->task, now_ns))) {
+			thread->is_kept = read_thread(process, thread, context, slept);
+			thread->is_read = true;
+		}
+		living += !thread->is_read || (thread->is_kept && !thread->task->exited);
+	}
+	return living;
+}
+
+static uint64_t sum_living_ns(const struct process_counters *process)
+{
+	uint64_t sum_ns = 0;
+
+	for (const struct counted_thread *thread = process->threads;
+	     thread < process->threads + process->thread_count; thread++)
+		if (thread->task->usage && !thread->task->exited &&
+		    (!thread->is_read || thread->is_kept))
+			sum_ns += thread->task->usage->figures[TASK_CPU_NS];
+	return sum_ns;
+}
+
+/*
+ * A process's clock is the sum of its threads' times. Where the threads that ran lately explain it
+ * to the nanosecond, the others have slept. They are listed only when their number is another.
+ */
+static void read_all_threads(struct process_counters *process,
+			     const struct process_context *context)
+{
+	size_t living = read_unread(process, context, process->gone, false);
+	uint64_t cpu_ns;
+	bool slept = !process->gone && living > 1 && !task_read_process_ns(process->pid, &cpu_ns) &&
+		     cpu_ns == sum_living_ns(process) + process->exited_ns;
+
+	living = read_unread(process, context, true, slept);
+	if (!process->gone &&
+	    (living != process->thread_count || living != process->leader->thread_count)) {
+		list_threads(process, context->scope);
+		read_unread(process, context, true, false);
+	}
+	/* This clock was read before the threads, so the rest cannot come out too large. */
+	if (!slept)
+		process->exited_ns = process->cpu_ns - MIN(process->cpu_ns, sum_living_ns(process));
+}
+
 static void read_threads(struct process_counters *process, const struct process_context *context)
 {
 	size_t kept = 0, sleepers = 0;
@@ -325,12 +387,12 @@ static void read_threads(struct process_counters *process, const struct process_
 	struct row_key key;
 
 	process->pending = false;
-	if (!process->gone)
-		list_threads(process, context->scope);
+	read_all_threads(process, context);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		struct counted_thread *thread = &process->threads[i];
 
-		if (read_thread(process, thread, context)) {
+		thread->is_read = false;
+		if (thread->is_kept) {
 			sleepers += !thread->task->row_interval && !thread->task->exited;
 			process->threads[kept++] = *thread;
 		} else {
@@ -414,10 +476,12 @@ void process_counters_read(struct process_counters *process, const struct proces
 	}
 	process->cpu_ns = cpu_ns;
 	process->gone =
-		read_totals(process->pid, &stat) ||
+		task_read_stat(process->pid, 0, &stat) ||
 		(known && !task_was_born_at(process->leader, task_born_of_stat(&stat), false));
 	if (!known && process->gone)
 		return;
+	if (cpu_ns)
+		stat.own.figures[TASK_CPU_NS] = cpu_ns;
 	if (!known)
 		process->leader = task_hold(task_table_put_stat(context->scope->tasks, process->pid,
 								process->pid, &stat));

@@ -24,13 +24,15 @@ struct counted_thread {
 	uint64_t recent_ns; /* its time on a CPU in the last interval */
 	uint64_t read_ns;   /* when it was last read, or found not to have run; else 0 */
 	struct thread_counters counters;
-	int refusal; /* why its events could not be opened, or 0 */
+	int refusal;	       /* why its events could not be opened, or 0 */
+	bool is_read, is_kept; /* while its process is being read */
 };
 
 struct process_counters {
 	int pid;
 	struct task *leader; /* held; NULL before the first read */
 	uint64_t cpu_ns;     /* unchanged means that there is nothing to read */
+	uint64_t exited_ns;  /* at least this much of it is no known thread's */
 	uint64_t read_ns;
 	struct task_usage reported;	/* what its rows have shown; any more was exited threads' */
 	struct counted_thread *threads; /* by rising id */
