@@ -183,6 +183,8 @@ static void take_over(struct collector *collector, const struct change *change)
 	if (change->of_counters) {
 		counters_start(collector->counters = change->counters);
 		begin_next_interval(collector, before);
+		/* It only takes first readings, so no wait lasts through it. */
+		before->interval_ns = 0;
 		counters_read(collector->counters, true, before);
 	}
 	if (change->of_gpus && (collector->gpus = change->gpus))

@@ -105,7 +105,7 @@ struct task_struct {
 	struct task_io_accounting {
 		__u64 read_bytes, write_bytes;
 	} RELOCATED ioac;
-	__u64 utime, stime, start_boottime;
+	__u64 utime, stime, start_time, start_boottime;
 	unsigned long nivcsw, min_flt, maj_flt;
 	char comm[16];
 	struct task_struct *real_parent, *group_leader;

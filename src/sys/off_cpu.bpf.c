@@ -183,13 +183,19 @@ static __always_inline int send(void *context)
 	if (!thread || thread->on_cpu)
 		return 0;
 	thread->on_cpu = true;
+	/* One that is younger than the sampling was listed late, and its wait's start is unknown.
+	 */
+	if (!thread->left_ns && task->start_time > shared.began_ns)
+		return 0;
 	wait_ns = (bpf_ktime_get_ns() - (thread->left_ns ? thread->left_ns : shared.began_ns)) | 1;
 	if ((wait_ns < period_ns && bpf_get_prandom_u32() % period_ns >= wait_ns) ||
 	    !may_be_in_scope(task))
 		return 0;
 	weight_ns = wait_ns > period_ns ? wait_ns : period_ns;
-	runq_ns = thread->left_ns ? task->sched_info.run_delay - thread->run_delay : 0;
-	if (runq_ns > wait_ns || (thread->left_ns && !thread->state))
+	runq_ns = task->sched_info.run_delay - thread->run_delay;
+	/* One that has waited since before the sampling, and was not woken, was runnable all along.
+	 */
+	if (runq_ns > wait_ns || (thread->left_ns ? !thread->state : !thread->waker[0]))
 		runq_ns = wait_ns;
 	if (weight_ns > wait_ns)
 		runq_ns = runq_ns * weight_ns / wait_ns;
@@ -221,12 +227,15 @@ int pmtop_finish(void *context)
 SEC("tp_btf/sched_waking")
 int pmtop_waking(__u64 *arguments)
 {
-	struct thread_state *thread = thread_of((void *)arguments[0]);
+	struct task_struct *task = (void *)arguments[0];
+	struct thread_state *thread = thread_of(task);
 	const struct cpu_state *cpu = this_cpu();
 	__u8 context = !cpu ? IN_INTERRUPT : cpu->hard ? cpu->hard : cpu->soft;
 
 	if (!thread)
 		return 0;
+	if (!thread->left_ns)
+		thread->run_delay = task->sched_info.run_delay;
 	/* In an interrupt, the current task only happens to be there. */
 	if (context == IN_TIMER)
 		__builtin_memcpy(thread->waker, "[timer]", 8);

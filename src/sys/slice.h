@@ -17,6 +17,7 @@ enum slice_flag {
 	SLICE_MOVED = 4,    /* its user or cgroup changed while it ran, at an unknown moment */
 	SLICE_SHARED = 8,   /* it holds the counts of a task whose switch was not reported */
 	SLICE_KERNEL_THREAD = 16, /* known only with BTF */
+	SLICE_MAYBE_LOCK = 32,	  /* a wait that it ends had SLICE_WAIT_MAYBE_LOCK */
 };
 
 /* What a thread waits for when it is off the CPU. */
@@ -26,6 +27,7 @@ enum slice_wait {
 	SLICE_WAIT_DISK, /* a part of `blocked`, or of sleep */
 	SLICE_WAIT_LOCK, /* a part of sleep */
 	SLICE_WAIT_COUNT,
+	SLICE_WAIT_MAYBE_LOCK = SLICE_WAIT_COUNT, /* not timed: a lock's wait, or a condition's */
 };
 
 /* The kernel's own accounts of a task, which move only while it runs. */

@@ -141,6 +141,8 @@ static __always_inline void charge_wait(const struct cpu_state *cpu, struct slic
 		slice->longest_runq_ns = runq_ns;
 	if (thread->waiting <= 1 << SLICE_WAIT_RUNQ || off_ns <= runq_ns)
 		return;
+	if (thread->waiting & 1 << SLICE_WAIT_MAYBE_LOCK)
+		slice->flags |= SLICE_MAYBE_LOCK;
 #pragma unroll
 	for (int wait = SLICE_WAIT_BLOCKED; wait < SLICE_WAIT_COUNT; wait++)
 		if (thread->waiting & 1 << wait)

@@ -248,9 +248,12 @@ static void obey_signals(void)
 		spool_drain(terminal.spool);
 	if (terminal.suspend) {
 		terminal.suspend = false;
+		terminal.resumed = false;
 		restore();
 		signal(SIGTSTP, SIG_DFL);
-		raise(SIGTSTP);
+		/* If the shell had the terminal by then, that has stopped pmtop already. */
+		if (!terminal.resumed)
+			raise(SIGTSTP);
 		catch_if_default(SIGTSTP, on_terminal_signal, SA_RESTART);
 	}
 	/* After SIGSTOP the shell has had the terminal; the next refresh takes it back. */

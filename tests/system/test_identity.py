@@ -4,6 +4,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,16 @@ def test_one_short_program_that_is_not_counted_is_found_among_hundreds(set_id, c
                    unprivileged=True, cwd="/")[-1]
     quality = last["panes"]["task"]["total"]["quality"].get("page-faults", {})
     assert (program.name in quality.get("reason", "")) == (kind != "ordinary")
+
+
+def test_a_flood_of_mappings_hides_no_set_id_program(set_id):
+    harness.need_perf(True)
+    flood = "import mmap\nfor _ in range(5000): mmap.mmap(-1, 4096, prot=mmap.PROT_EXEC)"
+    script = (f"kill -STOP $PPID; /usr/bin/python3 -c '{flood}'; {set_id('nested')} plain 1; "
+              "kill -CONT $PPID")
+    last = records("-e", "page-faults", "--", "sh", "-c", script, unprivileged=True, cwd="/")[-1]
+    quality = last["panes"]["task"]["total"]["quality"]["page-faults"]
+    assert quality["state"] == "estimated" and "set-id" in quality["reason"]
 
 
 @pytest.mark.parametrize("unprivileged", [False, True])
@@ -208,34 +219,22 @@ def test_a_program_that_was_overwritten_lends_no_names(tmp_path):
     assert found and "idler" not in found
 
 
-def test_faults_from_proc_are_said_to_differ_from_the_event(source):  # noqa: F811
-    def says_so(*columns):
-        return "MAP_POPULATE" in notes(records("-n", 1, "-I", 20, "--pane", "task", *columns,
-                                               prefix=source[1])[-1])
+def test_faults_from_proc_do_not_pass_for_the_event(spawn, source):  # noqa: F811
+    populates = spawn(workload("waiter"), "recycle", stdout=subprocess.PIPE)
+    populates.stdout.readline()
 
-    assert says_so("-e", "page-faults") == (source[0] != "bpf")
-    assert not says_so("-M", "fault_rate")
+    def its_row(*columns):
+        last = records("-n", 3, "-I", 100, "--total", "--pane", "task", *columns,
+                       prefix=source[1])[-1]
+        return rows(last, "task", pid=populates.pid)[0]
 
-
-def test_time_outside_the_scope_is_no_sleep(spawn, copy):
-    harness.need_bpf()
-    listed = copy("/bin/sh", "listed")
-    spin = "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; exec \"$@\""
-    watch = Watch(spawn, "-p", listed.name, "-M", "cpu_pct,sleep_pct", ms=50)
-    spawn("sh", "-c", spin, "sh", listed, "-c", spin, "sh", "sh", "-c", spin).wait()
-    watch.catch_up()
-    last = watch.finish()
-    assert total(last, "cpu_pct") > 3 and total(last, "sleep_pct") < 2
-
-
-def test_threads_after_an_exec_leave_a_name_exact(spawn, copy):
-    harness.need_bpf()
-    program = copy(workload("nested"), "threads")
-    watch = Watch(spawn, "-p", program.name, "-e", "task-clock", ms=500)
-    spawn(program, "thread", 20).wait()
-    watch.catch_up()
-    last = watch.finish()
-    assert total(last, "task-clock") > 1.9e7 and "changed its name" not in notes(last)
+    row = its_row("-e", "page-faults")
+    if source[0] == "bpf":
+        assert state(row, "page-faults") == "exact" and row["values"]["page-faults"] < 100
+    else:
+        assert state(row, "page-faults") == "estimated"
+        assert "MAP_POPULATE" in row["quality"]["page-faults"]["reason"]
+    assert state(its_row("-M", "fault_rate"), "fault_rate") == "exact"
 
 
 @pytest.mark.alone
@@ -309,6 +308,22 @@ def test_waits_outside_the_scope_do_not_spoil_those_in_it(spawn, copy, own_uid, 
         naps[row["pid"]] = naps.get(row["pid"], 0) + row["values"]["wait_ns"]
     assert len(naps) == 10 and min(naps.values()) > 2.9e7
     assert statistics.median(naps.values()) == pytest.approx(3e7, rel=0.2)
+
+
+def test_waits_of_children_that_join_a_user(spawn, copy, own_uid):
+    harness.need_bpf()
+    nap = copy("/bin/sleep", "nap")
+    parent = spawn("sh", "-c", f"while read go; do setpriv --reuid={own_uid} {nap} 0.1; echo; done",
+                   stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    watch = Watch(spawn, "-p", parent.pid, "--children", "-u", own_uid, "--off-cpu", "--pane",
+                  "stack", ms=500)
+    began = time.monotonic()
+    for _ in range(8):
+        parent.stdin.write(b"\n")
+        parent.stdout.readline()
+    lasted_ns = (time.monotonic() - began) * 1e9
+    watch.catch_up()
+    assert 7.9e8 < add_up(rows(watch.finish(), "stack", wait="sleep"), "wait_ns") < lasted_ns * 1.05
 
 
 def test_nvmls_ids_name_no_stranger_in_a_pid_namespace(tmp_path):

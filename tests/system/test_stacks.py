@@ -5,6 +5,7 @@ import gzip
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -159,6 +160,18 @@ def test_waits_go_to_where_they_happen(waiter):  # noqa: F811
     found = rows(last, "stack", wait="sleep")
     for name, part in ("long_nap", 0.75), ("short_nap", 0.25):
         assert waited(found, name) == pytest.approx(part * last["interval_s"] * 1e9, rel=0.25)
+
+
+@pytest.mark.alone
+def test_a_thread_that_was_queued_before_the_sampling_has_not_slept(spawn):
+    harness.need_bpf()
+    pinned = ["taskset", "-c", harness.need_cpus(1)[-1]]
+    spawn(*pinned, workload("busy"))
+    starved = spawn(*pinned, "nice", "-n", 19, workload("busy"))
+    schedstat = Path(f"/proc/{starved.pid}/schedstat")
+    harness.wait_until(lambda: int(schedstat.read_text().split()[2]) > 3)
+    found = rows(records("--off-cpu", "-p", starved.pid, "-n", 1, "--total")[-1], "stack")
+    assert {row["wait"] for row in found} == {"runq"}
 
 
 def test_a_thread_that_never_wakes(waiter):  # noqa: F811

@@ -300,7 +300,7 @@ def test_without_bpf_sleeping_threads_are_read_only_once_one_has_run(spawn, tmp_
     if harness.sanitized():
         pytest.skip("the leak checker does not run under strace")
     crew, calls = Crew(spawn), tmp_path / "calls"
-    crew.do("hire 50", "touch 1")
+    crew.do("hire 300", "touch 1")
     watch = Watch(spawn, "-H", "-p", crew.pid, "-e", "page-faults",
                   prefix=[harness.need_program("strace"), "-Do", calls, *without_perf()])
     hired = {row["tid"] for row in rows(watch.records[-1], "task")} - {crew.pid}
@@ -311,7 +311,7 @@ def test_without_bpf_sleeping_threads_are_read_only_once_one_has_run(spawn, tmp_
         watch.catch_up()
     opened = re.findall(r'"/proc/(\d+)/schedstat"', calls.read_text()[began:])
     # A tick that falls between two readings of the main thread costs one reading of all.
-    assert len(hired) == 50 and len(opened) < 3 * 50
+    assert len(hired) == 300 and len(opened) < 3 * 300
     crew.do("touch 40")
     watch.catch_up()
     last = watch.finish()

@@ -149,6 +149,13 @@ def test_each_threads_time_adds_up_and_agrees_with_schedstat(spawn, waiter):
             assert sum(row["values"][part] for part in PARTS) == pytest.approx(100, abs=5), row
 
 
+@pytest.mark.parametrize("how, expected", [("rwlock", "estimated"), ("pool", "exact")])
+def test_no_lock_wait_is_exact_only_where_none_is_possible(waiter, how, expected):
+    harness.need_bpf()
+    last = records("-M", "lock_wait_pct", "-p", waiter(how).pid, "-n", 3, "-I", 100)[-1]
+    assert state(rows(last, "task")[0], "lock_wait_pct") == expected
+
+
 def test_a_thread_that_stays_blocked_has_a_row(waiter):
     harness.need_bpf()
     blocked, pool = waiter("blocked"), waiter("pool")

@@ -2,6 +2,7 @@
  * waiter HOW: waits in one way until it is killed, and prints a line once it has begun.
  *
  *   lock      two threads wait for a mutex that the main thread never gives back
+ *   rwlock    the same with a read-write lock
  *   pool      four threads wait on a condition, as an idle pool does
  *   blocked   the main thread is in uninterruptible sleep, as the parent of a vfork
  *   disk      writes the file `waiter.data` and waits for storage, again and again
@@ -23,12 +24,19 @@
 #define MB (1000 * 1000)
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static volatile int naps;
 
 NAMED static void *wait_for_mutex(void *unused)
 {
 	pthread_mutex_lock(&mutex);
+	return unused;
+}
+
+static void *wait_for_rwlock(void *unused)
+{
+	pthread_rwlock_rdlock(&rwlock);
 	return unused;
 }
 
@@ -83,6 +91,8 @@ int main(int argc, char **argv)
 
 	if (strcmp(how, "lock") == 0 && pthread_mutex_lock(&mutex) == 0)
 		start_threads(2, wait_for_mutex);
+	if (strcmp(how, "rwlock") == 0 && pthread_rwlock_wrlock(&rwlock) == 0)
+		start_threads(2, wait_for_rwlock);
 	if (strcmp(how, "pool") == 0)
 		start_threads(4, wait_for_work);
 	puts(how);

@@ -117,19 +117,21 @@ static void advise(const struct counters *counters, struct snapshot *snapshot)
 				  "controller, and have no pressure");
 }
 
-static void note_faults_from_proc(const struct counters *counters, struct snapshot *snapshot)
+static void mark_faults_from_proc(const struct counters *counters, struct snapshot *snapshot)
 {
-	const struct plan *plan = counters->setup->plan;
+	static const char reason[] = "from /proc, which also counts pages that the kernel maps in "
+				     "advance, as for MAP_POPULATE";
+	const struct snapshot_table *tasks = &snapshot->tables[PANE_TASK];
 	bool from_proc = snapshot->task_source == TASKS_PROC ||
-			 (counters->fd && scope_can_grow(counters->scope));
-	bool named = false;
+			 (counters->fd && source_fd_takes_faults_from_proc(counters->fd));
 
-	for (size_t i = 0; from_proc && !named && i < plan->counter_count; i++)
-		named = is_named_fault_event(counters->setup, i);
-	if (named)
-		snapshot_add_note(snapshot, PANE_TASK,
-				  "Faults are from /proc, which also counts pages that the kernel "
-				  "maps in advance, as for MAP_POPULATE");
+	for (size_t i = 0; from_proc && i < counters->setup->plan->counter_count; i++) {
+		if (!is_named_fault_event(counters->setup, i))
+			continue;
+		for (size_t row = 0; row < tasks->row_count; row++)
+			if (tasks->rows[row].readings[i].count)
+				readings_mark_estimated(&tasks->rows[row].readings[i], 1, reason);
+	}
 }
 
 static bool wants_bpf(const struct counters *counters)
@@ -245,7 +247,7 @@ void counters_read(struct counters *counters, bool first, struct snapshot *snaps
 		source_bpf_follow_hotplug(counters->bpf);
 	if (counters->command && !first)
 		source_command_read(counters->command, snapshot);
-	note_faults_from_proc(counters, snapshot);
+	mark_faults_from_proc(counters, snapshot);
 	if (counters->cgroups && !first)
 		cgroup_counters_read(counters->cgroups, snapshot);
 }

@@ -42,8 +42,7 @@ struct exec_watch {
 	pthread_mutex_t lock; /* of the rings and of what follows */
 	struct step *steps;   /* that have not been judged */
 	size_t step_count;
-	bool overflowed; /* a lost mapping would make any exec look dropped */
-	const char *dropped;
+	const char *doubt;
 };
 
 static void add_step(struct exec_watch *watch, const struct perf_event_header *record)
@@ -75,7 +74,9 @@ static void read_rings(struct exec_watch *watch)
 		     ring_consume(ring, record))
 			add_step(watch, record);
 		ring_refresh(ring);
-		watch->overflowed |= ring->head - tail > ring->size - LARGEST_RECORD_BYTES;
+		if (!watch->doubt && ring->head - tail > ring->size - LARGEST_RECORD_BYTES)
+			watch->doubt = "it maps code too fast for pmtop to see whether it runs a "
+				       "set-id program, which the kernel would not count";
 	}
 }
 
@@ -99,13 +100,17 @@ static void judge_steps(struct exec_watch *watch)
 	read_rings(watch);
 	if (watch->step_count)
 		qsort(watch->steps, watch->step_count, sizeof(*watch->steps), compare_steps);
-	for (size_t i = 0; !watch->overflowed && !watch->dropped && i < watch->step_count; i++) {
+	for (size_t i = 0; !watch->doubt && i < watch->step_count; i++) {
 		const struct step *step = &watch->steps[i], *next = step + 1;
 		bool has_next = i + 1 < watch->step_count && next->tid == step->tid &&
 				next->time_ns <= complete_ns;
 
 		if (step->type == PERF_RECORD_COMM && has_next && next->type == PERF_RECORD_EXIT)
-			watch->dropped = text_intern(step->comm);
+			watch->doubt =
+				text_internf("the kernel stopped counting %s at its exec, as it "
+					     "does for a set-id or unreadable program; with root, "
+					     "BPF counts it in a single run",
+					     step->comm);
 		else if (step->time_ns > complete_ns ||
 			 (step->type == PERF_RECORD_COMM && !has_next))
 			watch->steps[kept++] = *step;
@@ -113,17 +118,17 @@ static void judge_steps(struct exec_watch *watch)
 	watch->step_count = kept;
 }
 
-const char *exec_watch_find_dropped(struct exec_watch *watch)
+const char *exec_watch_find_doubt(struct exec_watch *watch)
 {
-	const char *dropped;
+	const char *doubt;
 
 	if (!watch)
 		return NULL;
 	pthread_mutex_lock(&watch->lock);
 	judge_steps(watch);
-	dropped = watch->dropped;
+	doubt = watch->doubt;
 	pthread_mutex_unlock(&watch->lock);
-	return dropped;
+	return doubt;
 }
 
 static void *keep_rings_empty(void *context)
@@ -131,7 +136,7 @@ static void *keep_rings_empty(void *context)
 	struct exec_watch *watch = context;
 
 	while (poll(watch->polled, watch->ring_count + 1, -1) > 0 &&
-	       !watch->polled[watch->ring_count].revents && !exec_watch_find_dropped(watch))
+	       !watch->polled[watch->ring_count].revents && !exec_watch_find_doubt(watch))
 		for (size_t i = 0; i < watch->ring_count; i++)
 			if (watch->polled[i].revents & ~POLLIN)
 				watch->polled[i].fd = -1;

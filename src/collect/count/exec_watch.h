@@ -11,7 +11,7 @@ struct exec_watch;
 struct exec_watch *exec_watch_open(int pid);
 void exec_watch_close(struct exec_watch *watch);
 
-/* The interned name of the first such program so far, or NULL. `watch` may be NULL. */
-const char *exec_watch_find_dropped(struct exec_watch *watch);
+/* An interned reason why the counts may lack a program, from now on; or NULL, as `watch` may be. */
+const char *exec_watch_find_doubt(struct exec_watch *watch);
 
 #endif

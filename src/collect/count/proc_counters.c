@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "collect/task/waits.h"
@@ -148,7 +149,13 @@ static bool may_be_replaced(const struct task *task, const struct task_stat *now
 	       process.own.figures[TASK_FAULTS] > own.own.figures[TASK_FAULTS];
 }
 
-bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
+void proc_counters_assume_sleep(struct task *task, struct task_usage *increase)
+{
+	*increase = (struct task_usage){ .rough = FIGURE(RUNQ_NS) };
+	task->known |= TASK_STAT;
+}
+
+bool proc_counters_read(struct task *task, unsigned wanted, bool is_new, bool may_assume_sleep,
 			struct task_usage *increase)
 {
 	struct task_schedstat sched = { 0 };
@@ -157,9 +164,9 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 	struct task_stat stat;
 
 	*increase = (struct task_usage){ 0 };
-	if (seen && precise && task->state == 'S' && sched.arrivals == task->arrivals &&
-	    sched.cpu_ns == task->usage->figures[TASK_CPU_NS]) {
-		task->known |= TASK_STAT;
+	if (may_assume_sleep && seen && precise && task->state == 'S' &&
+	    sched.arrivals == task->arrivals && sched.cpu_ns == task->usage->figures[TASK_CPU_NS]) {
+		proc_counters_assume_sleep(task, increase);
 		return true;
 	}
 	if (task_read_stat(task->pid, task->tid, &stat) ||
@@ -187,6 +194,21 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 	return true;
 }
 
+/* A thread that is mostly queued and has not slept has spent all its other time in the queue. */
+static uint64_t open_runq_ns(const struct task *task, uint64_t life_ns,
+			     const struct task_usage *increase)
+{
+	const uint64_t *figures = increase->figures;
+	uint64_t due_ns = life_ns + task->waits.shown_ns[SLICE_WAIT_RUNQ];
+	uint64_t known_ns = figures[TASK_CPU_NS] + figures[TASK_RUNQ_NS];
+
+	if (!(task->waits.waiting & 1U << SLICE_WAIT_RUNQ) || task->state != 'R' ||
+	    !figures[TASK_PREEMPTIONS] || figures[TASK_SWITCHES] != figures[TASK_PREEMPTIONS] ||
+	    figures[TASK_CPU_NS] > life_ns / 2)
+		return 0;
+	return due_ns - MIN(due_ns, known_ns);
+}
+
 void proc_counters_settle(struct task *task, uint64_t life_ns, struct task_usage *increase)
 {
 	unsigned waiting = task->state == 'R'	? 1U << SLICE_WAIT_RUNQ
@@ -198,8 +220,14 @@ void proc_counters_settle(struct task *task, uint64_t life_ns, struct task_usage
 		task_waits_go_on(task, life_ns);
 	if (ran || waiting != task->waits.waiting)
 		increase->rough |= FIGURE(SLEEP_NS);
+	/* The kernel adds a run-queue wait when it ends, and R may be running or queued. */
+	if ((ran || waiting != task->waits.waiting) &&
+	    (waiting | task->waits.waiting) & 1U << SLICE_WAIT_RUNQ)
+		increase->rough |= FIGURE(RUNQ_NS);
+	if (waiting & 1U << SLICE_WAIT_RUNQ)
+		increase->rough |= FIGURE(RUNQ_MAX_NS);
 	if (ran) {
-		task_waits_begin(task, waiting, 0);
+		task_waits_begin(task, waiting, open_runq_ns(task, life_ns, increase));
 		increase->missing |= FIGURE(BLOCKED_NS) | FIGURE(RUNQ_MAX_NS);
 		task->waits.shown_ns[SLICE_WAIT_BLOCKED] = 0;
 	}
@@ -230,6 +258,22 @@ void proc_counters_split_time(struct task_usage *usage, double *user_share)
 	usage->rough |= FIGURE(USER_NS) | FIGURE(SYSTEM_NS);
 }
 
+static const char *why_rough(enum task_figure figure)
+{
+	switch (figure) {
+	case TASK_SLEEP_NS:
+		return "from /proc, which does not tell blocked time from sleep";
+	case TASK_RUNQ_NS:
+	case TASK_RUNQ_MAX_NS:
+		return "from /proc, which has a wait for a CPU only once it has ended";
+	case TASK_LOCK_WAIT_NS:
+		return "it also slept on what may be a read-write lock, a timed mutex or a "
+		       "condition; its off-CPU stacks tell which";
+	default:
+		return "sampled at the scheduler's tick";
+	}
+}
+
 struct reading proc_counters_reading(const struct task_usage *usage, enum task_figure figure)
 {
 	struct reading reading = reading_exact(usage->figures[figure], usage->figures[TASK_CPU_NS]);
@@ -246,9 +290,7 @@ struct reading proc_counters_reading(const struct task_usage *usage, enum task_f
 		return reading_missing(VALUE_NOT_COUNTED, "/proc forgets a task when it exits");
 	if (usage->rough & bit) {
 		reading.state = VALUE_ESTIMATED;
-		reading.reason = figure == TASK_SLEEP_NS
-					 ? "from /proc, which does not tell blocked time from sleep"
-					 : "sampled at the scheduler's tick";
+		reading.reason = why_rough(figure);
 	}
 	return reading;
 }

@@ -31,9 +31,12 @@ struct task_usage proc_counters_advance(struct task_usage *last, const struct ta
 /*
  * The increase of a thread's `wanted` figures, and of its time, since the last call. A thread that
  * is met for the first time has none unless `is_new`. Returns false if it is gone.
+ * `may_assume_sleep` spares a file for one that slept and has not run since.
  */
-bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
+bool proc_counters_read(struct task *task, unsigned wanted, bool is_new, bool may_assume_sleep,
 			struct task_usage *increase);
+/* For a sleeper that has not run. It may yet have been woken, and be waiting for a CPU. */
+void proc_counters_assume_sleep(struct task *task, struct task_usage *increase);
 /* Turns such an increase's waits into those of an interval, of which it lived `life_ns`. */
 void proc_counters_settle(struct task *task, uint64_t life_ns, struct task_usage *increase);
 

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collect/count/proc_counters.h"
+#include "collect/count/process_threads.h"
 #include "collect/task/memory.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
@@ -16,7 +17,8 @@
 #define PROC_SLACK_NS 2000000
 /* A skew under this part of the interval is not worth its room in a recording. */
 #define SKEW_DIVISOR 200
-#define DORMANT_NS (30 * NS_PER_S)
+/* A named process with no more threads than this has each one's state read. */
+#define FEW_THREADS 256
 #define EXITED_THREADS "[exited threads]"
 
 static const char forgotten[] = "/proc forgets a task when it exits";
@@ -180,6 +182,7 @@ static bool read_events(struct process_counters *process, struct counted_thread 
 	bool replaced = comparable && increase->missing & FIGURE(CPU_NS);
 
 	*ran |= thread_counters_read(&thread->counters, context->scratch, span_ns);
+	process->counted_ns += *span_ns;
 	if (!replaced &&
 	    !(comparable && thread_counters_was_dropped(&thread->counters, *span_ns,
 							thread->recent_ns, PROC_SLACK_NS)))
@@ -195,6 +198,13 @@ static bool read_events(struct process_counters *process, struct counted_thread 
 	return false;
 }
 
+bool process_counters_uses_events(const struct process_counters *process,
+				  const struct counted_thread *thread, const struct scope *scope)
+{
+	return process->inherits || thread->counters.bound ||
+	       (thread->counters.plan && scope_lists_thread(scope, thread->task->tid));
+}
+
 /* The figures that a living thread's row takes from /proc. Ask before its events are read. */
 static unsigned figures_from_proc(const struct process_counters *process,
 				  const struct counted_thread *thread,
@@ -202,13 +212,41 @@ static unsigned figures_from_proc(const struct process_counters *process,
 {
 	const struct thread_counters *counters = &thread->counters;
 
-	if (process->inherits || counters->bound)
+	if (process_counters_uses_events(process, thread, context->scope))
 		return context->refused_figures;
 	/* Events are opened a little into their first interval; /proc saw all of it. */
 	if (!counters->read_count)
 		return context->figures;
 	/* The two are not read at once, so a change-over would lose the faults in between. */
 	return context->refused_figures | (context->figures & ~FIGURE(CPU_NS));
+}
+
+/* `arrivals` is how often it came onto a CPU: /proc's time is brought up to date at each switch. */
+static void add_missed_time(struct process_counters *process, struct counted_thread *thread,
+			    const struct process_context *context, uint64_t arrivals,
+			    uint64_t *span_ns)
+{
+	uint64_t missed_ns;
+
+	if (arrivals * NS_PER_MS > thread->recent_ns)
+		thread->lead_ns = 0;
+	missed_ns = thread_counters_missed_ns(&thread->lead_ns, *span_ns, thread->recent_ns,
+					      thread->task->state == 'R');
+	thread_counters_add_time(context->plan, missed_ns, context->scratch);
+	*span_ns += missed_ns;
+	process->counted_ns += missed_ns;
+}
+
+/* Whether its events, when next read, will cover the same time as /proc's figures. */
+static bool is_comparable(const struct counted_thread *thread,
+			  const struct process_context *context)
+{
+	return context->snapshot && thread->counters.read_count && !thread->counters.bound;
+}
+
+static bool may_assume_sleep(const struct process_counters *process, const struct scope *scope)
+{
+	return !scope_names_tasks(scope) || process->thread_count > FEW_THREADS;
 }
 
 /* Returns whether to keep the thread. One that is known to have `slept` needs no look at /proc. */
@@ -219,15 +257,19 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	bool opened = thread->counters.plan != NULL, ran = false, pending;
 	struct task_usage increase = { 0 };
 	int64_t skew_ns = take_skew(context, &thread->read_ns);
-	bool exists = !process->gone && !task->exited &&
-		      (slept || proc_counters_read(task, context->figures, is_new(context, task),
-						   &increase));
+	uint64_t arrivals = task->arrivals;
+	bool exists =
+		!process->gone && !task->exited &&
+		(slept || proc_counters_read(task, context->figures, is_new(context, task),
+					     may_assume_sleep(process, context->scope), &increase));
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
 	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
 	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
 	unsigned from_proc = figures_from_proc(process, thread, context);
+	bool comparable = exists && is_comparable(thread, context);
 
-	task->known |= slept ? TASK_STAT : 0U;
+	if (slept)
+		proc_counters_assume_sleep(task, &increase);
 	start_readings(context, why_unopened(process, thread, context->plan));
 	add_usage(&process->reported, &increase);
 	task->exited |= !exists && (task != task->leader || process->gone);
@@ -244,7 +286,13 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 		start_readings(context, reading_missing(VALUE_NOT_COUNTED, forgotten));
 	else if (!ran && !process->inherits)
 		start_readings(context, reading_exact(0, 0));
+	if (!comparable)
+		thread->lead_ns = task->state == 'R' ? (int64_t)clock_tick_ns() : 0;
+	else if (opened)
+		add_missed_time(process, thread, context, task->arrivals - arrivals, &span_ns);
 	if (exists) {
+		process->running_count += task->state == 'R';
+		process->proc_ns += thread->recent_ns;
 		if (thread->recent_ns && context->snapshot)
 			task_table_ran(task, thread->recent_ns, context->snapshot->interval_ns,
 				       clock_now_ns());
@@ -275,58 +323,6 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	return exists || (process->inherits && opened && !process->gone);
 }
 
-static void add_thread(struct process_counters *process, int tid, const struct scope *scope)
-{
-	struct task *task = task_table_get(scope->tasks, process->pid, tid);
-
-	if (task && !task->exited && task->leader == process->leader &&
-	    (!scope->tid_count || scope_lists_thread(scope, tid) ||
-	     task_is_listed(scope->tasks, task)))
-		*ARRAY_PUSH(process->threads, process->thread_count) =
-			(struct counted_thread){ task_hold(task), .read_ns = process->read_ns };
-}
-
-/* Merges the threads that /proc lists now into those that are known. False if it lists none. */
-static bool list_threads(struct process_counters *process, const struct scope *scope)
-{
-	struct counted_thread *known = process->threads;
-	size_t known_count = process->thread_count, next = 0;
-	int *tids;
-	size_t count = fs_list_ids(FS_PROC, &tids, "%d/task", process->pid);
-
-	process->threads = NULL;
-	process->thread_count = 0;
-	for (size_t i = 0; i <= count; i++) {
-		bool is_known = false;
-
-		for (; next < known_count && (i == count || known[next].task->tid <= tids[i]);
-		     next++) {
-			*ARRAY_PUSH(process->threads, process->thread_count) = known[next];
-			is_known = i < count && known[next].task->tid == tids[i];
-		}
-		if (i < count && !is_known)
-			add_thread(process, tids[i], scope);
-	}
-	free(known);
-	free(tids);
-	return count != 0;
-}
-
-/* One that only could not be read may be found again, and its old figures are no baseline then. */
-static void forget_thread(struct counted_thread *thread)
-{
-	thread_counters_close(&thread->counters);
-	free(thread->task->usage);
-	thread->task->usage = NULL;
-	task_release(thread->task);
-}
-
-static bool is_dormant(const struct task *task, uint64_t now_ns)
-{
-	return task->usage && task->state == 'S' &&
-	       (!task->ran_ns || task->ran_ns + DORMANT_NS < now_ns);
-}
-
 /* Reads the threads that have not been read yet. Returns how many of all are alive. */
 static size_t read_unread(struct process_counters *process, const struct process_context *context,
 			  bool dormant_too, bool slept)
@@ -336,25 +332,14 @@ static size_t read_unread(struct process_counters *process, const struct process
 
 	for (struct counted_thread *thread = process->threads;
 	     thread < process->threads + process->thread_count; thread++) {
-		if (!thread->is_read && (dormant_too || !is_dormant(thread->task, now_ns))) {
+		if (!thread->is_read &&
+		    (dormant_too || !process_threads_is_dormant(thread->task, now_ns))) {
 			thread->is_kept = read_thread(process, thread, context, slept);
 			thread->is_read = true;
 		}
 		living += !thread->is_read || (thread->is_kept && !thread->task->exited);
 	}
 	return living;
-}
-
-static uint64_t sum_living_ns(const struct process_counters *process)
-{
-	uint64_t sum_ns = 0;
-
-	for (const struct counted_thread *thread = process->threads;
-	     thread < process->threads + process->thread_count; thread++)
-		if (thread->task->usage && !thread->task->exited &&
-		    (!thread->is_read || thread->is_kept))
-			sum_ns += thread->task->usage->figures[TASK_CPU_NS];
-	return sum_ns;
 }
 
 /*
@@ -366,28 +351,50 @@ static void read_all_threads(struct process_counters *process,
 {
 	size_t living = read_unread(process, context, process->gone, false);
 	uint64_t cpu_ns;
-	bool slept = !process->gone && living > 1 && !task_read_process_ns(process->pid, &cpu_ns) &&
-		     cpu_ns == sum_living_ns(process) + process->exited_ns;
+	bool slept = !process->gone && living > 1 && may_assume_sleep(process, context->scope) &&
+		     !task_read_process_ns(process->pid, &cpu_ns) &&
+		     cpu_ns == process_threads_sum_ns(process) + process->exited_ns;
 
 	living = read_unread(process, context, true, slept);
 	if (!process->gone &&
 	    (living != process->thread_count || living != process->leader->thread_count)) {
-		list_threads(process, context->scope);
+		process_threads_list(process, context->scope);
 		read_unread(process, context, true, false);
 	}
 	/* This clock was read before the threads, so the rest cannot come out too large. */
 	if (!slept)
-		process->exited_ns = process->cpu_ns - MIN(process->cpu_ns, sum_living_ns(process));
+		process->exited_ns =
+			process->cpu_ns - MIN(process->cpu_ns, process_threads_sum_ns(process));
+}
+
+/* Threads that inherited their events count in their creators' rows, and so does what is missed. */
+static void add_heirs_missed_time(struct process_counters *process,
+				  const struct process_context *context, bool comparable)
+{
+	uint64_t missed_ns = thread_counters_missed_ns(&process->lead_ns, process->counted_ns,
+						       process->proc_ns, process->running_count);
+
+	if (!comparable)
+		process->lead_ns = (int64_t)(process->running_count * clock_tick_ns());
+	if (!comparable || !missed_ns || !process->inherits)
+		return;
+	start_readings(context, (struct reading){ 0 });
+	proc_counters_fill(context->plan, &(struct task_usage){ { [TASK_CPU_NS] = missed_ns } },
+			   FIGURE(CPU_NS), context->scratch);
+	add_row(process, process->threads, context, missed_ns, 0);
 }
 
 static void read_threads(struct process_counters *process, const struct process_context *context)
 {
 	size_t kept = 0, sleepers = 0;
-	struct task_usage usage = { 0 };
+	struct task_usage usage = { .rough = FIGURE(RUNQ_NS) };
+	bool comparable = process->thread_count && is_comparable(process->threads, context);
 	struct row_key key;
 
 	process->pending = false;
+	process->proc_ns = process->counted_ns = process->running_count = 0;
 	read_all_threads(process, context);
+	add_heirs_missed_time(process, context, comparable);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		struct counted_thread *thread = &process->threads[i];
 
@@ -396,17 +403,17 @@ static void read_threads(struct process_counters *process, const struct process_
 			sleepers += !thread->task->row_interval && !thread->task->exited;
 			process->threads[kept++] = *thread;
 		} else {
-			forget_thread(thread);
+			process_threads_forget(thread);
 		}
 	}
 	process->thread_count = kept;
 	if (!context->snapshot || !process->in_scope || !sleepers || sleepers == kept ||
-	    !(context->figures & FIGURE(SLEEP_NS)))
+	    !(context->figures & (FIGURE(SLEEP_NS) | FIGURE(RUNQ_NS))))
 		return;
 	key = key_of(process, process->leader, context);
 	key.tid = -1;
 	usage.figures[TASK_SLEEP_NS] = sleepers * context->snapshot->interval_ns;
-	proc_counters_fill(context->plan, &usage, FIGURE(SLEEP_NS),
+	proc_counters_fill(context->plan, &usage, FIGURE(SLEEP_NS) | FIGURE(RUNQ_NS),
 			   snapshot_add_row(context->snapshot, PANE_TASK, &key, 0)->readings);
 }
 
@@ -520,7 +527,7 @@ void process_counters_open_whole(struct process_counters *process,
 		size_t count = process->thread_count;
 		bool opened = open_all(process, context);
 
-		process->inherits = opened && list_threads(process, context->scope) &&
+		process->inherits = opened && process_threads_list(process, context->scope) &&
 				    process->thread_count == count;
 		if (process->inherits)
 			return;
@@ -533,7 +540,7 @@ void process_counters_open_whole(struct process_counters *process,
 void process_counters_clear(struct process_counters *process)
 {
 	for (size_t i = 0; i < process->thread_count; i++)
-		forget_thread(&process->threads[i]);
+		process_threads_forget(&process->threads[i]);
 	if (process->leader)
 		task_release(process->leader);
 	free(process->threads);

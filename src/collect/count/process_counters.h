@@ -24,6 +24,7 @@ struct counted_thread {
 	uint64_t recent_ns; /* its time on a CPU in the last interval */
 	uint64_t read_ns;   /* when it was last read, or found not to have run; else 0 */
 	struct thread_counters counters;
+	int64_t lead_ns;       /* see thread_counters_missed_ns() */
 	int refusal;	       /* why its events could not be opened, or 0 */
 	bool is_read, is_kept; /* while its process is being read */
 };
@@ -34,6 +35,9 @@ struct process_counters {
 	uint64_t cpu_ns;     /* unchanged means that there is nothing to read */
 	uint64_t exited_ns;  /* at least this much of it is no known thread's */
 	uint64_t read_ns;
+	int64_t lead_ns;
+	/* In this interval: its time by /proc and by events, and how many threads are runnable. */
+	uint64_t proc_ns, counted_ns, running_count;
 	struct task_usage reported;	/* what its rows have shown; any more was exited threads' */
 	struct counted_thread *threads; /* by rising id */
 	size_t thread_count;
@@ -47,6 +51,9 @@ void process_counters_read(struct process_counters *process, const struct proces
 /* Opens events on all threads with inheritance, or on none. */
 void process_counters_open_whole(struct process_counters *process,
 				 const struct process_context *context);
+/* Whether a thread's faults and switches come from events, as they do only from the start. */
+bool process_counters_uses_events(const struct process_counters *process,
+				  const struct counted_thread *thread, const struct scope *scope);
 void process_counters_clear(struct process_counters *process);
 
 #endif

@@ -151,23 +151,26 @@ struct task_usage slice_counts_usage(const struct slice *slice)
 {
 	const __u64 *accounts = slice->accounts;
 
-	return (struct task_usage){ {
-		[TASK_CPU_NS] = slice->on_ns,
-		[TASK_SWITCHES] = slice->switches,
-		[TASK_FAULTS] = accounts[SLICE_MINOR_FAULTS] + accounts[SLICE_MAJOR_FAULTS],
-		[TASK_MINOR_FAULTS] = accounts[SLICE_MINOR_FAULTS],
-		[TASK_MAJOR_FAULTS] = accounts[SLICE_MAJOR_FAULTS],
-		[TASK_PREEMPTIONS] = slice->pid ? accounts[SLICE_PREEMPTIONS] : 0,
-		[TASK_USER_NS] = slice->pid ? accounts[SLICE_USER_NS] : 0,
-		[TASK_SYSTEM_NS] = slice->pid ? accounts[SLICE_SYSTEM_NS] : 0,
-		[TASK_READ_BYTES] = accounts[SLICE_READ_BYTES],
-		[TASK_WRITE_BYTES] = accounts[SLICE_WRITE_BYTES],
-		[TASK_RUNQ_NS] = slice->waits_ns[SLICE_WAIT_RUNQ],
-		[TASK_BLOCKED_NS] = slice->waits_ns[SLICE_WAIT_BLOCKED],
-		[TASK_DISK_WAIT_NS] = slice->waits_ns[SLICE_WAIT_DISK],
-		[TASK_LOCK_WAIT_NS] = slice->waits_ns[SLICE_WAIT_LOCK],
-		[TASK_RUNQ_MAX_NS] = slice->longest_runq_ns,
-	} };
+	return (struct task_usage){
+		{
+			[TASK_CPU_NS] = slice->on_ns,
+			[TASK_SWITCHES] = slice->switches,
+			[TASK_FAULTS] = accounts[SLICE_MINOR_FAULTS] + accounts[SLICE_MAJOR_FAULTS],
+			[TASK_MINOR_FAULTS] = accounts[SLICE_MINOR_FAULTS],
+			[TASK_MAJOR_FAULTS] = accounts[SLICE_MAJOR_FAULTS],
+			[TASK_PREEMPTIONS] = slice->pid ? accounts[SLICE_PREEMPTIONS] : 0,
+			[TASK_USER_NS] = slice->pid ? accounts[SLICE_USER_NS] : 0,
+			[TASK_SYSTEM_NS] = slice->pid ? accounts[SLICE_SYSTEM_NS] : 0,
+			[TASK_READ_BYTES] = accounts[SLICE_READ_BYTES],
+			[TASK_WRITE_BYTES] = accounts[SLICE_WRITE_BYTES],
+			[TASK_RUNQ_NS] = slice->waits_ns[SLICE_WAIT_RUNQ],
+			[TASK_BLOCKED_NS] = slice->waits_ns[SLICE_WAIT_BLOCKED],
+			[TASK_DISK_WAIT_NS] = slice->waits_ns[SLICE_WAIT_DISK],
+			[TASK_LOCK_WAIT_NS] = slice->waits_ns[SLICE_WAIT_LOCK],
+			[TASK_RUNQ_MAX_NS] = slice->longest_runq_ns,
+		},
+		.rough = slice->flags & SLICE_MAYBE_LOCK ? FIGURE(LOCK_WAIT_NS) : 0
+	};
 }
 
 static struct reading read_share(const struct slice_counts_map *map, size_t counter,

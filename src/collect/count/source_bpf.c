@@ -81,7 +81,8 @@ static void read_first_figures(struct source_bpf *source)
 		for (size_t j = 0; j < threads; j++) {
 			struct task *task = task_table_get(source->tasks, pids[i], tids[j]);
 
-			if (task && proc_counters_read(task, source->figures, false, &increase) &&
+			if (task &&
+			    proc_counters_read(task, source->figures, false, false, &increase) &&
 			    (task->state == 'R' || task->state == 'D'))
 				*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
 		}
@@ -267,12 +268,14 @@ static void settle(struct source_bpf *source, struct task *task, uint64_t life_n
 		task_waits_settle(task, life_ns, usage);
 		proc_counters_split_time(usage, &task->waits.user_share);
 	} else if (source->figures && in_scope) {
-		if (task->exited || !proc_counters_read(task, source->figures,
-							birth_delay_ns(source, task), &from_proc))
+		if (task->exited ||
+		    !proc_counters_read(task, source->figures, birth_delay_ns(source, task), true,
+					&from_proc))
 			from_proc.missing = FIGURES_BUILT_IN;
 		for (int figure = TASK_SWITCHES + 1; figure < TASK_FIGURE_COUNT; figure++)
 			usage->figures[figure] = from_proc.figures[figure];
 		usage->missing = from_proc.missing & FIGURES_BUILT_IN;
+		usage->rough = from_proc.rough;
 		proc_counters_settle(task, life_ns, usage);
 	}
 }
@@ -366,6 +369,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 
 		for (int j = 0; j < TASK_RUNQ_MAX_NS; j++)
 			usage.figures[j] += part.figures[j];
+		usage.rough |= part.rough;
 		life_ns -= slices[i].unborn_ns;
 	}
 	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "collect/count/exec_watch.h"
 #include "collect/count/proc_counters.h"
 #include "collect/count/thread_counters.h"
@@ -219,15 +218,11 @@ static bool is_affected(const struct source_command *source, const struct plan_c
 /* The program may still run, or its children, so the mark stays. */
 static void check_execs(struct source_command *source, struct snapshot_row *row)
 {
-	const char *program = exec_watch_find_dropped(source->execs);
+	const char *doubt = exec_watch_find_doubt(source->execs);
 
-	for (size_t i = 0; program && i < source->plan->counter_count; i++)
+	for (size_t i = 0; doubt && i < source->plan->counter_count; i++)
 		if (thread_counters_covers(source->plan, i))
-			readings_mark_estimated(
-				&row->readings[i], 1,
-				text_internf("the kernel does not count %s, a set-id or unreadable "
-					     "program; with root, BPF counts it in a single run",
-					     program));
+			readings_mark_estimated(&row->readings[i], 1, doubt);
 }
 
 /* The kernel's own totals show how much the events have missed. */
@@ -236,13 +231,14 @@ static void check_events(struct source_command *source, struct snapshot_row *row
 	struct task_usage before = source->counted;
 	uint64_t proc_ns = since_exec(source, TASK_CPU_NS), counted_ns;
 	uint64_t slack_ns = ended ? FINAL_SLACK_NS : PROC_SLACK_NS;
-	bool doubted;
+	bool doubted, is_short;
 
 	note_counted(source, row);
 	counted_ns = source->counted.figures[TASK_CPU_NS];
 	if (source->counters.bound || proc_ns < counted_ns + slack_ns)
 		return;
 	doubted = misses_work(source, slack_ns, ended);
+	is_short = proc_ns > counted_ns + counted_ns / 100 + slack_ns;
 	source->dropped = counted_ns < proc_ns / DROPPED_RATIO;
 	if (source->dropped)
 		source->counted = before;
@@ -258,6 +254,12 @@ static void check_events(struct source_command *source, struct snapshot_row *row
 						  "set-id program, and the "
 						  "kernel charged more time; with root, BPF counts "
 						  "it in a single run";
+		} else if (is_short &&
+			   figure_of_counter(&source->plan->counters[i]) == TASK_CPU_NS) {
+			readings_mark_estimated(
+				&row->readings[i], 1,
+				"events miss a part of each switch and exit, and the kernel "
+				"charged more time; with root, BPF counts it in a single run");
 		}
 	}
 }

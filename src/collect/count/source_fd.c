@@ -219,6 +219,19 @@ void source_fd_read(struct source_fd *source, struct snapshot *snapshot)
 	attach_threads(source, false);
 }
 
+bool source_fd_takes_faults_from_proc(const struct source_fd *source)
+{
+	for (size_t i = 0; i < source->count; i++) {
+		const struct process_counters *process = &source->processes[i];
+
+		for (size_t j = 0; process->in_scope && j < process->thread_count; j++)
+			if (!process_counters_uses_events(process, &process->threads[j],
+							  source->context.scope))
+				return true;
+	}
+	return false;
+}
+
 void source_fd_add_jitter(struct source_fd *source, struct mux_jitter *jitter)
 {
 	for (size_t i = 0; i < source->count; i++) {

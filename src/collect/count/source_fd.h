@@ -12,6 +12,7 @@ struct source_fd;
 struct source_fd *source_fd_open(const struct plan *plan, const struct scope *scope,
 				 const struct collect_request *request);
 void source_fd_read(struct source_fd *source, struct snapshot *snapshot);
+bool source_fd_takes_faults_from_proc(const struct source_fd *source);
 void source_fd_add_jitter(struct source_fd *source, struct mux_jitter *jitter);
 void source_fd_close(struct source_fd *source);
 

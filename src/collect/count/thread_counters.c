@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "collect/count/proc_counters.h"
 #include "model/count.h"
+#include "sys/clock.h"
 #include "sys/perf.h"
 #include "sys/pid_namespace.h"
 
@@ -281,6 +284,24 @@ bool thread_counters_was_dropped(struct thread_counters *counters, uint64_t on_c
 	counters->unseen_ns =
 		(far_behind ? counters->unseen_ns : lead_ns) + (int64_t)(proc_ns - on_cpu_ns);
 	return !counters->bound && far_behind && counters->unseen_ns > (int64_t)slack_ns;
+}
+
+uint64_t thread_counters_missed_ns(int64_t *lead_ns, uint64_t on_cpu_ns, uint64_t proc_ns,
+				   uint64_t running)
+{
+	int64_t ahead_ns = *lead_ns + (int64_t)(on_cpu_ns - proc_ns);
+	int64_t most_ns = running ? (int64_t)(2 * running * clock_tick_ns()) : 0;
+
+	*lead_ns = ahead_ns < 0 ? 0 : MIN(ahead_ns, most_ns);
+	return ahead_ns < 0 ? (uint64_t)-ahead_ns : 0;
+}
+
+void thread_counters_add_time(const struct plan *plan, uint64_t ns, struct reading *readings)
+{
+	for (size_t i = 0; ns && i < plan->counter_count; i++)
+		if (figure_of_counter(&plan->counters[i]) == TASK_CPU_NS && readings[i].present &&
+		    readings[i].state <= VALUE_ESTIMATED)
+			readings[i].count += ns;
 }
 
 struct reading thread_counters_dropped_reading(void)

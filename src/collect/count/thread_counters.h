@@ -43,6 +43,16 @@ bool thread_counters_was_dropped(struct thread_counters *counters, uint64_t on_c
 /* What stands in for its readings then. */
 struct reading thread_counters_dropped_reading(void);
 
+/*
+ * Events are off for part of each switch, and /proc's time for a running thread is up to a tick
+ * old. Returns the time that the events have certainly missed. `lead_ns` carries how far they may
+ * be ahead, for this many `running` threads; it starts at a tick for each.
+ */
+uint64_t thread_counters_missed_ns(int64_t *lead_ns, uint64_t on_cpu_ns, uint64_t proc_ns,
+				   uint64_t running);
+/* Adds to the readings that are CPU time. */
+void thread_counters_add_time(const struct plan *plan, uint64_t ns, struct reading *readings);
+
 void thread_counters_add_jitter(struct thread_counters *counters, struct mux_jitter *jitter);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "collect/sample/targets.h"
 #include "collect/task/cgroups.h"
+#include "collect/task/table.h"
 #include "sys/clock.h"
 #include "sys/fs.h"
 #include "sys/task.h"
@@ -25,15 +26,19 @@
 /* Polling takes at most this fraction of the time, however many threads there are. */
 #define POLL_DUTY_DIVISOR 20
 #define STACK_BYTES 65536
+/* Sleep that no poll has met goes to the last stack found, past this many polls' worth. */
+#define MOST_UNPLACED_POLLS 3
 #define MAX_KERNEL_FRAMES 64
 
 struct polled_thread {
 	int pid, tid;
-	uint64_t runs, runq_ns; /* by schedstat, at the last poll */
+	struct task_schedstat sched; /* at the last poll */
+	int64_t asleep_ns; /* without BPF: its sleep for which no poll has found a stack yet */
 	uint64_t polled_ns;
 	uint64_t charged_ns, charged_until_ns; /* of the wait that it is in */
 	struct hist_key owner;		       /* of that wait */
 	uint64_t owner_interval;
+	bool has_run; /* since then, so `owner` is of an earlier wait */
 	bool listed;
 	UT_hash_handle hh;
 };
@@ -50,7 +55,7 @@ struct off_cpu {
 	struct polled_thread *threads;
 	uint64_t period_ns, period_set_ns, samples, lost;
 	uint64_t poll_ns, list_ns, interval;
-	size_t denied;
+	size_t denied, queued;
 	int held_command;
 	uint8_t stack[STACK_BYTES];
 };
@@ -169,13 +174,27 @@ static struct wait_settings filter_of(const struct scope *scope, const struct fo
 	return filter;
 }
 
+/* A process of another user or cgroup is not sampled, but its children may join the scope. */
+static void add_ancestors(struct off_cpu *self)
+{
+	int *pids;
+	size_t count = fs_list_ids(FS_PROC, &pids, ".");
+
+	for (size_t i = 0; i < count; i++)
+		if (task_id_is_listed(self->session->scope->tasks, pids[i]))
+			wait_probe_add_task(self->probe, pids[i], 0);
+	free(pids);
+}
+
 static void open_probe(struct off_cpu *self)
 {
 	struct session *session = self->session;
+	struct wait_settings filter = filter_of(session->scope, &session->request.focus);
 
-	if (wait_probe_open(filter_of(session->scope, &session->request.focus),
-			    session->scope->names, &self->probe, &self->no_probe))
+	if (wait_probe_open(filter, session->scope->names, &self->probe, &self->no_probe))
 		return;
+	if (filter.children && (filter.by_user || filter.cgroup_name[0]))
+		add_ancestors(self);
 	cpuset_for_each(cpu, &session->present) {
 		int result = open_output(self, cpu);
 
@@ -227,19 +246,6 @@ static void list_threads(struct off_cpu *self)
 	}
 }
 
-static bool read_schedule(const struct polled_thread *thread, uint64_t *runs, uint64_t *runq_ns)
-{
-	char text[96], *cursor;
-
-	if (fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", thread->pid, thread->tid) <
-	    0)
-		return false;
-	strtoull(text, &cursor, 10);
-	*runq_ns = strtoull(cursor, &cursor, 10);
-	*runs = strtoull(cursor, NULL, 10);
-	return true;
-}
-
 /* Lines are "[<0>] name+0x1f/0x60". */
 static size_t split_kernel_stack(char *text, const char **names)
 {
@@ -252,14 +258,14 @@ static size_t split_kernel_stack(char *text, const char **names)
 }
 
 /* /proc's line ends with the stack pointer and the program counter. False while it runs. */
-static bool read_waiting_stack(struct off_cpu *self, struct polled_thread *thread)
+static bool read_waiting_stack(struct off_cpu *self, struct polled_thread *thread, bool ran)
 {
 	struct stack_sample stack = { { thread->pid, thread->tid, .bytes = self->stack } };
 	struct frame_registers *registers = &stack.user.registers;
 	const struct unwind_arch *arch = unwind_arch_own();
 	const char *names[MAX_KERNEL_FRAMES];
 	char text[256], kernel[4096], *last;
-	uint64_t runs, runq_ns;
+	struct task_schedstat sched = { 0 };
 	struct task_stat stat;
 	ssize_t length;
 
@@ -269,7 +275,10 @@ static bool read_waiting_stack(struct off_cpu *self, struct polled_thread *threa
 	length = fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/syscall", thread->pid,
 			 thread->tid);
 	self->denied += length == -EPERM || length == -EACCES;
-	if (stat.running && !self->probe)
+	/* With BPF, a thread that waits for a CPU gets its stack, and all of it, when it has one.
+	 */
+	self->queued += stat.running && !ran;
+	if (stat.running)
 		return false;
 	if (arch && (last = strrchr(text, ' '))) {
 		*last = '\0';
@@ -284,38 +293,68 @@ static bool read_waiting_stack(struct off_cpu *self, struct polled_thread *threa
 	fs_read(FS_PROC, kernel, sizeof(kernel), "%d/task/%d/stack", thread->pid, thread->tid);
 	stack.kernel_names = names;
 	stack.kernel_count = split_kernel_stack(kernel, names);
-	/* With BPF, a thread that waits for a CPU gets its stack, and all of it, when it has one.
-	 */
-	if (stat.running || !read_schedule(thread, &runs, &runq_ns) || runs != thread->runs)
+	if (task_read_schedstat(thread->pid, thread->tid, &sched) == -ENOENT ||
+	    sched.arrivals != thread->sched.arrivals)
 		return false;
 	thread->owner = owner_of(self, &stack, stat.last_cpu);
 	thread->owner.wait = stat.state == 'D' ? WAIT_BLOCKED : WAIT_SLEEP;
 	thread->owner_interval = self->interval;
+	thread->has_run = false;
 	return true;
+}
+
+/*
+ * A poll tends to come while a thread that shares pmtop's CPU is runnable. So the kernel's accounts
+ * say how long it waited, and the polls only where.
+ */
+static void account_waits(struct off_cpu *self, struct polled_thread *thread,
+			  const struct task_schedstat *before, uint64_t span_ns)
+{
+	uint64_t runq_ns = thread->sched.runq_ns - before->runq_ns, unplaced_ns = 0;
+	struct hist_key stackless;
+
+	/* While it is queued, the wait that the kernel has yet to add passes for sleep. */
+	if (thread->sched.arrivals != before->arrivals &&
+	    thread->asleep_ns - (int64_t)runq_ns > (int64_t)(MOST_UNPLACED_POLLS * span_ns)) {
+		unplaced_ns = (uint64_t)thread->asleep_ns - runq_ns;
+		thread->asleep_ns -= (int64_t)unplaced_ns;
+	}
+	thread->asleep_ns += (int64_t)(span_ns - runq_ns - (thread->sched.cpu_ns - before->cpu_ns));
+	if (self->session->records.cpus || (!runq_ns && !unplaced_ns))
+		return;
+	stackless =
+		owner_of(self, &(struct stack_sample){ { thread->pid, thread->tid }, true }, -1);
+	charge(self, stackless, WAIT_RUNQ, runq_ns, false);
+	if (thread->owner_interval == self->interval)
+		charge(self, thread->owner, thread->owner.wait, unplaced_ns, false);
+	else
+		charge(self, stackless, WAIT_SLEEP, unplaced_ns, false);
 }
 
 static void poll_thread(struct off_cpu *self, struct polled_thread *thread, uint64_t now_ns)
 {
-	uint64_t runs = thread->runs, runq_ns = thread->runq_ns;
+	struct task_schedstat before = thread->sched;
 	uint64_t span_ns = thread->polled_ns ? now_ns - thread->polled_ns : 0;
 	const struct cpuset *cpus = self->session->records.cpus;
-	bool still;
+	int result = task_read_schedstat(thread->pid, thread->tid, &thread->sched);
+	bool still = before.arrivals == thread->sched.arrivals;
 
-	if (!read_schedule(thread, &thread->runs, &thread->runq_ns))
+	if (result && result != -ENOTSUP)
 		return;
-	still = runs == thread->runs;
 	thread->polled_ns = now_ns;
-	if (!still)
-		thread->owner_interval = 0;
+	thread->has_run |= !still;
 	if (!span_ns || (self->probe && !still))
 		return;
-	if (!self->probe && !cpus && thread->runq_ns > runq_ns)
-		charge(self,
-		       owner_of(self, &(struct stack_sample){ { thread->pid, thread->tid }, true },
-				-1),
-		       WAIT_RUNQ, thread->runq_ns - runq_ns, false);
-	if ((thread->owner_interval != self->interval && !read_waiting_stack(self, thread)) ||
-	    (cpus && !cpuset_has(cpus, thread->owner.cpu)))
+	if (!self->probe && !result)
+		account_waits(self, thread, &before, span_ns);
+	if ((thread->has_run || thread->owner_interval != self->interval) &&
+	    !read_waiting_stack(self, thread, !still || thread->sched.cpu_ns != before.cpu_ns))
+		return;
+	if (!self->probe && !result) {
+		span_ns = (uint64_t)MAX(thread->asleep_ns, 0);
+		thread->asleep_ns -= (int64_t)span_ns;
+	}
+	if (cpus && !cpuset_has(cpus, thread->owner.cpu))
 		return;
 	charge(self, thread->owner, thread->owner.wait, span_ns, true);
 	thread->charged_ns =
@@ -326,6 +365,7 @@ static void poll_thread(struct off_cpu *self, struct polled_thread *thread, uint
 static void poll_threads(struct off_cpu *self)
 {
 	uint64_t now_ns = clock_now_ns(), pause_ns = self->probe ? POLL_WITH_BPF_NS : POLL_NS;
+	uint64_t list_ns = self->session->scope->command && !self->probe ? 0 : LIST_NS;
 
 	if (now_ns >= self->list_ns) {
 		list_threads(self);
@@ -334,10 +374,10 @@ static void poll_threads(struct off_cpu *self)
 			now_ns +
 			(targets_await_exec(self->session->scope)
 				 ? 0
-				 : MAX(LIST_NS, POLL_DUTY_DIVISOR * (clock_now_ns() - now_ns)));
+				 : MAX(list_ns, POLL_DUTY_DIVISOR * (clock_now_ns() - now_ns)));
 	}
 	now_ns = clock_now_ns();
-	self->denied = 0;
+	self->denied = self->queued = 0;
 	for (struct polled_thread *thread = self->threads; thread; thread = thread->hh.next)
 		poll_thread(self, thread, now_ns);
 	self->poll_ns = now_ns + MAX(pause_ns, POLL_DUTY_DIVISOR * (clock_now_ns() - now_ns));
@@ -401,10 +441,15 @@ void off_cpu_read(struct off_cpu *self, struct snapshot *snapshot)
 	poll_threads(self);
 	self->interval++;
 	if (!self->probe)
+		snapshot_add_note(snapshot, PANE_FUNCTION,
+				  "Waits are polled in /proc, without wakers, run-queue stacks or "
+				  "brief tasks: %s",
+				  self->no_probe.text);
+	if (self->queued)
 		snapshot_add_note(
 			snapshot, PANE_FUNCTION,
-			"Waits are polled in /proc, without wakers or run-queue stacks: %s",
-			self->no_probe.text);
+			"Threads still waiting for a CPU: %zu. Such a wait is added when it ends",
+			self->queued);
 	if (self->denied)
 		snapshot_add_note(
 			snapshot, PANE_FUNCTION,

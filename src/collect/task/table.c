@@ -355,7 +355,8 @@ bool task_is_listed(struct task_table *table, struct task *task)
 	return members_have(table->members, task->leader, MEMBER_LISTED);
 }
 
-bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *comm)
+static bool test_ids(struct task_table *table, int pid, int tid, const char *comm,
+		     enum member_test test)
 {
 	struct task tasks[2] = { { .pid = pid, .tid = pid }, { .pid = pid, .tid = tid } };
 	size_t count = tid == pid ? 1 : 2;
@@ -373,10 +374,20 @@ bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *c
 	}
 	if (comm && *comm && strncmp(tasks->comm, comm, TASK_KEPT_NAME_BYTES) != 0)
 		snprintf(tasks->comm, sizeof(tasks->comm), "%s", comm);
-	in_scope = members_have(table->members, &tasks[count - 1], MEMBER_THREAD);
+	in_scope = members_have(table->members, &tasks[count - 1], test);
 	free(tasks[0].cmdline);
 	free(tasks[count - 1].cgroup);
 	return in_scope;
+}
+
+bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *comm)
+{
+	return test_ids(table, pid, tid, comm, MEMBER_THREAD);
+}
+
+bool task_id_is_listed(struct task_table *table, int pid)
+{
+	return test_ids(table, pid, pid, NULL, MEMBER_LISTED);
 }
 
 void task_table_forked(struct task_table *table, int parent_pid, int child_pid)

@@ -80,6 +80,8 @@ bool task_is_listed(struct task_table *table, struct task *task);
  * `comm` for the process's name unless that is NULL.
  */
 bool task_ids_in_scope(struct task_table *table, int pid, int tid, const char *comm);
+/* Likewise for task_is_listed(). */
+bool task_id_is_listed(struct task_table *table, int pid);
 
 /* For any thread: a source saw this fork, so the child stays a descendant if it is orphaned. */
 void task_table_forked(struct task_table *table, int parent_pid, int child_pid);

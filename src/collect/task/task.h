@@ -34,6 +34,7 @@ struct task_waits {
 	unsigned waiting; /* bits: what it was waiting for at the last interval's end */
 	uint64_t open_ns[SLICE_WAIT_COUNT];  /* how long its present wait has lasted */
 	uint64_t shown_ns[SLICE_WAIT_COUNT]; /* the part of that which rows have shown */
+	uint64_t owed_ns;   /* of run-queue waits, for which the last interval had no room */
 	uint64_t queued_ns; /* it was found on a run queue after this long, in this interval */
 	double user_share;  /* of its time, when a tick last hit it */
 };
