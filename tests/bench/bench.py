@@ -204,8 +204,8 @@ def guest64(_):
 
 CASES = {case.__name__: case
          for case in (sleeping, waking, scopes, start, csv, pingpong, sampling, programs.command,
-                      programs.repeats, servers.servers, programs.stacks, programs.unwinding,
-                      programs.recorder, programs.day, scale, guest64)}
+                      programs.repeats, servers.switches, servers.servers, programs.stacks,
+                      programs.unwinding, programs.recorder, programs.day, scale, guest64)}
 
 
 def main():

@@ -81,12 +81,12 @@ def take_turns(rounds, mark):
     return {way: own_pct for way, (_, own_pct) in taken.items()}, spells
 
 
-def report(name, own_pcts, spells, rate):
+def report(name, own_pcts, spells, rate, limit=1):
     print(f"{name}:\n")
     slower = measure.tabulate_slowdowns({
         way: [own_pct + 100 * (1 - rate(*turn[way]) / max(rate(*turn[None]), 1)) for turn in spells]
         for way, own_pct in own_pcts.items()})
-    return [measure.target(f"{name} under {way}: slower by", 1, pct, "%")
+    return [measure.target(f"{name} under {way}: slower by", limit, pct, "%")
             for way, pct in slower.items()]
 
 
@@ -115,6 +115,20 @@ def pgbench_targets(rounds):
                       for words in map(str.split, log.open()) if len(words) == 6)
     return report("pgbench -S", *turns,
                   lambda a, b: (bisect.bisect(ends, b) - bisect.bisect(ends, a)) / (b - a))
+
+
+def switches(options):
+    """A pipe ping-pong, with the hook attached and detached"""
+    with harness.started("taskset", "-c", max(os.sched_getaffinity(0)),
+                         harness.workload("pingpong"), 10**12) as process:
+        schedstat = Path(f"/proc/{process.pid}/schedstat")
+
+        def mark():
+            cpu_ns, _, arrivals = map(int, schedstat.read_text().split())
+            return cpu_ns, arrivals
+
+        turns = take_turns(200 * options.rounds, mark)
+    return report("Ping-pong", *turns, lambda a, b: 1e9 * (b[1] - a[1]) / max(b[0] - a[0], 1), 10)
 
 
 def servers(options):
