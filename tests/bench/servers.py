@@ -81,12 +81,12 @@ def take_turns(rounds, mark):
     return {way: own_pct for way, (_, own_pct) in taken.items()}, spells
 
 
-def report(name, own_pcts, spells, rate, limit=1):
+def report(name, own_pcts, spells, rate):
     print(f"{name}:\n")
     slower = measure.tabulate_slowdowns({
         way: [own_pct + 100 * (1 - rate(*turn[way]) / max(rate(*turn[None]), 1)) for turn in spells]
         for way, own_pct in own_pcts.items()})
-    return [measure.target(f"{name} under {way}: slower by", limit, pct, "%")
+    return [measure.target(f"{name} under {way}: slower by", 1, pct, "%")
             for way, pct in slower.items()]
 
 
@@ -127,8 +127,16 @@ def switches(options):
             cpu_ns, _, arrivals = map(int, schedstat.read_text().split())
             return cpu_ns, arrivals
 
-        turns = take_turns(200 * options.rounds, mark)
-    return report("Ping-pong", *turns, lambda a, b: 1e9 * (b[1] - a[1]) / max(b[0] - a[0], 1), 10)
+        _, spells = take_turns(200 * options.rounds, mark)
+
+    def switch_ns(began, ended):
+        return (ended[0] - began[0]) / max(ended[1] - began[1], 1)
+
+    slower = measure.tabulate_slowdowns({
+        way: [100 * (switch_ns(*turn[way]) / switch_ns(*turn[None]) - 1) for turn in spells]
+        for way in WAYS})
+    return [measure.target(f"Ping-pong under {way}, in spells: slower by", 10, pct, "%")
+            for way, pct in slower.items()]
 
 
 def servers(options):
