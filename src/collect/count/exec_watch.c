@@ -17,8 +17,6 @@
 #include "sys/perf.h"
 #include "sys/ring.h"
 
-/* Each new task inherits an event for each CPU, which costs the command about 1.4 us apiece. */
-#define MAX_CPUS 32
 #define RING_BYTES 65536
 #define LARGEST_RECORD_BYTES (PATH_MAX + 128)
 
@@ -31,10 +29,9 @@ struct step {
 };
 
 struct exec_watch {
-	struct pollfd
-		polled[MAX_CPUS + 1]; /* an event for each ring, then one that stops the thread */
-	int fds[MAX_CPUS];
-	struct ring rings[MAX_CPUS];
+	struct pollfd *polled; /* an event for each ring, then one that stops the thread */
+	int *fds;
+	struct ring *rings;
 	size_t ring_count;
 	pthread_t thread;
 	bool running;
@@ -171,9 +168,10 @@ struct exec_watch *exec_watch_open(int pid)
 	bool opened = true;
 
 	pmu_read_online_cpus(&online);
-	if (cpuset_count(&online) > MAX_CPUS)
-		return NULL;
 	watch = xcalloc(1, sizeof(*watch));
+	watch->polled = xcalloc((size_t)cpuset_count(&online) + 1, sizeof(*watch->polled));
+	watch->fds = xcalloc((size_t)cpuset_count(&online), sizeof(*watch->fds));
+	watch->rings = xcalloc((size_t)cpuset_count(&online), sizeof(*watch->rings));
 	pthread_mutex_init(&watch->lock, NULL);
 	cpuset_for_each(cpu, &online)
 		opened = opened && add_ring(watch, pid, cpu);
@@ -200,6 +198,9 @@ void exec_watch_close(struct exec_watch *watch)
 		perf_close(watch->fds[i]);
 	}
 	pthread_mutex_destroy(&watch->lock);
+	free(watch->polled);
+	free(watch->fds);
+	free(watch->rings);
 	free(watch->steps);
 	free(watch);
 }
