@@ -267,6 +267,14 @@ static void mark_missing_tasks(const struct aggregation *aggregation, struct fra
 		mark_without_sleepers(plan, sum);
 }
 
+static void mark_without_brief_clients(const struct plan *plan, struct frame_row *sum)
+{
+	for (size_t i = 0; i < plan->counter_count; i++)
+		if (sum->counts[i].has_number)
+			count_mark_estimated(&sum->counts[i],
+					     "a GPU client may have come and gone unseen");
+}
+
 static double mean_span(const struct snapshot *snapshot, const struct snapshot_table *cpus)
 {
 	uint64_t sum_ns = 0, count = 0;
@@ -332,6 +340,8 @@ void aggregate_pane(const struct setup *setup, const struct snapshot *snapshot,
 	sum_rows(&aggregation, table);
 	if (of_tasks && request->focus.pid <= 0)
 		mark_missing_tasks(&aggregation, &aggregation.total);
+	if (row_kind_is(kind, ROW_OF_GPUS) && row_kind_is(kind, ROW_HAS_PID))
+		mark_without_brief_clients(setup->plan, &aggregation.total);
 	*pane = frame_pane_of_request(request);
 	pane->total = aggregation.total;
 	row_map_finish(map, pane);

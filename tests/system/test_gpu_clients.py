@@ -64,6 +64,13 @@ def test_duplicate_clients_count_once(machine):
     assert len(harness.rows(machine.once(), "gpu")) == 2
 
 
+def test_the_total_does_not_vouch_for_clients_that_were_never_found(machine):
+    machine.client(10, 3, 7, render(500))
+    pane = machine.once()["panes"]["gpu_task"]
+    assert harness.state(pane["rows"][0], "gpu_mem_bytes") == "exact"
+    assert harness.state(pane["total"], "gpu_mem_bytes") == "estimated"
+
+
 def test_a_client_outlives_its_first_holder(machine):
     machine.client(10, 3, 7, render(500))
     machine.client(11, 3, 7, render(500))
