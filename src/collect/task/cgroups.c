@@ -118,6 +118,10 @@ static struct cgroup_name *remember(struct cgroups *cgroups, uint64_t id, const 
 {
 	struct cgroup_name *name = find(cgroups, id);
 
+	if (name && text_equal(name->path, CGROUP_REMOVED)) {
+		free(name->path);
+		name->path = xstrdup(path);
+	}
 	if (name)
 		return name;
 	name = xcalloc(1, sizeof(*name));
@@ -168,7 +172,10 @@ static void learn_name(struct cgroups *cgroups, uint64_t id, int tid)
 
 bool cgroups_find_name(struct cgroups *cgroups, uint64_t id, int tid)
 {
-	if (!find(cgroups, id))
+	const struct cgroup_name *name = find(cgroups, id);
+
+	/* One outside the namespace passes for removed until a living task is seen in it. */
+	if (!name || (tid && text_equal(name->path, CGROUP_REMOVED)))
 		learn_name(cgroups, id, tid);
 	return find(cgroups, id) != NULL;
 }
