@@ -22,4 +22,11 @@ struct collect_request {
 	struct sample_request sampling;
 };
 
+static inline bool request_allows_summed_threads(const struct collect_request *request,
+						 const struct scope *scope)
+{
+	return request->few_threads && !scope->tid_count &&
+	       !(request->idle_tasks && request->threads);
+}
+
 #endif

@@ -11,6 +11,9 @@
 static const char without_sleepers[] = "leaves out processes that slept throughout";
 static const char with_children[] = "includes any children of the command, whatever their group; "
 				    "with root, BPF tells them apart";
+static const char apportioned[] =
+	"without BPF, quiet threads' faults are taken from their process's "
+	"total, until the threads are looked at one by one";
 
 struct aggregation {
 	const struct setup *setup;
@@ -45,6 +48,8 @@ static void add_readings(const struct aggregation *aggregation, struct frame_row
 
 		if (!reading.present || !(owners & 1U << owner_of(plan, i)))
 			continue;
+		if (row->apportioned && aggregation->focus->threads)
+			readings_mark_estimated(&reading, 1, apportioned);
 		/* A level's times then tell how many rows a mean is over. */
 		if (kind != COUNTER_INCREASE && reading.state <= VALUE_ESTIMATED)
 			reading.enabled_ns = reading.running_ns =

@@ -39,6 +39,8 @@ struct snapshot_row {
 	int64_t skew_ns;
 	struct reading *readings; /* one for each counter of the plan */
 	bool passing;		  /* a thread that began and ended within the interval */
+	bool apportioned; /* its counts are its process's, but that they are this thread's is a
+			     guess */
 };
 
 struct snapshot_table {

@@ -119,6 +119,7 @@ static const struct member row_members[] = {
 	{ MEMBER(41, SIGNED, snapshot_row, skew_ns) },
 	{ MEMBER(42, BOOL, snapshot_row, key.joined_scope) },
 	{ MEMBER(43, BOOL, snapshot_row, key.left_scope) },
+	{ MEMBER(44, BOOL, snapshot_row, apportioned) },
 	{ 0 },
 };
 

@@ -54,15 +54,15 @@ static void format_path(char path[PATH_MAX], enum fs_root root, const char *form
 }
 
 /* A FIFO in a saved tree must not block. */
-static int open_file(const char *path)
+static int open_file(int directory, const char *path)
 {
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
 /* One read is all of a sysfs attribute or a task's file. */
-static ssize_t read_small(const char *path, char *out, size_t size)
+static ssize_t read_small(int directory, const char *path, char *out, size_t size)
 {
-	int fd = open_file(path);
+	int fd = open_file(directory, path);
 	ssize_t length = fd < 0 ? -1 : read(fd, out, size - 1);
 
 	if (length < 0)
@@ -78,7 +78,7 @@ static ssize_t read_small(const char *path, char *out, size_t size)
 static char *read_whole(const char *path)
 {
 	size_t size = 4096, used = 0;
-	int fd = open_file(path), failure;
+	int fd = open_file(AT_FDCWD, path), failure;
 	ssize_t length = 1;
 	char *text = NULL;
 
@@ -116,7 +116,18 @@ bool fs_exists(enum fs_root root, const char *format, ...)
 ssize_t fs_read(enum fs_root root, char *out, size_t size, const char *format, ...)
 {
 	FORMAT_PATH(root, format);
-	return read_small(path, out, size);
+	return read_small(AT_FDCWD, path, out, size);
+}
+
+int fs_open_directory(enum fs_root root, const char *format, ...)
+{
+	FORMAT_PATH(root, format);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+ssize_t fs_read_at(int directory, const char *name, char *out, size_t size)
+{
+	return read_small(directory, name, out, size);
 }
 
 char *fs_read_all(enum fs_root root, const char *format, ...)
@@ -148,7 +159,7 @@ char *fs_read_kept(enum fs_kept file)
 	if (*fd < 0) {
 		char *path = fs_path(files[file].root, "%s", files[file].name);
 
-		*fd = open_file(path);
+		*fd = open_file(AT_FDCWD, path);
 		free(path);
 	}
 	text = text ? text : xreallocarray(NULL, size, 1);
@@ -172,7 +183,7 @@ int fs_read_i64(enum fs_root root, int64_t *number, const char *format, ...)
 	ssize_t length;
 
 	FORMAT_PATH(root, format);
-	length = read_small(path, text, sizeof(text));
+	length = read_small(AT_FDCWD, path, text, sizeof(text));
 	if (length < 0)
 		return (int)length;
 	*number = strtoll(text, &end, strchr(text, 'x') ? 16 : 10);

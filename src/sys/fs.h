@@ -28,6 +28,9 @@ bool fs_exists(enum fs_root root, const char *format, ...) FS_PRINTF(2);
 
 /* Up to size-1 bytes and a NUL, without the final newline. Returns the length or -errno. */
 ssize_t fs_read(enum fs_root root, char *out, size_t size, const char *format, ...) FS_PRINTF(4);
+/* For fs_read_at(). The caller closes it; -1 on failure. */
+int fs_open_directory(enum fs_root root, const char *format, ...) FS_PRINTF(2);
+ssize_t fs_read_at(int directory, const char *name, char *out, size_t size);
 
 /* A whole file of any size, for the caller to free; NULL with errno set on failure. */
 char *fs_read_all(enum fs_root root, const char *format, ...) FS_PRINTF(2);

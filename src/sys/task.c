@@ -24,6 +24,7 @@
 #include "sys/pid_namespace.h"
 
 #define CMDLINE_MAX_BYTES 131072
+#define SCHEDSTAT_BYTES 96
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
@@ -168,23 +169,33 @@ int task_read_rss(int pid, uint64_t *bytes)
 	return length < 0 ? (int)length : 0;
 }
 
-int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat)
+static int parse_schedstat(char *text, struct task_schedstat *schedstat)
 {
-	char text[96], *cursor = text;
-	/* The kernel also has each thread at the top of /proc, unlisted, and finds it sooner there.
-	 */
-	ssize_t length =
-		fs_root_is_default(FS_PROC)
-			? fs_read(FS_PROC, text, sizeof(text), "%d/schedstat", tid)
-			: fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
+	char *cursor = text;
 
-	if (length < 0)
-		return (int)length;
 	schedstat->cpu_ns = strtoull(cursor, &cursor, 10);
 	schedstat->runq_ns = strtoull(cursor, &cursor, 10);
 	schedstat->arrivals = strtoull(cursor, NULL, 10);
 	/* Some kernels have the file and keep nothing in it. */
 	return strcmp(text, "0 0 0") == 0 ? -ENOTSUP : 0;
+}
+
+int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat)
+{
+	char text[SCHEDSTAT_BYTES];
+	ssize_t length = fs_read(FS_PROC, text, sizeof(text), "%d/task/%d/schedstat", pid, tid);
+
+	return length < 0 ? (int)length : parse_schedstat(text, schedstat);
+}
+
+int task_read_schedstat_at(int threads_directory, int tid, struct task_schedstat *schedstat)
+{
+	char text[SCHEDSTAT_BYTES], name[32];
+	ssize_t length;
+
+	snprintf(name, sizeof(name), "%d/schedstat", tid);
+	length = fs_read_at(threads_directory, name, text, sizeof(text));
+	return length < 0 ? (int)length : parse_schedstat(text, schedstat);
 }
 
 int task_read_process_ns(int pid, uint64_t *cpu_ns)

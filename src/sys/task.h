@@ -76,6 +76,8 @@ struct task_schedstat {
 
 /* A thread's or a process's time on a CPU, exact as of the last tick or switch. */
 int task_read_schedstat(int pid, int tid, struct task_schedstat *schedstat);
+/* The same from an open /proc/PID/task, which spares the kernel most of the path. */
+int task_read_schedstat_at(int threads_directory, int tid, struct task_schedstat *schedstat);
 int task_read_process_ns(int pid, uint64_t *cpu_ns);
 
 /* Sets the storage figures of a thread, or with `tid` 0 of a process and its reaped children. */

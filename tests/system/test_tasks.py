@@ -309,9 +309,9 @@ def test_without_bpf_sleeping_threads_are_read_only_once_one_has_run(spawn, tmp_
     for _ in range(3):
         crew.do("rename 1")
         watch.catch_up()
-    opened = re.findall(r'"/proc/(\d+)/schedstat"', calls.read_text()[began:])
+    opened = re.findall(r'(\d+)/schedstat"', calls.read_text()[began:])
     # A tick that falls between two readings of the main thread costs one reading of all.
-    assert len(hired) == 300 and len(opened) < 3 * 300
+    assert len(hired) == 300 and 0 < len(opened) < 3 * 300
     crew.do("touch 40")
     watch.catch_up()
     last = watch.finish()

@@ -199,6 +199,7 @@ static void same_row(const struct snapshot_row *a, const struct snapshot_row *b)
 	SAME(skew_ns);
 	SAME(key.joined_scope);
 	SAME(key.left_scope);
+	SAME(apportioned);
 	SAME(key.includes);
 	SAME_TEXT(key.cgroup);
 	SAME_TEXT(key.symbol);
@@ -292,7 +293,8 @@ static void every_field_of_a_snapshot_comes_back(void **state)
 	for (int kind = 0; kind < PANE_KIND_COUNT; kind++) {
 		struct snapshot_row *row = snapshot_add_row(a, kind, &full, 8);
 
-		row->passing = row->key.joined_scope = row->key.left_scope = true;
+		row->apportioned = row->passing = row->key.joined_scope = row->key.left_scope =
+			true;
 		row->skew_ns = -5000000000;
 		row->readings[1] = (struct reading){
 			UINT64_MAX, UINT64_MAX, 3, text_intern("why"), kind % VALUE_STATE_COUNT,

@@ -4,6 +4,8 @@
  *   hire N    starts N more threads
  *   touch N   each hired thread takes N page faults
  *   nap N     each hired thread sleeps N times, which is at least N context switches
+ *   burst N   the last hired thread takes N page faults
+ *   block N   it is in uninterruptible sleep for N ms, as the parent of a vfork
  *   fire 0    the hired threads exit
  *   rename N  the main thread calls itself crew-N
  *   fork N    a child process takes N page faults
@@ -27,6 +29,16 @@ static long hired, amount;
 static char order[64];
 static sem_t finished;
 
+static void block(void)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+	if (vfork() == 0) {
+		usleep(amount * 1000); /* NOLINT(clang-analyzer-unix.Vfork) */
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 static void *work(void *argument)
 {
 	struct hand *hand = argument;
@@ -34,8 +46,10 @@ static void *work(void *argument)
 	prctl(PR_SET_NAME, "hand");
 	while (sem_post(&finished) == 0 && sem_wait(&hand->told) == 0 &&
 	       strcmp(order, "fire") != 0) {
-		if (strcmp(order, "touch") == 0)
+		if (strcmp(order, "touch") == 0 || strcmp(order, "burst") == 0)
 			pages_touch(amount);
+		if (strcmp(order, "block") == 0)
+			block();
 		for (long i = 0; strcmp(order, "nap") == 0 && i < amount; i++)
 			usleep(100);
 	}
@@ -55,10 +69,11 @@ static void hire(void)
 static void tell_hands(void)
 {
 	int firing = strcmp(order, "fire") == 0;
+	long first = strcmp(order, "burst") == 0 || strcmp(order, "block") == 0 ? hired - 1 : 0;
 
-	for (long i = 0; i < hired; i++)
+	for (long i = first; i < hired; i++)
 		sem_post(&hands[i].told);
-	for (long i = 0; i < hired; i++)
+	for (long i = first; i < hired; i++)
 		if (firing ? pthread_join(hands[i].thread, NULL) : sem_wait(&finished))
 			exit(EXIT_FAILURE);
 	if (firing)

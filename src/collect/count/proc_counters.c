@@ -3,12 +3,15 @@
 #include <linux/perf_event.h>
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "collect/task/waits.h"
 #include "sys/fs.h"
+
+#define FIGURES_OF_SCHEDSTAT (FIGURE(CPU_NS) | FIGURE(RUNQ_NS) | FIGURE(SWITCHES))
 
 /* Plus one. */
 static const uint8_t figure_of_builtin[BUILTIN_COUNT] = {
@@ -94,6 +97,12 @@ struct task_usage proc_counters_advance(struct task_usage *last, const struct ta
 	return increase;
 }
 
+void proc_counters_add(struct task_usage *sum, const struct task_usage *part)
+{
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
+		sum->figures[i] += part->figures[i];
+}
+
 unsigned proc_counters_needed(const struct plan *plan, bool refused_only)
 {
 	unsigned figures = 0;
@@ -149,39 +158,102 @@ static bool may_be_replaced(const struct task *task, const struct task_stat *now
 	       process.own.figures[TASK_FAULTS] > own.own.figures[TASK_FAULTS];
 }
 
-void proc_counters_assume_sleep(struct task *task, struct task_usage *increase)
+bool proc_counters_is_quiet(const struct task_usage *increase, struct quiet_limit limit)
+{
+	const uint64_t *figures = increase->figures;
+
+	return !(increase->missing & FIGURE(CPU_NS)) && figures[TASK_CPU_NS] < limit.cpu_ns &&
+	       figures[TASK_CPU_NS] + figures[TASK_RUNQ_NS] < limit.active_ns;
+}
+
+/* It may yet have been woken, and be waiting for a CPU. */
+static void assume_sleep(struct task *task, struct task_usage *increase)
 {
 	*increase = (struct task_usage){ .rough = FIGURE(RUNQ_NS) };
 	task->known |= TASK_STAT;
 }
 
-bool proc_counters_read(struct task *task, unsigned wanted, bool is_new, bool may_assume_sleep,
-			struct task_usage *increase)
+static bool read_schedstat(const struct task *task, const int *directory,
+			   struct task_schedstat *sched)
+{
+	return !(directory ? task_read_schedstat_at(*directory, task->tid, sched)
+			   : task_read_schedstat(task->pid, task->tid, sched));
+}
+
+/* A thread that was off its CPU at both reads has left one as often as it came onto one. */
+static struct task_usage increase_by_schedstat(const struct task *task,
+					       const struct task_schedstat *sched)
+{
+	const uint64_t *last = task->usage->figures;
+
+	/* Another thread has its id. */
+	if (sched->cpu_ns < last[TASK_CPU_NS] || sched->runq_ns < last[TASK_RUNQ_NS] ||
+	    sched->arrivals < task->arrivals)
+		return (struct task_usage){ .missing = FIGURES_ALL };
+	return (struct task_usage){ { [TASK_CPU_NS] = sched->cpu_ns - last[TASK_CPU_NS],
+				      [TASK_RUNQ_NS] = sched->runq_ns - last[TASK_RUNQ_NS],
+				      [TASK_SWITCHES] = sched->arrivals - task->arrivals },
+				    .rough = FIGURE(RUNQ_NS) };
+}
+
+/* Whether the wanted figures are all in its schedstat, or in its process's stat file. */
+static bool may_skip_files(const struct task *task, unsigned wanted)
+{
+	return !(wanted & (FIGURE(PREEMPTIONS) | FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES))) &&
+	       !(wanted & FIGURE(DISK_WAIT_NS) && kernel_times_disk_waits()) &&
+	       !task->usage->missing;
+}
+
+bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
+			struct proc_shortcuts shortcuts, struct task_usage *increase)
 {
 	struct task_schedstat sched = { 0 };
-	bool precise = !task_read_schedstat(task->pid, task->tid, &sched);
-	bool seen = task->usage != NULL;
+	bool precise =
+		!shortcuts.slept && read_schedstat(task, shortcuts.threads_directory, &sched);
+	bool seen = task->usage != NULL, did_little;
 	struct task_stat stat;
 
-	*increase = (struct task_usage){ 0 };
-	if (may_assume_sleep && seen && precise && task->state == 'S' &&
-	    sched.arrivals == task->arrivals && sched.cpu_ns == task->usage->figures[TASK_CPU_NS]) {
-		proc_counters_assume_sleep(task, increase);
+	*increase = seen && precise && task->state == 'S'
+			    ? increase_by_schedstat(task, &sched)
+			    : (struct task_usage){ .missing = FIGURES_ALL };
+	if (shortcuts.slept ||
+	    (shortcuts.may_assume_sleep && !task->stat_is_stale && !increase->missing &&
+	     !increase->figures[TASK_SWITCHES] && !increase->figures[TASK_CPU_NS])) {
+		assume_sleep(task, increase);
 		return true;
 	}
+	did_little =
+		seen && (shortcuts.quiet.cpu_ns || task->stat_is_stale) &&
+		proc_counters_is_quiet(
+			increase, (struct quiet_limit){ UINT64_MAX, shortcuts.quiet.active_ns }) &&
+		may_skip_files(task, wanted);
+	if (did_little && increase->figures[TASK_SWITCHES] &&
+	    proc_counters_is_quiet(increase, shortcuts.quiet)) {
+		proc_counters_add(task->usage, increase);
+		task->arrivals = sched.arrivals;
+		task->stale_ns =
+			(task->stat_is_stale ? task->stale_ns : 0) + increase->figures[TASK_CPU_NS];
+		task->stat_is_stale = true;
+		return true;
+	}
+	*increase = (struct task_usage){ 0 };
 	if (task_read_stat(task->pid, task->tid, &stat) ||
 	    !task_was_born_at(task, task_born_of_stat(&stat), false))
 		return false;
 	task_take_stat(task, &stat);
 	if (seen && may_be_replaced(task, &stat))
 		seen = is_new = false;
-	task->renamed = false;
+	task->renamed = task->stat_is_stale = false;
 	if (precise)
 		stat.own.figures[TASK_CPU_NS] = sched.cpu_ns;
 	else if (sched.cpu_ns || stat.own.figures[TASK_CPU_NS])
 		stat.own.missing |= FIGURE(RUNQ_NS);
 	stat.own.figures[TASK_RUNQ_NS] = sched.runq_ns;
-	read_rest(task, wanted, &stat.own);
+	if (did_little && task->state == 'S')
+		stat.own.figures[TASK_SWITCHES] =
+			task->usage->figures[TASK_SWITCHES] + sched.arrivals - task->arrivals;
+	else
+		read_rest(task, wanted, &stat.own);
 	if (!task->usage)
 		task->usage = xcalloc(1, sizeof(*task->usage));
 	task->stack_start = stat.stack_start;
@@ -192,6 +264,27 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new, bool ma
 		*task->usage = stat.own;
 	increase->missing |= seen || is_new ? 0 : FIGURES_ALL;
 	return true;
+}
+
+struct task_usage proc_counters_take_undated(struct task *task, struct task_usage *increase)
+{
+	uint64_t cpu_ns = increase->figures[TASK_CPU_NS];
+	double share = cpu_ns ? (double)cpu_ns / (double)(cpu_ns + task->stale_ns) : 0;
+	struct task_usage undated = { 0 };
+
+	for (int i = 0; i < TASK_FIGURE_COUNT; i++) {
+		if (FIGURES_OF_SCHEDSTAT & 1U << i)
+			continue;
+		undated.figures[i] = increase->figures[i];
+		increase->figures[i] = 0;
+	}
+	proc_counters_split_time(&undated, &task->waits.user_share);
+	for (int i = TASK_FAULTS; i <= TASK_MAJOR_FAULTS; i++)
+		undated.figures[i] = (uint64_t)ceil(share * (double)undated.figures[i]);
+	/* Only a running thread can begin to block, so it has been blocked since it last ran. */
+	if (task->state == 'D' && !increase->figures[TASK_CPU_NS])
+		task->waits.waiting = 1U << SLICE_WAIT_BLOCKED;
+	return undated;
 }
 
 /* A thread that is mostly queued and has not slept has spent all its other time in the queue. */

@@ -25,18 +25,38 @@ int figure_of_counter(const struct plan_counter *counter);
 /* The plan's figures. With `refused_only`, not those that a perf event counts. */
 unsigned proc_counters_needed(const struct plan *plan, bool refused_only);
 
+void proc_counters_add(struct task_usage *sum, const struct task_usage *part);
 /* What `now` has beyond `last`, figure by figure; `last` never steps back. */
 struct task_usage proc_counters_advance(struct task_usage *last, const struct task_usage *now);
+
+/* A quiet thread has less time on a CPU than `cpu_ns`, and with its waits less than `active_ns`. */
+struct quiet_limit {
+	uint64_t cpu_ns, active_ns;
+};
+
+bool proc_counters_is_quiet(const struct task_usage *increase, struct quiet_limit limit);
+
+/* Ways to spare the files of a thread that was asleep when it was last read. */
+struct proc_shortcuts {
+	bool slept;	       /* it is known not to have run, so none is read */
+	bool may_assume_sleep; /* if schedstat says that it has not run, that is all */
+	/* Likewise if it says that it was quiet. Its faults are then left out, and its
+	 * `stat_is_stale`. */
+	struct quiet_limit quiet;
+	const int *threads_directory; /* its open /proc/PID/task, or NULL */
+};
 
 /*
  * The increase of a thread's `wanted` figures, and of its time, since the last call. A thread that
  * is met for the first time has none unless `is_new`. Returns false if it is gone.
- * `may_assume_sleep` spares a file for one that slept and has not run since.
  */
-bool proc_counters_read(struct task *task, unsigned wanted, bool is_new, bool may_assume_sleep,
-			struct task_usage *increase);
-/* For a sleeper that has not run. It may yet have been woken, and be waiting for a CPU. */
-void proc_counters_assume_sleep(struct task *task, struct task_usage *increase);
+bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
+			struct proc_shortcuts shortcuts, struct task_usage *increase);
+/*
+ * After a stale stat file was read: removes the figures that cover more than the interval. Returns
+ * the part of those faults that goes with the interval's part of the time on a CPU.
+ */
+struct task_usage proc_counters_take_undated(struct task *task, struct task_usage *increase);
 /* Turns such an increase's waits into those of an interval, of which it lived `life_ns`. */
 void proc_counters_settle(struct task *task, uint64_t life_ns, struct task_usage *increase);
 

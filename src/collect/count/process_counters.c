@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "collect/count/proc_counters.h"
+#include "collect/count/process_rows.h"
 #include "collect/count/process_threads.h"
 #include "collect/task/memory.h"
 #include "sys/clock.h"
@@ -19,48 +21,16 @@
 #define SKEW_DIVISOR 200
 /* A named process with no more threads than this has each one's state read. */
 #define FEW_THREADS 256
-#define EXITED_THREADS "[exited threads]"
+/* The interval in which a stat file is skipped, that in which it is read, and one for the rest of
+ * what the thread did between the reads of its process's file and its own. */
+#define STALE_INTERVALS 3
 
 static const char forgotten[] = "/proc forgets a task when it exits";
-static const char unopened[] = "the thread has no counters yet: it is new, or others are busier";
-
-static unsigned wanted_facts(const struct process_context *context)
-{
-	bool cgroups = context->scope->cgroup || context->request->kinds & 1U << PANE_CGROUP ||
-		       plan_has_owner(context->plan, OWNER_CGROUP);
-
-	return (cgroups ? TASK_CGROUP : 0U) | (context->request->cmdlines ? TASK_CMDLINE : 0U);
-}
 
 /* A start time is rounded down to a tick, so the tick in which the interval began counts too. */
 static bool is_new(const struct process_context *context, const struct task *task)
 {
 	return context->snapshot && task->born >= task_born_at(context->began_boot_ns);
-}
-
-/* A thread is taken to share its process's user and cgroup, which saves two files for each. */
-static struct row_key key_of(const struct process_counters *process, struct task *task,
-			     const struct process_context *context)
-{
-	unsigned facts = wanted_facts(context);
-	struct row_key key = task_table_key(context->scope->tasks, task ? task : process->leader,
-					    facts & ~(unsigned)TASK_CGROUP);
-
-	key.cgroup = facts & TASK_CGROUP ? process->leader->cgroup : NULL;
-	key.cpu = (task ? task : process->leader)->last_cpu;
-	key.process_exited |= process->gone;
-	key.joined_scope = process->moved && !process->was_in_scope;
-	key.left_scope = process->moved && !process->in_scope;
-	key.includes = process->inherits ? INCLUDES_THREADS : INCLUDES_NOTHING;
-	if (!task) {
-		key.process_comm = process->leader->comm;
-		key.comm = EXITED_THREADS;
-		key.tid = 0;
-		key.thread_born = 0;
-		key.exited = true;
-		key.state[0] = 'X';
-	}
-	return key;
 }
 
 /* Tasks are read one after another, and on a busy machine pmtop can be held up between two. */
@@ -77,69 +47,6 @@ static int64_t take_skew(const struct process_context *context, uint64_t *read_n
 											: 0;
 }
 
-/* `thread` is NULL for those that have exited unseen. */
-static void add_row(const struct process_counters *process, const struct counted_thread *thread,
-		    const struct process_context *context, uint64_t span_ns, int64_t skew_ns)
-{
-	bool opened = thread && thread->counters.plan;
-	const struct cpuset *cpus = context->scope->cpus;
-	struct snapshot_row *row;
-	struct row_key key;
-
-	if (!context->snapshot || (!process->in_scope && !process->moved))
-		return;
-	key = key_of(process, thread ? thread->task : NULL, context);
-	if (cpus && !opened && !cpuset_has(cpus, key.cpu))
-		return;
-	row = snapshot_add_row(context->snapshot, PANE_TASK, &key, span_ns);
-	row->skew_ns = skew_ns;
-	for (size_t i = 0; i < context->plan->counter_count; i++) {
-		struct reading *reading = &row->readings[i];
-
-		*reading = context->scratch[i];
-		if (!reading->present || reading->state != VALUE_EXACT)
-			continue;
-		if (process->moved)
-			reading->reason =
-				"the process changed its name, user or cgroup in the interval";
-		else if (cpus && !(opened && thread_counters_covers(context->plan, i)))
-			reading->reason =
-				"from /proc, which knows only the CPU that a task ran on last";
-		else
-			continue;
-		reading->state = VALUE_ESTIMATED;
-	}
-	if (plan_has_owner(context->plan, OWNER_PROCESS))
-		task_memory_fill(process->leader, context->plan, context->snapshot->interval_ns,
-				 row->readings);
-}
-
-/* The counters that events would supply get `instead`, unless /proc has them. */
-static void start_readings(const struct process_context *context, struct reading instead)
-{
-	for (size_t i = 0; i < context->plan->counter_count; i++)
-		context->scratch[i] =
-			thread_counters_covers(context->plan, i) ? instead : context->blank[i];
-}
-
-static struct reading why_unopened(const struct process_counters *process,
-				   const struct counted_thread *thread, const struct plan *plan)
-{
-	if (process->inherits)
-		return (struct reading){ 0 };
-	if (plan->tasks.state != VALUE_EXACT)
-		return reading_missing(plan->tasks.state, plan->tasks.reason);
-	if (thread && thread->refusal)
-		return group_failure(thread->refusal);
-	return reading_missing(VALUE_NOT_COUNTED, thread ? unopened : "the threads have exited");
-}
-
-static void add_usage(struct task_usage *sum, const struct task_usage *part)
-{
-	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
-		sum->figures[i] += part->figures[i];
-}
-
 /* An exited thread's events still tell what it did; the process's rest must not repeat it. */
 static void settle_exited(struct process_counters *process, const struct process_context *context)
 {
@@ -154,7 +61,7 @@ static void settle_exited(struct process_counters *process, const struct process
 			context->scratch[i] = reading_missing(VALUE_NOT_COUNTED, forgotten);
 	}
 	if (!process->inherits)
-		add_usage(&process->reported, &shown);
+		proc_counters_add(&process->reported, &shown);
 }
 
 static void close_all(struct process_counters *process)
@@ -175,26 +82,27 @@ static uint64_t life_ns(const struct process_context *context, const struct task
 /* Reads the thread's events. Returns false if they have stopped counting it, and closes them. */
 static bool read_events(struct process_counters *process, struct counted_thread *thread,
 			const struct process_context *context, const struct task_usage *increase,
-			uint64_t *span_ns, bool *ran)
+			bool *ran)
 {
-	bool comparable = !thread->task->exited && context->snapshot &&
-			  (thread->counters.read_count || thread->counters.bound);
-	bool replaced = comparable && increase->missing & FIGURE(CPU_NS);
+	bool was_counting =
+		!thread->task->exited && (thread->counters.read_count || thread->counters.bound);
+	bool replaced = was_counting && increase->missing & FIGURE(CPU_NS);
 
-	*ran |= thread_counters_read(&thread->counters, context->scratch, span_ns);
-	process->counted_ns += *span_ns;
+	*ran |= thread_counters_read(&thread->counters, context->scratch, &thread->span_ns);
+	process->counted_ns += thread->span_ns;
 	if (!replaced &&
-	    !(comparable && thread_counters_was_dropped(&thread->counters, *span_ns,
-							thread->recent_ns, PROC_SLACK_NS)))
+	    !(was_counting && thread_counters_was_dropped(&thread->counters, thread->span_ns,
+							  thread->recent_ns, PROC_SLACK_NS)))
 		return true;
 	if (process->inherits)
 		close_all(process);
 	thread_counters_close(&thread->counters);
 	process->inherits = false;
-	*span_ns = thread->recent_ns;
-	start_readings(context, replaced ? reading_missing(VALUE_NOT_COUNTED,
-							   "another thread took its id by an exec")
-					 : thread_counters_dropped_reading());
+	thread->span_ns = thread->recent_ns;
+	process_rows_begin(context,
+			   replaced ? reading_missing(VALUE_NOT_COUNTED,
+						      "another thread took its id by an exec")
+				    : thread_counters_dropped_reading());
 	return false;
 }
 
@@ -223,17 +131,16 @@ static unsigned figures_from_proc(const struct process_counters *process,
 
 /* `arrivals` is how often it came onto a CPU: /proc's time is brought up to date at each switch. */
 static void add_missed_time(struct process_counters *process, struct counted_thread *thread,
-			    const struct process_context *context, uint64_t arrivals,
-			    uint64_t *span_ns)
+			    const struct process_context *context, uint64_t arrivals)
 {
 	uint64_t missed_ns;
 
 	if (arrivals * NS_PER_MS > thread->recent_ns)
 		thread->lead_ns = 0;
-	missed_ns = thread_counters_missed_ns(&thread->lead_ns, *span_ns, thread->recent_ns,
+	missed_ns = thread_counters_missed_ns(&thread->lead_ns, thread->span_ns, thread->recent_ns,
 					      thread->task->state == 'R');
 	thread_counters_add_time(context->plan, missed_ns, context->scratch);
-	*span_ns += missed_ns;
+	thread->span_ns += missed_ns;
 	process->counted_ns += missed_ns;
 }
 
@@ -249,31 +156,85 @@ static bool may_assume_sleep(const struct process_counters *process, const struc
 	return !scope_names_tasks(scope) || process->thread_count > FEW_THREADS;
 }
 
-/* Returns whether to keep the thread. One that is known to have `slept` needs no look at /proc. */
+/* How little the thread must do to be summed with others. Zeroed if it needs a row in any case. */
+static struct quiet_limit quiet_limit_of(const struct process_counters *process,
+					 const struct counted_thread *thread,
+					 const struct process_context *context)
+{
+	if (!context->may_sum || !process->has_baseline || thread->task == process->leader ||
+	    !may_assume_sleep(process, context->scope) ||
+	    task_was_busy(thread->task, thread->read_ns))
+		return (struct quiet_limit){ 0 };
+	return (struct quiet_limit){
+		process->in_scope ? busiest_least_ns(context->busiest) : UINT64_MAX,
+		(uint64_t)(TASK_BUSY_SHARE * (double)context->snapshot->interval_ns)
+	};
+}
+
+/* Returns whether the thread exists. `undated` gets faults that are only estimated. */
+static bool read_proc(struct process_counters *process, struct counted_thread *thread,
+		      const struct process_context *context, struct proc_shortcuts shortcuts,
+		      struct task_usage *increase, struct task_usage *undated)
+{
+	struct task *task = thread->task;
+	bool was_stale = task->stat_is_stale;
+
+	/* Its events count its heirs too, of which its own time says nothing. */
+	if (thread->span_ns >= shortcuts.quiet.active_ns)
+		shortcuts.quiet = (struct quiet_limit){ 0 };
+	if (process->gone || task->exited ||
+	    !proc_counters_read(task, context->figures, is_new(context, task), shortcuts, increase))
+		return false;
+	if (task->stat_is_stale) {
+		task->waits.user_share = process->user_share;
+		process->stale_intervals = STALE_INTERVALS;
+	} else if (was_stale) {
+		*undated = proc_counters_take_undated(task, increase);
+	}
+	return true;
+}
+
+/* What a thread without a row of its own has `undated` stays in its process's rest. */
+static void add_thread_row(struct process_counters *process, const struct counted_thread *thread,
+			   const struct process_context *context, bool is_quiet, int64_t skew_ns,
+			   const struct task_usage *undated)
+{
+	if (is_quiet) {
+		process_rows_add_quiet(process, thread->task, context, thread->span_ns, skew_ns);
+	} else if (process->inherits && !thread->counters.plan) {
+		/* Its creator's row has the rest, so this goes in the first thread's. */
+		process_rows_add(process, process->threads, context, 0, 0);
+	} else {
+		process_rows_add(process, thread, context, thread->span_ns, skew_ns);
+		if (undated->figures[TASK_FAULTS] && process->has_baseline)
+			process_rows_add_undated(process, thread->task, undated);
+	}
+}
+
+/* Returns whether to keep the thread. */
 static bool read_thread(struct process_counters *process, struct counted_thread *thread,
 			const struct process_context *context, bool slept)
 {
 	struct task *task = thread->task;
-	bool opened = thread->counters.plan != NULL, ran = false, pending;
-	struct task_usage increase = { 0 };
+	bool opened = thread->counters.plan != NULL, ran = false, pending, has_row;
+	struct task_usage increase = { 0 }, undated = { 0 };
 	int64_t skew_ns = take_skew(context, &thread->read_ns);
 	uint64_t arrivals = task->arrivals;
-	bool exists =
-		!process->gone && !task->exited &&
-		(slept || proc_counters_read(task, context->figures, is_new(context, task),
-					     may_assume_sleep(process, context->scope), &increase));
+	struct proc_shortcuts shortcuts = { slept, may_assume_sleep(process, context->scope),
+					    quiet_limit_of(process, thread, context),
+					    process->threads_directory };
+	bool exists = read_proc(process, thread, context, shortcuts, &increase, &undated);
+	bool is_small = exists && proc_counters_is_quiet(&increase, shortcuts.quiet);
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
 	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
-	uint64_t span_ns = process->inherits ? 0 : increase.figures[TASK_CPU_NS];
 	unsigned from_proc = figures_from_proc(process, thread, context);
 	bool comparable = exists && is_comparable(thread, context);
 
-	if (slept)
-		proc_counters_assume_sleep(task, &increase);
-	start_readings(context, why_unopened(process, thread, context->plan));
-	add_usage(&process->reported, &increase);
+	process_rows_begin(context, process_rows_why_unopened(process, thread, context->plan));
+	proc_counters_add(&process->reported, &increase);
 	task->exited |= !exists && (task != task->leader || process->gone);
 	thread->recent_ns = increase.figures[TASK_CPU_NS];
+	thread->span_ns = process->inherits ? 0 : thread->recent_ns;
 	/* /proc's time for a running thread is up to a tick old, which is much of a sliver. */
 	if (skew_ns < 0 && (uint64_t)-skew_ns > context->snapshot->interval_ns / 4 * 3)
 		increase.rough |= thread->recent_ns ? FIGURE(CPU_NS) : 0;
@@ -281,21 +242,21 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 		ran |= increase.figures[i] != 0;
 	ran |= exists && context->snapshot && increase.missing & FIGURE(CPU_NS);
 	if (opened && context->snapshot)
-		opened = read_events(process, thread, context, &increase, &span_ns, &ran);
+		opened = read_events(process, thread, context, &increase, &ran);
 	else if (lost)
-		start_readings(context, reading_missing(VALUE_NOT_COUNTED, forgotten));
+		process_rows_begin(context, reading_missing(VALUE_NOT_COUNTED, forgotten));
 	else if (!ran && !process->inherits)
-		start_readings(context, reading_exact(0, 0));
+		process_rows_begin(context, reading_exact(0, 0));
 	if (!comparable)
 		thread->lead_ns = task->state == 'R' ? (int64_t)clock_tick_ns() : 0;
 	else if (opened)
-		add_missed_time(process, thread, context, task->arrivals - arrivals, &span_ns);
+		add_missed_time(process, thread, context, task->arrivals - arrivals);
 	if (exists) {
 		process->running_count += task->state == 'R';
 		process->proc_ns += thread->recent_ns;
 		if (thread->recent_ns && context->snapshot)
-			task_table_ran(task, thread->recent_ns, context->snapshot->interval_ns,
-				       clock_now_ns());
+			task_table_ran(task, thread->recent_ns,
+				       context->snapshot->interval_ns + skew_ns, clock_now_ns());
 		proc_counters_settle(task, life_ns(context, task, thread->recent_ns ? skew_ns : 0),
 				     &increase);
 		proc_counters_fill(context->plan, &increase,
@@ -305,20 +266,24 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 		settle_exited(process, context);
 	}
 	pending = exists && context->figures & FIGURES_OF_WAITS &&
-		  (task->waits.waiting || task_was_busy(task, clock_now_ns()));
-	process->pending |= pending;
+		  (task->waits.waiting || task_was_busy(task, thread->read_ns));
+	process->pending |= pending || task->stat_is_stale;
 	if (process->inherits && !opened) {
-		/* Its creator's row has the rest, so this goes in the first thread's. */
-		if (exists && (ran || pending) && context->refused_figures)
-			add_row(process, process->threads, context, 0, 0);
 		task->row_interval = ran || pending;
+		has_row = exists && task->row_interval && context->refused_figures;
 	} else {
-		task->row_interval = ran || lost || pending ||
-				     (exists && (context->request->idle_tasks ||
-						 scope_names_tasks(context->scope)));
-		if (task->row_interval)
-			add_row(process, thread, context, span_ns, skew_ns);
+		task->row_interval = has_row = ran || lost || pending ||
+					       (exists && (context->request->idle_tasks ||
+							   scope_names_tasks(context->scope)));
 	}
+	if (has_row)
+		add_thread_row(process, thread, context,
+			       exists && (task->stat_is_stale ||
+					  (is_small && task->state == 'S' &&
+					   thread->span_ns < shortcuts.quiet.active_ns)),
+			       skew_ns, &undated);
+	if (has_row && process->in_scope && thread->recent_ns < shortcuts.quiet.active_ns)
+		busiest_add(context->busiest, thread->recent_ns);
 	/* Events that threads have inherited go on counting after their own thread is gone. */
 	return exists || (process->inherits && opened && !process->gone);
 }
@@ -342,6 +307,14 @@ static size_t read_unread(struct process_counters *process, const struct process
 	return living;
 }
 
+static bool has_unread(const struct process_counters *process)
+{
+	for (size_t i = 0; i < process->thread_count; i++)
+		if (!process->threads[i].is_read)
+			return true;
+	return false;
+}
+
 /*
  * A process's clock is the sum of its threads' times. Where the threads that ran lately explain it
  * to the nanosecond, the others have slept. They are listed only when their number is another.
@@ -351,7 +324,8 @@ static void read_all_threads(struct process_counters *process,
 {
 	size_t living = read_unread(process, context, process->gone, false);
 	uint64_t cpu_ns;
-	bool slept = !process->gone && living > 1 && may_assume_sleep(process, context->scope) &&
+	bool slept = !process->gone && living > 1 && has_unread(process) &&
+		     may_assume_sleep(process, context->scope) &&
 		     !task_read_process_ns(process->pid, &cpu_ns) &&
 		     cpu_ns == process_threads_sum_ns(process) + process->exited_ns;
 
@@ -376,25 +350,32 @@ static void add_heirs_missed_time(struct process_counters *process,
 
 	if (!comparable)
 		process->lead_ns = (int64_t)(process->running_count * clock_tick_ns());
-	if (!comparable || !missed_ns || !process->inherits)
+	if (!comparable || !missed_ns)
 		return;
-	start_readings(context, (struct reading){ 0 });
+	process_rows_begin(context, (struct reading){ 0 });
 	proc_counters_fill(context->plan, &(struct task_usage){ { [TASK_CPU_NS] = missed_ns } },
 			   FIGURE(CPU_NS), context->scratch);
-	add_row(process, process->threads, context, missed_ns, 0);
+	process_rows_add(process, process->threads, context, missed_ns, 0);
 }
 
 static void read_threads(struct process_counters *process, const struct process_context *context)
 {
 	size_t kept = 0, sleepers = 0;
-	struct task_usage usage = { .rough = FIGURE(RUNQ_NS) };
 	bool comparable = process->thread_count && is_comparable(process->threads, context);
-	struct row_key key;
+	int directory = process->thread_count > 1
+				? fs_open_directory(FS_PROC, "%d/task", process->pid)
+				: -1;
 
 	process->pending = false;
+	process->stale_intervals -= process->stale_intervals > 0;
 	process->proc_ns = process->counted_ns = process->running_count = 0;
+	process->threads_directory = directory < 0 ? NULL : &directory;
 	read_all_threads(process, context);
-	add_heirs_missed_time(process, context, comparable);
+	process->threads_directory = NULL;
+	if (directory >= 0)
+		close(directory);
+	if (process->inherits)
+		add_heirs_missed_time(process, context, comparable);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		struct counted_thread *thread = &process->threads[i];
 
@@ -407,33 +388,8 @@ static void read_threads(struct process_counters *process, const struct process_
 		}
 	}
 	process->thread_count = kept;
-	if (!context->snapshot || !process->in_scope || !sleepers || sleepers == kept ||
-	    !(context->figures & (FIGURE(SLEEP_NS) | FIGURE(RUNQ_NS))))
-		return;
-	key = key_of(process, process->leader, context);
-	key.tid = -1;
-	usage.figures[TASK_SLEEP_NS] = sleepers * context->snapshot->interval_ns;
-	proc_counters_fill(context->plan, &usage, FIGURE(SLEEP_NS) | FIGURE(RUNQ_NS),
-			   snapshot_add_row(context->snapshot, PANE_TASK, &key, 0)->readings);
-}
-
-/* The process's totals were read before its threads', so only exited threads can leave a rest. */
-static void add_rest(struct process_counters *process, const struct process_context *context,
-		     const struct task_usage *totals, int64_t skew_ns)
-{
-	struct task_usage rest = proc_counters_advance(&process->reported, totals);
-	const struct scope *scope = context->scope;
-
-	if ((!rest.figures[TASK_CPU_NS] && !rest.figures[TASK_FAULTS]) ||
-	    (scope->tid_count && !task_is_listed(scope->tasks, process->leader)) ||
-	    (process->inherits && !context->refused_figures))
-		return;
-	start_readings(context, why_unopened(process, NULL, context->plan));
-	rest.missing = FIGURES_ALL & ~(FIGURE(SWITCHES) - 1);
-	proc_counters_fill(context->plan, &rest,
-			   process->inherits ? context->refused_figures : context->figures,
-			   context->scratch);
-	add_row(process, NULL, context, process->inherits ? 0 : rest.figures[TASK_CPU_NS], skew_ns);
+	if (sleepers != kept)
+		process_rows_add_sleepers(process, context, sleepers);
 }
 
 static void read_owner(struct process_counters *process, const struct process_context *context,
@@ -443,7 +399,7 @@ static void read_owner(struct process_counters *process, const struct process_co
 	char *cgroup = xstrdup(leader->cgroup);
 	bool was_in_scope = process->was_in_scope = process->in_scope;
 
-	task_load(leader, wanted_facts(context) & TASK_CGROUP);
+	task_load(leader, process_rows_facts(context) & TASK_CGROUP);
 	process->in_scope = task_process_in_scope(context->scope->tasks, leader);
 	process->moved = known && (was_in_scope != process->in_scope ||
 				   (was_in_scope && context->request->kinds & 1U << PANE_CGROUP &&
@@ -455,13 +411,15 @@ static void read_owner(struct process_counters *process, const struct process_co
 	free(cgroup);
 }
 
-static int read_totals(int pid, struct task_stat *stat)
+static void take_baseline(struct process_counters *process)
 {
-	int result = task_read_stat(pid, 0, stat);
+	struct task_stat stat;
 
-	if (!result)
-		task_read_process_ns(pid, &stat->own.figures[TASK_CPU_NS]);
-	return result;
+	if (task_read_stat(process->pid, 0, &stat))
+		return;
+	task_read_process_ns(process->pid, &stat.own.figures[TASK_CPU_NS]);
+	process->reported = stat.own;
+	proc_counters_split_time(&stat.own, &process->user_share);
 }
 
 void process_counters_read(struct process_counters *process, const struct process_context *context)
@@ -496,14 +454,14 @@ void process_counters_read(struct process_counters *process, const struct proces
 		task_table_put_stat(context->scope->tasks, process->pid, process->pid, &stat);
 		read_owner(process, context, known);
 	}
+	process->has_baseline =
+		!process->gone && context->snapshot && (known || is_new(context, process->leader));
 	read_threads(process, context);
 	process->read_ns = read_ns;
-	if (process->gone)
-		return;
-	if (context->snapshot && (known || is_new(context, process->leader)))
-		add_rest(process, context, &stat.own, skew_ns);
-	else if (!read_totals(process->pid, &stat))
-		process->reported = stat.own;
+	if (process->has_baseline)
+		process_rows_finish(process, context, &stat.own, skew_ns);
+	else if (!process->gone)
+		take_baseline(process);
 }
 
 static bool open_all(struct process_counters *process, const struct process_context *context)

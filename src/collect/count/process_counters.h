@@ -1,6 +1,7 @@
 #ifndef PMTOP_COLLECT_COUNT_PROCESS_COUNTERS_H
 #define PMTOP_COLLECT_COUNT_PROCESS_COUNTERS_H
 
+#include "collect/count/busiest.h"
 #include "collect/count/thread_counters.h"
 #include "collect/request.h"
 #include "collect/task/table.h"
@@ -17,11 +18,14 @@ struct process_context {
 	struct reading *scratch;	   /* room for one row */
 	uint64_t began_boot_ns;		   /* the interval */
 	struct snapshot *snapshot;	   /* NULL while only a baseline is taken */
+	bool may_sum;			   /* quiet threads need no rows of their own */
+	struct busiest *busiest;	   /* of those that could be quiet, in this interval */
 };
 
 struct counted_thread {
 	struct task *task;  /* held */
 	uint64_t recent_ns; /* its time on a CPU in the last interval */
+	uint64_t span_ns;   /* the same by its events, which take in its heirs */
 	uint64_t read_ns;   /* when it was last read, or found not to have run; else 0 */
 	struct thread_counters counters;
 	int64_t lead_ns;       /* see thread_counters_missed_ns() */
@@ -38,11 +42,17 @@ struct process_counters {
 	int64_t lead_ns;
 	/* In this interval: its time by /proc and by events, and how many threads are runnable. */
 	uint64_t proc_ns, counted_ns, running_count;
-	struct task_usage reported;	/* what its rows have shown; any more was exited threads' */
+	struct task_usage
+		reported;    /* what its rows have shown; any more is exited or quiet threads' */
+	double user_share;   /* of that rest, when it last had a tick */
+	int stale_intervals; /* for this many, the rest may hold faults of living threads */
+	const int *threads_directory;	/* while it is being read, or NULL */
+	struct quiet_rows *quiet;	/* while it is being read, or NULL */
 	struct counted_thread *threads; /* by rising id */
 	size_t thread_count;
-	bool inherits; /* all threads have events, and new ones count in their creators' rows */
-	bool pending;  /* a thread has a row even if it does not run */
+	bool inherits;	   /* all threads have events, and new ones count in their creators' rows */
+	bool pending;	   /* a thread has a row even if it does not run */
+	bool has_baseline; /* its totals of before this interval are known */
 	bool in_scope, was_in_scope, moved, gone;
 };
 

@@ -50,12 +50,13 @@ void process_threads_forget(struct counted_thread *thread)
 	thread_counters_close(&thread->counters);
 	free(thread->task->usage);
 	thread->task->usage = NULL;
+	thread->task->stat_is_stale = false;
 	task_release(thread->task);
 }
 
 bool process_threads_is_dormant(const struct task *task, uint64_t now_ns)
 {
-	return task->usage && task->state == 'S' &&
+	return task->usage && task->state == 'S' && !task->stat_is_stale &&
 	       (!task->ran_ns || task->ran_ns + DORMANT_NS < now_ns);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "collect/count/busiest.h"
 
 struct thread {
 	uint64_t on_ns, active_ns; /* the latter with its waits */
@@ -55,26 +56,6 @@ static void add_to_thread(struct thread *thread, const struct tracer_slice *from
 			     slice->waits_ns[SLICE_WAIT_DISK] + slice->waits_ns[SLICE_WAIT_LOCK];
 	thread->needs_row |=
 		(double)thread->active_ns >= TASK_BUSY_SHARE * (double)limits->interval_ns;
-}
-
-/* The least time that at most `kept` quiet threads exceed. */
-static uint64_t find_least_kept_ns(const struct threads *threads, const struct quiet_limits *limits)
-{
-	uint64_t *longest_ns = xcalloc(limits->kept + 1, sizeof(*longest_ns)), least_ns;
-
-	for (const struct thread *thread = threads->items; thread < threads->items + threads->count;
-	     thread++) {
-		size_t place = limits->kept;
-
-		if (thread->needs_row || thread->on_ns <= longest_ns[place])
-			continue;
-		for (; place && longest_ns[place - 1] < thread->on_ns; place--)
-			longest_ns[place] = longest_ns[place - 1];
-		longest_ns[place] = thread->on_ns;
-	}
-	least_ns = longest_ns[limits->kept];
-	free(longest_ns);
-	return least_ns;
 }
 
 static bool have_same_place(const struct tracer_slice *a, const struct tracer_slice *b)
@@ -133,7 +114,7 @@ void quiet_threads_sum(struct task_table *table, const struct quiet_limits *limi
 	uint32_t *thread_of_slice = xcalloc(count, sizeof(*thread_of_slice));
 	struct hash_index sums = { 0 };
 	struct thread *thread;
-	uint64_t least_kept_ns;
+	struct busiest busiest = { 0 };
 
 	hash_index_reserve(&threads.index, count);
 	for (size_t i = 0; i < count; i++) {
@@ -144,14 +125,16 @@ void quiet_threads_sum(struct task_table *table, const struct quiet_limits *limi
 	for (size_t i = 0; i < limits->pending_count; i++)
 		if ((thread = find_thread(&threads, limits->pending[i], false)))
 			thread->needs_row = true;
-	least_kept_ns = find_least_kept_ns(&threads, limits);
+	for (thread = threads.items; thread < threads.items + threads.count; thread++)
+		if (!thread->needs_row)
+			busiest_add(&busiest, thread->on_ns);
 	batch->count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct tracer_slice slice = batch->slices[i], *sum;
 		uint64_t born = slice.key->thread_born;
 
 		thread = &threads.items[thread_of_slice[i]];
-		if (thread->needs_row || thread->on_ns > least_kept_ns || !least_kept_ns) {
+		if (thread->needs_row || thread->on_ns >= busiest_least_ns(&busiest)) {
 			batch->slices[batch->count++] = slice;
 			continue;
 		}

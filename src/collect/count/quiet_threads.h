@@ -13,7 +13,6 @@
  */
 
 struct quiet_limits {
-	size_t kept; /* this many of the busiest quiet threads stay by themselves */
 	uint64_t interval_ns;
 	uint64_t began_boot_ns;
 	const int *pending; /* threads whose waits go on from the last interval */

@@ -82,7 +82,8 @@ static void read_first_figures(struct source_bpf *source)
 			struct task *task = task_table_get(source->tasks, pids[i], tids[j]);
 
 			if (task &&
-			    proc_counters_read(task, source->figures, false, false, &increase) &&
+			    proc_counters_read(task, source->figures, false,
+					       (struct proc_shortcuts){ 0 }, &increase) &&
 			    (task->state == 'R' || task->state == 'D'))
 				*ARRAY_PUSH(source->pending, source->pending_count) = task->tid;
 		}
@@ -269,7 +270,8 @@ static void settle(struct source_bpf *source, struct task *task, uint64_t life_n
 		proc_counters_split_time(usage, &task->waits.user_share);
 	} else if (source->figures && in_scope) {
 		if (task->exited ||
-		    !proc_counters_read(task, source->figures, birth_delay_ns(source, task), true,
+		    !proc_counters_read(task, source->figures, birth_delay_ns(source, task),
+					(struct proc_shortcuts){ .may_assume_sleep = true },
 					&from_proc))
 			from_proc.missing = FIGURES_BUILT_IN;
 		for (int figure = TASK_SWITCHES + 1; figure < TASK_FIGURE_COUNT; figure++)
@@ -390,16 +392,12 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 static void add_quiet_threads(struct source_bpf *source, const struct tracer_slice *slices,
 			      size_t count)
 {
-	struct task *leader = slices_find_task(source->tasks, slices);
-	struct task all = { leader->pid,      ROW_TID_QUIET,
-			    .leader = leader, .known = TASK_STAT,
-			    .state = 'S',     .used_interval = leader->used_interval };
 	uint32_t threads = 0;
+	struct task all;
 
 	for (size_t i = 0; i < count; i++)
 		threads += slices[i].threads;
-	snprintf(all.comm, sizeof(all.comm), "[%u quiet thread%s]", threads,
-		 threads == 1 ? "" : "s");
+	all = task_of_quiet_threads(slices_find_task(source->tasks, slices), threads);
 	add_thread(source, &all, threads, slices, count);
 	free(all.cgroup);
 }
@@ -541,12 +539,11 @@ static void add_slices(struct source_bpf *source, struct tracer_batch *batch)
 	}
 }
 
-/* Threads that are scaled, or chosen, one by one cannot be summed first. */
+/* Threads that are scaled one by one cannot be summed first. */
 static bool may_sum_threads(const struct source_bpf *source)
 {
-	return source->request->few_threads && source->config.btf && !source->scope->tid_count &&
-	       !(source->request->idle_tasks && source->request->threads) &&
-	       !plan_rotates(source->plan);
+	return request_allows_summed_threads(source->request, source->scope) &&
+	       source->config.btf && !plan_rotates(source->plan);
 }
 
 void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
@@ -573,12 +570,12 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 		run_queues_find_waiters(source->tracer, &batch, snapshot->interval_ns,
 					source->tasks, &pending, &pending_count);
 	if (may_sum_threads(source))
-		quiet_threads_sum(
-			source->tasks,
-			&(struct quiet_limits){ REQUEST_FEW_THREADS, snapshot->interval_ns,
-						source->began_ns + source->boot_offset_ns, pending,
-						pending_count, source->counts.read_count },
-			&batch);
+		quiet_threads_sum(source->tasks,
+				  &(struct quiet_limits){ snapshot->interval_ns,
+							  source->began_ns + source->boot_offset_ns,
+							  pending, pending_count,
+							  source->counts.read_count },
+				  &batch);
 	slices_learn_names(source->tasks, &source->cgroups, source->tracer, &batch);
 	add_slices(source, &batch);
 	tracer_release(source->tracer);

@@ -51,12 +51,6 @@ struct tree {
 	bool only_process; /* there is nothing to learn from its threads */
 };
 
-static void add_usage(struct task_usage *sum, const struct task_usage *part)
-{
-	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
-		sum->figures[i] += part->figures[i];
-}
-
 static void add_living(int pid, int generation, struct tree *tree);
 
 static void add_children(int pid, int tid, int generation, struct tree *tree)
@@ -83,8 +77,8 @@ static void add_living(int pid, int generation, struct tree *tree)
 	task_read_process_ns(pid, &stat.own.figures[TASK_CPU_NS]);
 	if (tree->figures & (FIGURE(READ_BYTES) | FIGURE(WRITE_BYTES)))
 		task_read_io(pid, 0, &stat.own);
-	add_usage(&tree->usage, &stat.own);
-	add_usage(&tree->usage, &stat.children);
+	proc_counters_add(&tree->usage, &stat.own);
+	proc_counters_add(&tree->usage, &stat.children);
 	if (tree->only_process)
 		return;
 	count = fs_list_ids(FS_PROC, &tids, "%d/task", pid);
@@ -116,13 +110,13 @@ static void add_orphans(struct source_command *source, struct tree *tree)
 		if (child == source->pid || own_pid == source->scope->witness)
 			continue;
 		if (task_read_final_usage(own_pid, &final)) {
-			add_usage(&source->reaped_orphans, &final);
+			proc_counters_add(&source->reaped_orphans, &final);
 			waitpid(own_pid, NULL, WNOHANG);
 		} else {
 			add_living((int)child, 0, tree);
 		}
 	}
-	add_usage(&tree->usage, &source->reaped_orphans);
+	proc_counters_add(&tree->usage, &source->reaped_orphans);
 	free(list);
 }
 

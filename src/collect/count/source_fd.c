@@ -14,11 +14,14 @@
 
 /* Each attached thread pays about 2 µs a switch, so a whole machine gets no more than this. */
 #define MACHINE_MAX_ATTACHED 1024
+/* Threads that each do little change places all the time, and reopening costs more than reading. */
+#define MOST_TAKEN 32
 /* Left free for /proc, output files and the terminal. */
 #define SPARE_DESCRIPTORS 12
 
 struct source_fd {
 	struct process_context context;
+	struct busiest busiest;
 	struct process_counters *processes; /* by rising pid */
 	size_t count;
 	uint64_t listed_ns; /* when they were last listed; a new one has done nothing before */
@@ -28,6 +31,8 @@ struct source_fd {
 
 struct candidate {
 	struct counted_thread *thread;
+	uint64_t recent_ns;
+	int tid;
 	bool attached;
 };
 
@@ -74,6 +79,10 @@ static void read_processes(struct source_fd *source, struct snapshot *snapshot)
 	source->listed_ns = clock_now_ns();
 	free(pids);
 	source->context.snapshot = snapshot;
+	/* A thread's CPU is in its stat file. */
+	source->context.may_sum = snapshot && !scope->cpus &&
+				  request_allows_summed_threads(source->context.request, scope);
+	source->busiest.count = 0;
 	for (size_t i = 0; i < source->count; i++) {
 		struct process_counters *process = &source->processes[i];
 
@@ -92,10 +101,9 @@ static int compare_candidates(const void *first, const void *second)
 {
 	const struct candidate *a = first, *b = second;
 
-	if (a->thread->recent_ns != b->thread->recent_ns)
-		return a->thread->recent_ns > b->thread->recent_ns ? -1 : 1;
-	return a->attached != b->attached ? b->attached - a->attached
-					  : a->thread->task->tid - b->thread->task->tid;
+	if (a->recent_ns != b->recent_ns)
+		return a->recent_ns > b->recent_ns ? -1 : 1;
+	return a->attached != b->attached ? b->attached - a->attached : a->tid - b->tid;
 }
 
 static size_t list_candidates(struct source_fd *source, struct candidate **candidates)
@@ -118,7 +126,8 @@ static size_t list_candidates(struct source_fd *source, struct candidate **candi
 			source->eligible += attached || process->inherits || !thread->refusal;
 			if (!process->inherits && !thread->refusal)
 				*ARRAY_PUSH(*candidates, count) =
-					(struct candidate){ thread, attached };
+					(struct candidate){ thread, thread->recent_ns,
+							    thread->task->tid, attached };
 		}
 	}
 	if (count)
@@ -143,7 +152,8 @@ static int attach(struct source_fd *source, struct counted_thread *thread)
 static void attach_busiest(struct source_fd *source)
 {
 	struct candidate *candidates = NULL;
-	size_t count = list_candidates(source, &candidates), last = count;
+	size_t count = list_candidates(source, &candidates), last = count, taken = 0;
+	uint64_t now_ns = clock_now_ns();
 
 	source->short_of_descriptors = false;
 	for (size_t i = 0; i < count; i++) {
@@ -152,13 +162,15 @@ static void attach_busiest(struct source_fd *source)
 		if (thread->counters.plan)
 			continue;
 		thread->refusal = i < last ? attach(source, thread) : -EMFILE;
-		while (thread->refusal == -EMFILE && last > i + 1) {
+		while (thread->refusal == -EMFILE && last > i + 1 &&
+		       (taken < MOST_TAKEN || task_was_busy(thread->task, now_ns))) {
 			struct thread_counters *victim = &candidates[--last].thread->counters;
 
 			if (!victim->plan)
 				continue;
 			thread_counters_close(victim);
 			source->attached--;
+			taken++;
 			thread->refusal = attach(source, thread);
 		}
 		source->short_of_descriptors |= thread->refusal == -EMFILE;
@@ -193,6 +205,7 @@ struct source_fd *source_fd_open(const struct plan *plan, const struct scope *sc
 		.plan = plan,
 		.scope = scope,
 		.request = request,
+		.busiest = &source->busiest,
 		.figures = proc_counters_needed(plan, false),
 		.refused_figures = proc_counters_needed(plan, true),
 		.blank = group_blank_readings(plan, true),

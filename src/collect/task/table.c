@@ -118,6 +118,7 @@ void task_table_forget_source(struct task_table *table)
 		task->waits = (struct task_waits){ 0 };
 		free(task->usage);
 		task->usage = NULL;
+		task->stat_is_stale = false;
 	}
 }
 
@@ -318,7 +319,7 @@ void task_table_ran(struct task *task, uint64_t cpu_ns, uint64_t interval_ns, ui
 {
 	task->ran_ns = when_ns;
 	task->ran_interval = task->used_interval;
-	if ((double)cpu_ns >= TASK_BUSY_SHARE * (double)interval_ns)
+	if (interval_ns && (double)cpu_ns >= TASK_BUSY_SHARE * (double)interval_ns)
 		task->busy_ns = when_ns;
 }
 

@@ -1,11 +1,13 @@
 #include "collect/task/task.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "collect/task/cgroups.h"
+#include "model/row.h"
 #include "sys/clock.h"
 
 static uint64_t stat_tick_ns(void)
@@ -34,6 +36,24 @@ bool task_was_born_at(const struct task *task, uint64_t born, bool from_bpf)
 	other = task_born_at(born);
 	return own == other || (from_bpf && other == own + stat_tick_ns()) ||
 	       (task->stamp && own == other + stat_tick_ns());
+}
+
+struct task task_of_quiet_threads(struct task *leader, uint32_t count)
+{
+	struct task all = { leader->pid,
+			    ROW_TID_QUIET,
+			    .leader = leader,
+			    .known = TASK_STAT,
+			    .uid = ROW_NO_UID,
+			    .state = 'S',
+			    .last_cpu = -1,
+			    .comm = "[quiet threads]",
+			    .used_interval = leader->used_interval };
+
+	if (count)
+		snprintf(all.comm, sizeof(all.comm), "[%u quiet thread%s]", count,
+			 count == 1 ? "" : "s");
+	return all;
 }
 
 void task_execed(struct task *task)

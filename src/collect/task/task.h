@@ -55,10 +55,11 @@ struct task {
 	char *cmdline;	       /* the leader's counts */
 	char *cgroup;
 	char state;
-	bool exited;	/* its id may be another's by now, so /proc is no longer asked */
-	bool followed;	/* a source saw it descend from what the scope names */
-	bool unrelated; /* it is known not to descend from that */
-	bool renamed;	/* a leader: since its figures were last read from /proc */
+	bool exited;	    /* its id may be another's by now, so /proc is no longer asked */
+	bool followed;	    /* a source saw it descend from what the scope names */
+	bool unrelated;	    /* it is known not to descend from that */
+	bool renamed;	    /* a leader: since its figures were last read from /proc */
+	bool stat_is_stale; /* it has run since its faults and state were last read from /proc */
 	bool was_shown, was_outside; /* its last slice was in the scope, or outside; or neither */
 	int last_cpu;
 	char comm[TASK_COMM_SIZE];
@@ -68,6 +69,7 @@ struct task {
 	struct task_waits waits;
 	struct task_usage *usage;	/* /proc's figures at the last read, or NULL */
 	uint64_t stack_start, arrivals; /* likewise */
+	uint64_t stale_ns;		/* its time on a CPU while `stat_is_stale` */
 	size_t listed_index;		/* the source's own */
 	uint64_t row_interval; /* the source's number for the last interval with a row for it */
 
@@ -96,6 +98,10 @@ static inline void task_release(struct task *task)
 {
 	task->member_count--;
 }
+
+/* Stands for `count` quiet threads of the process when a key is made. The table does not have it.
+ */
+struct task task_of_quiet_threads(struct task *leader, uint32_t count);
 
 /* Whether a start time from /proc, or from BPF, can be this task's. */
 bool task_was_born_at(const struct task *task, uint64_t born, bool from_bpf);
