@@ -87,13 +87,34 @@ static __always_inline bool same_thread_and_interval(const struct slice_key *a,
 	       a->interval == b->interval;
 }
 
+static __always_inline __u32 slot_index(__u32 cpu, __u32 interval, __u32 kernel_tid)
+{
+	return (2 * cpu + (interval & 1)) * settings.slot_count +
+	       (kernel_tid & (settings.slot_count - 1));
+}
+
+/* The thread's slice, if it has one already, and in the slot that is tried first. */
+static __always_inline struct slice *find_in_first_slot(const struct cpu_state *cpu,
+							const struct thread_state *thread)
+{
+	__u32 index = slot_index(bpf_get_smp_processor_id(), cpu->interval, thread->kernel_tid);
+	struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
+
+	if (RARELY(!slot) || RARELY(!slot->slice.used) ||
+	    RARELY(slot->key.thread_born != thread->born) ||
+	    RARELY(slot->key.kernel_tid != thread->kernel_tid) ||
+	    RARELY(slot->key.epoch != thread->epoch) ||
+	    RARELY(slot->key.interval != cpu->interval) ||
+	    (settings.by_cgroup && RARELY(slot->slice.cgroup_id != thread->cgroup_id)))
+		return 0;
+	return &slot->slice;
+}
+
 static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 {
-	__u32 first = (2 * key->cpu + (key->interval & 1)) * settings.slot_count;
-
 #pragma nounroll
 	for (__u32 i = 0; i < SLOT_TRIES; i++) {
-		__u32 index = first + ((key->kernel_tid + i) & (settings.slot_count - 1));
+		__u32 index = slot_index(key->cpu, key->interval, key->kernel_tid + i);
 		struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
 
 		if (!slot)

@@ -179,9 +179,12 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 {
 	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
 	struct slice *slice;
-	bool is_own =
-		!RARELY(cpu->task != (__u64)task) || recover_baseline(cpu, task, thread, now_ns);
+	bool is_own;
 	__u16 epoch;
+
+	if (!cpu->last_ns)
+		return 0;
+	is_own = !RARELY(cpu->task != (__u64)task) || recover_baseline(cpu, task, thread, now_ns);
 	/* The slice is the owner's that the thread had when it came on. */
 	if (thread->kernel_tid)
 		learn_owner(thread, cpu->uid, cpu->css_set, !thread->cgroup_id);
@@ -218,13 +221,59 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 	return slice;
 }
 
-/* `state` is 0 unless the task goes to sleep, and `waiting` unless it leaves the CPU. */
-static __always_inline void charge(struct cpu_state *cpu, struct task_struct *task,
-				   struct thread_state *thread, enum cause cause, unsigned state,
-				   __u8 waiting, __u64 now_ns)
+/* They only rise, so one sum tells whether any has. Preemptions are too common to be among them. */
+static __always_inline __u64 sum_of_rare(const __u64 *accounts)
 {
-	struct slice *slice = cpu->last_ns ? charge_slice(cpu, task, thread, cause, now_ns) : 0;
+	__u64 sum = 0;
 
+#pragma unroll
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+		sum += i == SLICE_PREEMPTIONS ? 0 : accounts[i];
+	return sum;
+}
+
+static __always_inline bool has_same_owner(const struct cpu_state *cpu,
+					   const struct task_struct *task,
+					   const struct thread_state *thread)
+{
+	if (settings.by_user &&
+	    (RARELY(cpu->uid != thread->uid) || RARELY(task->real_cred->uid.val != thread->uid)))
+		return false;
+	return !settings.by_cgroup || !(RARELY(cpu->css_set != thread->css_set) ||
+					RARELY(css_set_of(task) != thread->css_set));
+}
+
+/* A shorter charge_slice() for a thread of which only the times have moved; else NULL. */
+static __always_inline struct slice *charge_again(struct cpu_state *cpu, struct task_struct *task,
+						  struct thread_state *thread, __u64 now_ns)
+{
+	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
+	struct slice *slice;
+
+	read_accounts(task, accounts);
+	if (RARELY(!cpu->last_ns) || RARELY(cpu->task != (__u64)task) ||
+	    RARELY(cpu->wait_is_charged) ||
+	    RARELY(sum_of_rare(accounts) != sum_of_rare(cpu->accounts)) ||
+	    (thread->kernel_tid && !has_same_owner(cpu, task, thread)))
+		return 0;
+	slice = find_in_first_slot(cpu, thread);
+	if (RARELY(!slice))
+		return 0;
+	if (settings.waits && thread->kernel_tid)
+		charge_wait(cpu, slice, thread, task->sched_info.run_delay);
+	slice->accounts[SLICE_PREEMPTIONS] +=
+		accounts[SLICE_PREEMPTIONS] - cpu->accounts[SLICE_PREEMPTIONS];
+	thread->accounts[SLICE_PREEMPTIONS] = (__u32)accounts[SLICE_PREEMPTIONS];
+	charge_counters(cpu, slice, now_ns);
+	slice->switches++;
+	return slice;
+}
+
+/* `state` is 0 unless the task goes to sleep, and `waiting` unless it leaves the CPU. */
+static __always_inline void note_state(struct slice *slice, struct task_struct *task,
+				       struct thread_state *thread, unsigned state, __u8 waiting,
+				       __u64 now_ns)
+{
 	if (!thread->kernel_tid)
 		return;
 	if (settings.waits) {
@@ -243,7 +292,9 @@ static __always_inline void charge_running(struct cpu_state *cpu, struct task_st
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	/* The run queue's clock may have run a little ahead. */
-	charge(cpu, task, thread, cause, 0, 0, now_ns > cpu->last_ns ? now_ns : cpu->last_ns);
+	if (now_ns < cpu->last_ns)
+		now_ns = cpu->last_ns;
+	note_state(charge_slice(cpu, task, thread, cause, now_ns), task, thread, 0, 0, now_ns);
 	begin_running(cpu, task);
 	cpu->wait_is_charged = 1;
 }
@@ -266,12 +317,23 @@ static __always_inline __u64 time_of_switch(struct cpu_state *cpu, const struct 
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
+static __always_inline void note_leaving(struct slice *slice, const __u64 *arguments,
+					 struct thread_state *thread, bool can_cast, __u64 now_ns)
+{
+	struct task_struct *task = (void *)arguments[1];
+	unsigned state = (bool)arguments[0] ? 0 : task->__state;
+
+	note_state(slice, task, thread, state,
+		   settings.waits ? waiting_of(task, can_cast ? thread : 0, state) : 0, now_ns);
+}
+
 static __always_inline int on_switch(const __u64 *arguments, bool can_cast)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
-	unsigned state = (bool)arguments[0] ? 0 : previous->__state;
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
+	struct slice *slice;
+	__u64 now_ns;
 
 	if (!cpu)
 		return 0;
@@ -281,9 +343,14 @@ static __always_inline int on_switch(const __u64 *arguments, bool can_cast)
 		thread = &cpu->stand_in;
 		learn_ids(thread, previous);
 	}
-	charge(cpu, previous, thread, SWITCH, state,
-	       settings.waits ? waiting_of(previous, can_cast ? thread : 0, state) : 0,
-	       time_of_switch(cpu, run_queue_of(previous)));
+	now_ns = time_of_switch(cpu, run_queue_of(previous));
+	slice = charge_again(cpu, previous, thread, now_ns);
+	/* Two calls keep the usual path in one piece. */
+	if (RARELY(!slice))
+		note_leaving(charge_slice(cpu, previous, thread, SWITCH, now_ns), arguments, thread,
+			     can_cast, now_ns);
+	else
+		note_leaving(slice, arguments, thread, can_cast, now_ns);
 	begin_running(cpu, next);
 	cpu->wait_is_charged = 0;
 	return 0;

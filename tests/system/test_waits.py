@@ -193,6 +193,30 @@ def test_a_thread_that_is_woken_and_never_gets_its_cpu(spawn):
                for record in watch.records for row in rows(record, "task", pid=victim.pid))
 
 
+def test_a_task_that_only_switches_has_the_kernels_counts(spawn):
+    def kernel_counts():
+        text = Path(f"/proc/{task.pid}/status").read_text()
+        asleep, preempted = map(int, re.findall(r"ctxt_switches:\s*(\d+)", text))
+        return {"switches": asleep + preempted, "preempted": preempted}
+
+    def stop():
+        task.send_signal(signal.SIGSTOP)
+        harness.wait_until(lambda: Path(f"/proc/{task.pid}/stat").read_text().split()[2] == "T")
+        watch.catch_up()
+
+    harness.need_bpf()
+    task = spawn(*on_one_cpu(), "sh", "-c", f"kill -STOP $$; exec {workload('pingpong')} 999999999")
+    os.waitid(os.P_PID, task.pid, os.WSTOPPED)
+    watch = Watch(spawn, "-M", "runq_pct,switches=cs,preempted=os.preemptions")
+    before = kernel_counts()
+    task.send_signal(signal.SIGCONT)
+    harness.wait_until(lambda: kernel_counts()["switches"] > 50000)
+    stop()
+    row, = rows(watch.finish(), "task", pid=task.pid)
+    for name, count in kernel_counts().items():
+        assert row["values"][name] == count - before[name]
+
+
 def test_quiet_threads_are_summed_until_someone_looks_at_them(spawn, screen, tmp_path):
     harness.need_bpf()
     task = spawn(workload("sleepers"), 700, 600, 250, stdout=subprocess.PIPE)
