@@ -124,6 +124,8 @@ static void add_slice(struct aggregation *aggregation, const struct snapshot_row
 		return;
 	if (row->key.tid == part->key.tid)
 		row->thread_count = 1;
+	else if (part->key.tid == ROW_TID_QUIET)
+		row->thread_count += 2;
 	else
 		row->thread_count += hash_index_add(&aggregation->threads,
 						    hash_word(hash_word(1, number), part->key.tid));

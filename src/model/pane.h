@@ -16,7 +16,7 @@ struct frame_row {
 	struct row_key key;
 	double times[FORMULA_TIME_COUNT];
 	double skew_s;	     /* the mean of its parts' `skew_ns`, weighted by their time on a CPU */
-	size_t thread_count; /* of a process: those that have a row */
+	size_t thread_count; /* of a process: those that have a row; quiet ones count as several */
 	uint64_t cpu_bits;   /* of a task: the CPUs that it was on, by their ids modulo 64 */
 	struct count *counts;		       /* one for each counter of the plan */
 	struct value *values;		       /* one for each column */

@@ -93,7 +93,7 @@ static __always_inline __u32 slot_index(__u32 cpu, __u32 interval, __u32 kernel_
 	       (kernel_tid & (settings.slot_count - 1));
 }
 
-/* The thread's slice, if it has one already, and in the slot that is tried first. */
+/* The thread's slice if it is in the slot that is tried first. New flags come with a new epoch. */
 static __always_inline struct slice *find_in_first_slot(const struct cpu_state *cpu,
 							const struct thread_state *thread)
 {

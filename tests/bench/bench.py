@@ -93,13 +93,17 @@ def scopes(options):
             "htop, as a user": [*nobody, *MONITORS["htop"]]})
     print("The same threads, all waking:\n")
     with sleepers(10_000, 10_000, 900, nobody):
-        screen_costs(options, {"pmtop, as a user": harness.command(unprivileged=True),
-                               "htop, as a user": [*nobody, *MONITORS["htop"]]})
+        *ours, htop = screen_costs(options, {
+            "pmtop, as a user": harness.command(unprivileged=True),
+            "pmtop -H, as a user": harness.command("-H", unprivileged=True),
+            "htop, as a user": [*nobody, *MONITORS["htop"]]}).values()
     return [*beside_htop("`-p`", 1, costs["pmtop -p"], costs["htop -p"]),
             *beside_htop("`-u`", 1, costs["pmtop -u"], costs["htop -u"]),
             *beside_htop("`-G`", 1, costs["pmtop -G"], costs["htop"]),
             *beside_htop("A command", 1, costs["pmtop -b -- COMMAND"], costs["htop"]),
-            beside_htop("Without privilege", 50, *list(costs.values())[-2:])[0]]
+            beside_htop("Without privilege", 50, *list(costs.values())[-2:])[0],
+            beside_htop("Without privilege, all waking", 50, ours[0], htop)[0],
+            beside_htop("The same with `-H`", 50, ours[1], htop)[0]]
 
 
 def start(options):

@@ -79,6 +79,45 @@ def test_a_quiet_thread_that_blocks_is_found(spawn, crew):
     assert len(blocked) >= 3 and blocked[-3:] == pytest.approx([100] * 3, abs=1)
 
 
+@pytest.fixture
+def all_quiet(spawn):
+    """all_quiet(threads) starts them after many that are busier, so that none has a row."""
+    def start(*words):
+        process = spawn(workload("sleepers"), *words, stdout=subprocess.PIPE)
+        process.stdout.readline()
+        return process
+
+    start(150, 150, 4)
+    return lambda threads: start(threads, threads, 300)
+
+
+@pytest.mark.parametrize("threads", [4, 40])
+def test_a_process_of_quiet_threads_has_their_state(spawn, all_quiet, threads):
+    def states(count):
+        return {row["state"] for _ in range(count)
+                for row in rows(watch.next(), "task", pid=task.pid)}
+
+    task = all_quiet(threads)
+    watch = Watch(spawn, "-M", "cpu_pct,switch_rate", prefix=without_perf(), ms=400)
+    assert {"S"} <= states(3) <= {"S", "R"}
+    task.send_signal(signal.SIGUSR1)
+    states(2)
+    assert {"D"} <= states(3) <= {"D", "R"}
+
+
+@pytest.mark.parametrize("prefix", [[], None], ids=["default", "proc"])
+def test_enter_leads_to_threads_that_are_all_summed(terminal, all_quiet, prefix):
+    task = all_quiet(40)
+    screen = terminal(harness.command("--pane", "task", "-M", "cpu_pct,runq_pct", "-d", 0.4,
+                                      prefix=without_perf() if prefix is None else prefix))
+    expect(screen, "sleepers")
+    screen.type(f"/{task.pid}\r")
+    time.sleep(1.5)
+    expect(screen, f"{task.pid}…sleepers")
+    screen.keys("Enter")
+    expect(screen, "Threads… of 4")
+
+
 def test_faults_that_are_shared_out_among_threads_are_estimated(crew, terminal, tmp_path):
     def replayed(*options):
         return [row for record in records("--replay", tmp_path / "past", "-M", "faults=page-faults",

@@ -227,7 +227,7 @@ bool proc_counters_read(struct task *task, unsigned wanted, bool is_new,
 		proc_counters_is_quiet(
 			increase, (struct quiet_limit){ UINT64_MAX, shortcuts.quiet.active_ns }) &&
 		may_skip_files(task, wanted);
-	if (did_little && increase->figures[TASK_SWITCHES] &&
+	if (did_little && !shortcuts.needs_state && increase->figures[TASK_SWITCHES] &&
 	    proc_counters_is_quiet(increase, shortcuts.quiet)) {
 		proc_counters_add(task->usage, increase);
 		task->arrivals = sched.arrivals;

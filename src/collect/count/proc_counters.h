@@ -43,6 +43,7 @@ struct proc_shortcuts {
 	/* Likewise if it says that it was quiet. Its faults are then left out, and its
 	 * `stat_is_stale`. */
 	struct quiet_limit quiet;
+	bool needs_state;	      /* a quiet one is spared only its status file */
 	const int *threads_directory; /* its open /proc/PID/task, or NULL */
 };
 

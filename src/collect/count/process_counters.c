@@ -24,6 +24,9 @@
 /* The interval in which a stat file is skipped, that in which it is read, and one for the rest of
  * what the thread did between the reads of its process's file and its own. */
 #define STALE_INTERVALS 3
+/* Quiet threads take turns to have their states read: this many of a process, or one in so many. */
+#define STATES_READ 8
+#define MOST_TURNS 16
 
 static const char forgotten[] = "/proc forgets a task when it exits";
 
@@ -161,14 +164,45 @@ static struct quiet_limit quiet_limit_of(const struct process_counters *process,
 					 const struct counted_thread *thread,
 					 const struct process_context *context)
 {
-	if (!context->may_sum || !process->has_baseline || thread->task == process->leader ||
-	    !may_assume_sleep(process, context->scope) ||
+	uint64_t active_ns =
+		context->may_sum
+			? (uint64_t)(TASK_BUSY_SHARE * (double)context->snapshot->interval_ns)
+			: 0;
+
+	/* Its events count its heirs too, of which its own time says nothing: hence its last span.
+	 */
+	if (thread->span_ns >= active_ns || !process->has_baseline ||
+	    thread->task == process->leader || !may_assume_sleep(process, context->scope) ||
 	    task_was_busy(thread->task, thread->read_ns))
 		return (struct quiet_limit){ 0 };
-	return (struct quiet_limit){
-		process->in_scope ? busiest_least_ns(context->busiest) : UINT64_MAX,
-		(uint64_t)(TASK_BUSY_SHARE * (double)context->snapshot->interval_ns)
+	return (struct quiet_limit){ process->in_scope ? busiest_least_ns(context->busiest)
+						       : UINT64_MAX,
+				     active_ns };
+}
+
+static struct proc_shortcuts shortcuts_for(const struct process_counters *process,
+					   const struct counted_thread *thread,
+					   const struct process_context *context, bool slept)
+{
+	uint64_t turns = MAX(MIN(process->thread_count / STATES_READ, MOST_TURNS), 1);
+
+	return (struct proc_shortcuts){
+		.slept = slept,
+		.may_assume_sleep = may_assume_sleep(process, context->scope),
+		.quiet = quiet_limit_of(process, thread, context),
+		.needs_state = (process->read_count + (uint64_t)thread->task->tid) % turns == 0,
+		.threads_directory =
+			process->threads_directory < 0 ? NULL : &process->threads_directory,
 	};
+}
+
+/* One that was read in full may have turned out quiet all the same. */
+static bool is_quiet(const struct counted_thread *thread, const struct task_usage *increase,
+		     struct quiet_limit limit)
+{
+	return thread->task->stat_is_stale ||
+	       (thread->task->state == 'S' && proc_counters_is_quiet(increase, limit) &&
+		thread->span_ns < limit.active_ns);
 }
 
 /* Returns whether the thread exists. `undated` gets faults that are only estimated. */
@@ -179,9 +213,6 @@ static bool read_proc(struct process_counters *process, struct counted_thread *t
 	struct task *task = thread->task;
 	bool was_stale = task->stat_is_stale;
 
-	/* Its events count its heirs too, of which its own time says nothing. */
-	if (thread->span_ns >= shortcuts.quiet.active_ns)
-		shortcuts.quiet = (struct quiet_limit){ 0 };
 	if (process->gone || task->exited ||
 	    !proc_counters_read(task, context->figures, is_new(context, task), shortcuts, increase))
 		return false;
@@ -196,10 +227,10 @@ static bool read_proc(struct process_counters *process, struct counted_thread *t
 
 /* What a thread without a row of its own has `undated` stays in its process's rest. */
 static void add_thread_row(struct process_counters *process, const struct counted_thread *thread,
-			   const struct process_context *context, bool is_quiet, int64_t skew_ns,
+			   const struct process_context *context, bool summed, int64_t skew_ns,
 			   const struct task_usage *undated)
 {
-	if (is_quiet) {
+	if (summed) {
 		process_rows_add_quiet(process, thread->task, context, thread->span_ns, skew_ns);
 	} else if (process->inherits && !thread->counters.plan) {
 		/* Its creator's row has the rest, so this goes in the first thread's. */
@@ -220,11 +251,8 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	struct task_usage increase = { 0 }, undated = { 0 };
 	int64_t skew_ns = take_skew(context, &thread->read_ns);
 	uint64_t arrivals = task->arrivals;
-	struct proc_shortcuts shortcuts = { slept, may_assume_sleep(process, context->scope),
-					    quiet_limit_of(process, thread, context),
-					    process->threads_directory };
+	struct proc_shortcuts shortcuts = shortcuts_for(process, thread, context, slept);
 	bool exists = read_proc(process, thread, context, shortcuts, &increase, &undated);
-	bool is_small = exists && proc_counters_is_quiet(&increase, shortcuts.quiet);
 	/* An exited thread's last counts stay in its process's totals, but these are gone too. */
 	bool lost = process->gone && !opened && !process->inherits && task->state != 'Z';
 	unsigned from_proc = figures_from_proc(process, thread, context);
@@ -278,10 +306,8 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	}
 	if (has_row)
 		add_thread_row(process, thread, context,
-			       exists && (task->stat_is_stale ||
-					  (is_small && task->state == 'S' &&
-					   thread->span_ns < shortcuts.quiet.active_ns)),
-			       skew_ns, &undated);
+			       exists && is_quiet(thread, &increase, shortcuts.quiet), skew_ns,
+			       &undated);
 	if (has_row && process->in_scope && thread->recent_ns < shortcuts.quiet.active_ns)
 		busiest_add(context->busiest, thread->recent_ns);
 	/* Events that threads have inherited go on counting after their own thread is gone. */
@@ -362,18 +388,17 @@ static void read_threads(struct process_counters *process, const struct process_
 {
 	size_t kept = 0, sleepers = 0;
 	bool comparable = process->thread_count && is_comparable(process->threads, context);
-	int directory = process->thread_count > 1
-				? fs_open_directory(FS_PROC, "%d/task", process->pid)
-				: -1;
 
 	process->pending = false;
 	process->stale_intervals -= process->stale_intervals > 0;
 	process->proc_ns = process->counted_ns = process->running_count = 0;
-	process->threads_directory = directory < 0 ? NULL : &directory;
+	process->read_count++;
+	process->threads_directory = process->thread_count > 1
+					     ? fs_open_directory(FS_PROC, "%d/task", process->pid)
+					     : -1;
 	read_all_threads(process, context);
-	process->threads_directory = NULL;
-	if (directory >= 0)
-		close(directory);
+	if (process->threads_directory >= 0)
+		close(process->threads_directory);
 	if (process->inherits)
 		add_heirs_missed_time(process, context, comparable);
 	for (size_t i = 0; i < process->thread_count; i++) {

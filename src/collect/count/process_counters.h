@@ -38,16 +38,16 @@ struct process_counters {
 	struct task *leader; /* held; NULL before the first read */
 	uint64_t cpu_ns;     /* unchanged means that there is nothing to read */
 	uint64_t exited_ns;  /* at least this much of it is no known thread's */
-	uint64_t read_ns;
+	uint64_t read_ns, read_count;
 	int64_t lead_ns;
 	/* In this interval: its time by /proc and by events, and how many threads are runnable. */
 	uint64_t proc_ns, counted_ns, running_count;
-	struct task_usage
-		reported;    /* what its rows have shown; any more is exited or quiet threads' */
-	double user_share;   /* of that rest, when it last had a tick */
-	int stale_intervals; /* for this many, the rest may hold faults of living threads */
-	const int *threads_directory;	/* while it is being read, or NULL */
-	struct quiet_rows *quiet;	/* while it is being read, or NULL */
+	/* What its rows have shown. The rest of its totals is exited or quiet threads'. */
+	struct task_usage reported;
+	double user_share;	  /* of that rest, when it last had a tick */
+	int stale_intervals;	  /* for this many, the rest may hold faults of living threads */
+	int threads_directory;	  /* open while it is being read, or -1 */
+	struct quiet_rows *quiet; /* while it is being read, or NULL */
 	struct counted_thread *threads; /* by rising id */
 	size_t thread_count;
 	bool inherits;	   /* all threads have events, and new ones count in their creators' rows */

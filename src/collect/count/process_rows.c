@@ -22,7 +22,7 @@ struct quiet_rows {
 	size_t sum_count;
 	uint32_t thread_count;
 	uint64_t ran_ns; /* the latest of theirs */
-	bool states_unread;
+	int last_cpu;	 /* of one of them */
 	struct undated {
 		struct task *task;
 		struct task_usage faults;
@@ -183,7 +183,7 @@ void process_rows_add_quiet(struct process_counters *process, const struct task 
 
 	quiet->thread_count++;
 	quiet->ran_ns = MAX(quiet->ran_ns, task->ran_ns);
-	quiet->states_unread |= task->stat_is_stale;
+	quiet->last_cpu = task->last_cpu;
 	sum->span_ns += span_ns;
 	if (span_ns)
 		sum->skew_ns +=
@@ -240,7 +240,7 @@ static void add_quiet_rows(struct process_counters *process, const struct proces
 	struct task all = task_of_quiet_threads(process->leader, quiet->thread_count);
 
 	all.ran_ns = quiet->ran_ns;
-	all.state = quiet->states_unread ? '\0' : 'S';
+	all.last_cpu = quiet->thread_count ? quiet->last_cpu : -1;
 	for (struct quiet_sum *sum = quiet->sums; sum < quiet->sums + quiet->sum_count; sum++) {
 		memcpy(context->scratch, sum->readings,
 		       context->plan->counter_count * sizeof(*sum->readings));
