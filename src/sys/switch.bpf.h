@@ -112,7 +112,8 @@ static __always_inline struct slice *find_in_first_slot(const struct cpu_state *
 
 static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 {
-#pragma nounroll
+	/* Linux 6.1 refuses some of the ways in which clang lays out such a loop. */
+#pragma unroll
 	for (__u32 i = 0; i < SLOT_TRIES; i++) {
 		__u32 index = slot_index(key->cpu, key->interval, key->kernel_tid + i);
 		struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
