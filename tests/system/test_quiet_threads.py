@@ -133,6 +133,9 @@ def test_faults_that_are_shared_out_among_threads_are_estimated(crew, terminal, 
                                       prefix=without_perf()), width=120)
     expect(screen, f"{crew.pid}…crew…0")
     keep_busy("touch 1")
+    # Just after a refresh, so that the burst falls into no reading of the threads.
+    shown = screen.capture()
+    screen.wait_for(lambda text: text != shown)
     os.kill(screen.pid, signal.SIGSTOP)
     crew.do("burst 50000")
     os.kill(screen.pid, signal.SIGCONT)

@@ -285,8 +285,10 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 		if (thread->recent_ns && context->snapshot)
 			task_table_ran(task, thread->recent_ns,
 				       context->snapshot->interval_ns + skew_ns, clock_now_ns());
-		proc_counters_settle(task, life_ns(context, task, thread->recent_ns ? skew_ns : 0),
-				     &increase);
+		/* A row's skew counts only if it has a span. */
+		if (!(opened ? thread->span_ns : thread->recent_ns))
+			skew_ns = 0;
+		proc_counters_settle(task, life_ns(context, task, skew_ns), &increase);
 		proc_counters_fill(context->plan, &increase,
 				   opened || process->inherits ? from_proc : context->figures,
 				   context->scratch);
