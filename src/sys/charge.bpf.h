@@ -21,11 +21,23 @@ static __always_inline void read_accounts(const struct task_struct *task, __u64 
 	}
 }
 
+/* They only rise, so one sum tells whether any has. Preemptions are too common to be among them. */
+static __always_inline __u64 sum_of_rare(const __u64 *accounts)
+{
+	__u64 sum = 0;
+
+#pragma unroll
+	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
+		sum += i == SLICE_PREEMPTIONS ? 0 : accounts[i];
+	return sum;
+}
+
 static __always_inline void begin_running(struct cpu_state *cpu, const struct task_struct *task)
 {
 	cpu->task = (__u64)task;
 	cpu->tgid = task->tgid;
 	read_accounts(task, cpu->accounts);
+	cpu->rare_sum = sum_of_rare(cpu->accounts);
 	cpu->run_delay = task->sched_info.run_delay;
 	cpu->css_set = css_set_of(task);
 	if (settings.by_user)
@@ -56,6 +68,29 @@ static __always_inline bool recover_baseline(struct cpu_state *cpu, const struct
 	return !settings.read_count;
 }
 
+static __always_inline void add_runq_wait(struct slice *slice, __u64 runq_ns)
+{
+	__s64 excess_ns = (__s64)(runq_ns - slice->longest_runq_ns);
+	__s64 is_shorter = excess_ns >> 63;
+
+	/* Else clang makes a jump of it. */
+	barrier_var(is_shorter);
+	slice->longest_runq_ns += excess_ns & ~is_shorter;
+	slice->waits_ns[SLICE_WAIT_RUNQ] += runq_ns;
+}
+
+static __always_inline void add_sleep(struct slice *slice, __u8 waiting, __s64 sleep_ns)
+{
+	if (sleep_ns <= 0)
+		return;
+	if (waiting & 1 << SLICE_WAIT_MAYBE_LOCK)
+		slice->flags |= SLICE_MAYBE_LOCK;
+#pragma unroll
+	for (int wait = SLICE_WAIT_BLOCKED; wait < SLICE_WAIT_COUNT; wait++)
+		if (waiting & 1 << wait)
+			slice->waits_ns[wait] += sleep_ns;
+}
+
 /* The wait that ended when the thread came onto this CPU. The kernel has timed its queueing. */
 static __always_inline void charge_wait(const struct cpu_state *cpu, struct slice *slice,
 					const struct thread_state *thread, __u64 run_delay)
@@ -65,32 +100,31 @@ static __always_inline void charge_wait(const struct cpu_state *cpu, struct slic
 
 	if (thread->wait_began_earlier && runq_ns > off_ns)
 		runq_ns = off_ns > 0 ? off_ns : 0;
-	slice->waits_ns[SLICE_WAIT_RUNQ] += runq_ns;
-	if (runq_ns > slice->longest_runq_ns)
-		slice->longest_runq_ns = runq_ns;
-	if (thread->waiting <= 1 << SLICE_WAIT_RUNQ || off_ns <= runq_ns)
-		return;
-	if (thread->waiting & 1 << SLICE_WAIT_MAYBE_LOCK)
-		slice->flags |= SLICE_MAYBE_LOCK;
-#pragma unroll
-	for (int wait = SLICE_WAIT_BLOCKED; wait < SLICE_WAIT_COUNT; wait++)
-		if (thread->waiting & 1 << wait)
-			slice->waits_ns[wait] += off_ns - runq_ns;
+	add_runq_wait(slice, runq_ns);
+	add_sleep(slice, thread->waiting, off_ns - runq_ns);
+}
+
+/* What can change from one switch to the next, apart from the state. */
+static __always_inline void describe_again(struct slice *slice, struct task_struct *task)
+{
+	slice->uid = task->real_cred->uid.val;
+	slice->thread_count = task->signal->nr_threads;
+	__builtin_memcpy(slice->comm, __builtin_assume_aligned(task->comm, 8), sizeof(slice->comm));
 }
 
 static __always_inline void describe(struct slice *slice, struct task_struct *task,
 				     const struct thread_state *thread, unsigned state)
 {
-	if (RARELY(!slice->state))
+	if (!slice->state)
 		slice->ppid = task_id_in(task->real_parent->group_leader, settings.namespace_inode);
 	slice->state = letter_of(state);
 	slice->waiting = thread->waiting;
-	slice->uid = settings.by_user ? thread->uid : task->real_cred->uid.val;
-	slice->thread_count = task->signal->nr_threads;
-	__builtin_memcpy(slice->comm, __builtin_assume_aligned(task->comm, 4), sizeof(slice->comm));
+	describe_again(slice, task);
+	if (settings.by_user)
+		slice->uid = thread->uid;
 	if (task->flags & PF_KTHREAD)
 		slice->flags |= SLICE_KERNEL_THREAD;
-	if (RARELY(state & TASK_DEAD)) {
+	if (state & TASK_DEAD) {
 		slice->flags |= SLICE_EXITED;
 		slice->peak_rss_pages = task->signal->maxrss;
 	}
@@ -113,7 +147,7 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 
 	if (!cpu->last_ns)
 		return 0;
-	is_own = !RARELY(cpu->task != (__u64)task) || recover_baseline(cpu, task, thread, now_ns);
+	is_own = cpu->task == (__u64)task || recover_baseline(cpu, task, thread, now_ns);
 	/* The slice is the owner's that the thread had when it came on. */
 	if (thread->kernel_tid)
 		learn_owner(thread, cpu->uid, cpu->css_set, !thread->cgroup_id);
@@ -134,7 +168,7 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 	charge_counters(cpu, slice, now_ns);
 	slice->switches += cause == SWITCH;
 	if (!thread->kernel_tid || (!settings.by_user && !settings.by_cgroup) ||
-	    (!settings.by_user && cause == SWITCH && !RARELY(css_set_of(task) != thread->css_set)))
+	    (!settings.by_user && cause == SWITCH && css_set_of(task) == thread->css_set))
 		return slice;
 	epoch = thread->epoch;
 	learn_owner(thread, settings.by_user ? task->real_cred->uid.val : 0, css_set_of(task),
@@ -147,54 +181,6 @@ static __always_inline struct slice *charge_slice(struct cpu_state *cpu, struct 
 		slice->flags |= SLICE_MOVED;
 		slice->latest_ns = now_ns + 1;
 	}
-	return slice;
-}
-
-/* They only rise, so one sum tells whether any has. Preemptions are too common to be among them. */
-static __always_inline __u64 sum_of_rare(const __u64 *accounts)
-{
-	__u64 sum = 0;
-
-#pragma unroll
-	for (int i = 0; i < SLICE_ACCOUNT_COUNT; i++)
-		sum += i == SLICE_PREEMPTIONS ? 0 : accounts[i];
-	return sum;
-}
-
-static __always_inline bool has_same_owner(const struct cpu_state *cpu,
-					   const struct task_struct *task,
-					   const struct thread_state *thread)
-{
-	if (settings.by_user &&
-	    (RARELY(cpu->uid != thread->uid) || RARELY(task->real_cred->uid.val != thread->uid)))
-		return false;
-	return !settings.by_cgroup || !(RARELY(cpu->css_set != thread->css_set) ||
-					RARELY(css_set_of(task) != thread->css_set));
-}
-
-/* A shorter charge_slice() for a thread of which only the times have moved; else NULL. */
-static __always_inline struct slice *charge_again(struct cpu_state *cpu, struct task_struct *task,
-						  struct thread_state *thread, __u64 now_ns)
-{
-	__u64 accounts[SLICE_ACCOUNT_COUNT] = { 0 };
-	struct slice *slice;
-
-	read_accounts(task, accounts);
-	if (RARELY(!cpu->last_ns) || RARELY(cpu->task != (__u64)task) ||
-	    RARELY(cpu->wait_is_charged) ||
-	    RARELY(sum_of_rare(accounts) != sum_of_rare(cpu->accounts)) ||
-	    (thread->kernel_tid && !has_same_owner(cpu, task, thread)))
-		return 0;
-	slice = find_in_first_slot(cpu, thread);
-	if (RARELY(!slice))
-		return 0;
-	if (settings.waits && thread->kernel_tid)
-		charge_wait(cpu, slice, thread, task->sched_info.run_delay);
-	slice->accounts[SLICE_PREEMPTIONS] +=
-		accounts[SLICE_PREEMPTIONS] - cpu->accounts[SLICE_PREEMPTIONS];
-	thread->accounts[SLICE_PREEMPTIONS] = (__u32)accounts[SLICE_PREEMPTIONS];
-	charge_counters(cpu, slice, now_ns);
-	slice->switches++;
 	return slice;
 }
 
@@ -232,12 +218,21 @@ static __always_inline void charge_running(struct cpu_state *cpu, struct task_st
  * The scheduler has just read its own clock, by which it times tasks and their waits. Reading ours
  * is a sixth of the hook's cost, so that is done only now and then, or to go with counters.
  */
-static __always_inline __u64 time_of_switch(struct cpu_state *cpu, const struct rq *queue)
+static __always_inline bool uses_queue_clock(const struct task_struct *task)
 {
-	__u64 now_ns = queue ? queue->clock : 0;
+	return has_run_queue(task) && settings.waits && !settings.read_count;
+}
 
-	if (!queue || settings.read_count || !settings.waits ||
-	    RARELY(now_ns - cpu->compared_ns > CLOCKS_AGREE_NS)) {
+static __always_inline bool knows_clock_offset(const struct cpu_state *cpu, __u64 queue_ns)
+{
+	return queue_ns - cpu->compared_ns <= CLOCKS_AGREE_NS;
+}
+
+static __always_inline __u64 time_of_switch(struct cpu_state *cpu, const struct task_struct *task)
+{
+	__u64 now_ns = queue_clock_of(task);
+
+	if (!uses_queue_clock(task) || !knows_clock_offset(cpu, now_ns)) {
 		cpu->compared_ns = now_ns;
 		cpu->queue_offset_ns = bpf_ktime_get_ns() - now_ns;
 	}

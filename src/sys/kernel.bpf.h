@@ -191,10 +191,20 @@ static __always_inline const struct cgroup *v1_cgroup_of(const struct css_set *s
 	return BPF_CORE_READ(state, cgroup);
 }
 
-/* NULL in a kernel without group scheduling. A task of any class has this link. */
+/* Not in a kernel without group scheduling. A task of any class has this link. */
+static __always_inline bool has_run_queue(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.cfs_rq);
+}
+
 static __always_inline const struct rq *run_queue_of(const struct task_struct *task)
 {
-	return bpf_core_field_exists(task->se.cfs_rq) ? task->se.cfs_rq->rq : 0;
+	return has_run_queue(task) ? task->se.cfs_rq->rq : 0;
+}
+
+static __always_inline __u64 queue_clock_of(const struct task_struct *task)
+{
+	return has_run_queue(task) ? task->se.cfs_rq->rq->clock : 0;
 }
 
 static __always_inline bool state_is_blocked(unsigned state)

@@ -15,8 +15,6 @@
 
 #define CLONE_THREAD 0x10000
 #define SLOT_TRIES 4
-/* The hook runs with cold caches, so its usual path is kept in one piece. */
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -41,7 +39,7 @@ struct thread_state {
 struct cpu_state {
 	__u64 last_ns; /* the last switch or flush; 0 until it is started */
 	/* The running task as it was then. */
-	__u64 accounts[SLICE_ACCOUNT_COUNT], run_delay, css_set;
+	__u64 accounts[SLICE_ACCOUNT_COUNT], rare_sum, run_delay, css_set;
 	__u64 task;	       /* its address */
 	__u64 queue_offset_ns; /* from the run queue's clock to that of `last_ns` */
 	__u64 compared_ns;     /* when that was taken, by the former */
@@ -93,23 +91,6 @@ static __always_inline __u32 slot_index(__u32 cpu, __u32 interval, __u32 kernel_
 	       (kernel_tid & (settings.slot_count - 1));
 }
 
-/* The thread's slice if it is in the slot that is tried first. New flags come with a new epoch. */
-static __always_inline struct slice *find_in_first_slot(const struct cpu_state *cpu,
-							const struct thread_state *thread)
-{
-	__u32 index = slot_index(bpf_get_smp_processor_id(), cpu->interval, thread->kernel_tid);
-	struct slice_slot *slot = bpf_map_lookup_elem(&pmtop_slots, &index);
-
-	if (RARELY(!slot) || RARELY(!slot->slice.used) ||
-	    RARELY(slot->key.thread_born != thread->born) ||
-	    RARELY(slot->key.kernel_tid != thread->kernel_tid) ||
-	    RARELY(slot->key.epoch != thread->epoch) ||
-	    RARELY(slot->key.interval != cpu->interval) ||
-	    (settings.by_cgroup && RARELY(slot->slice.cgroup_id != thread->cgroup_id)))
-		return 0;
-	return &slot->slice;
-}
-
 static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 {
 	/* Linux 6.1 refuses some of the ways in which clang lays out such a loop. */
@@ -120,10 +101,9 @@ static __always_inline struct slice *find_in_slots(const struct slice_key *key)
 
 		if (!slot)
 			break;
-		if (RARELY(!slot->slice.used))
+		if (!slot->slice.used)
 			slot->key = *key;
-		if (!RARELY(!same_thread_and_interval(&slot->key, key) ||
-			    slot->key.epoch != key->epoch))
+		if (same_thread_and_interval(&slot->key, key) && slot->key.epoch == key->epoch)
 			return &slot->slice;
 	}
 	return 0;
@@ -206,13 +186,13 @@ static __always_inline struct slice *find_slice(struct cpu_state *cpu, struct th
 				 bpf_get_smp_processor_id(), thread->epoch };
 	struct slice *slice = find_in_slots(&key);
 
-	if (RARELY(!slice) && settings.ring_count)
+	if (!slice && settings.ring_count)
 		slice = find_in_ring(cpu, thread, &key);
-	if (RARELY(!slice))
+	if (!slice)
 		slice = find_in_table(cpu, &key);
 	if (!slice)
 		return 0;
-	if (RARELY(!slice->used))
+	if (!slice->used)
 		name_slice(slice, thread);
 	slice->flags |= thread->flags;
 	/* The epoch has wrapped round. */
@@ -221,11 +201,14 @@ static __always_inline struct slice *find_slice(struct cpu_state *cpu, struct th
 	return slice;
 }
 
-static __always_inline void charge_counters(struct cpu_state *cpu, struct slice *slice,
-					    __u64 now_ns)
+static __always_inline void charge_time(struct cpu_state *cpu, struct slice *slice, __u64 now_ns)
 {
 	slice->on_ns += now_ns - cpu->last_ns;
 	slice->latest_ns = cpu->last_ns = now_ns;
+}
+
+static __always_inline void charge_events(struct cpu_state *cpu, struct slice *slice)
+{
 	for (__u32 i = 0; i < SLICE_MAX_READS && i < settings.read_count; i++) {
 		struct slice_counts *last = &cpu->last[i], *sum = &slice->reads[i];
 		struct bpf_perf_event_value now;
@@ -239,6 +222,13 @@ static __always_inline void charge_counters(struct cpu_state *cpu, struct slice 
 		sum->running_ns += now.running - last->running_ns;
 		*last = (struct slice_counts){ now.counter, now.enabled, now.running };
 	}
+}
+
+static __always_inline void charge_counters(struct cpu_state *cpu, struct slice *slice,
+					    __u64 now_ns)
+{
+	charge_time(cpu, slice, now_ns);
+	charge_events(cpu, slice);
 }
 
 /*

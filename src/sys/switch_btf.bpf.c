@@ -1,7 +1,7 @@
 /* With BTF the hook reads the task itself: its waits, its accounts and who it is. Linux 5.15. */
 
 #include "sys/charge.bpf.h"
-#include "sys/waiting.bpf.h"
+#include "sys/usual_switch.bpf.h"
 
 #define MANY_THREADS 0xffff
 
@@ -13,42 +13,40 @@ struct {
 MAP(pmtop_name, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(__u32), sizeof(struct slice_name));
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
-static __always_inline void note_leaving(struct slice *slice, const __u64 *arguments,
-					 struct thread_state *thread, bool can_cast, __u64 now_ns)
+/* Not inlined, so that the usual switch stays short and needs little stack. */
+static __noinline int charge_any_switch(const __u64 *arguments, struct cpu_state *cpu,
+					struct thread_state *thread)
 {
 	struct task_struct *task = (void *)arguments[1];
-	unsigned state = (bool)arguments[0] ? 0 : task->__state;
+	unsigned state = state_at_switch(arguments);
+	__u64 now_ns = time_of_switch(cpu, task);
+	const void *registers = (const void *)bpf_task_pt_regs(task);
 
-	note_state(slice, task, thread, state,
-		   settings.waits ? waiting_of(task, can_cast ? thread : 0, state) : 0, now_ns);
+	if (!thread) {
+		cpu->stand_in = (struct thread_state){ 0 };
+		thread = &cpu->stand_in;
+	}
+	if (!knows_ids(thread, task))
+		learn_ids(thread, task);
+	thread->registers = (__u64)registers;
+	note_state(charge_slice(cpu, task, thread, SWITCH, now_ns), task, thread, state,
+		   settings.waits ? waiting_of(task, registers, state) : 0, now_ns);
+	begin_running(cpu, (void *)arguments[2]);
+	cpu->wait_is_charged = 0;
+	return 0;
 }
 
 static __always_inline int on_switch(const __u64 *arguments, bool can_cast)
 {
-	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	struct task_struct *task = (void *)arguments[1];
 	struct cpu_state *cpu = this_cpu();
 	struct thread_state *thread;
-	struct slice *slice;
-	__u64 now_ns;
 
 	if (!cpu)
 		return 0;
-	thread = previous->pid ? thread_of(previous) : &cpu->idle;
-	if (RARELY(!thread)) {
-		cpu->stand_in = (struct thread_state){ 0 };
-		thread = &cpu->stand_in;
-		learn_ids(thread, previous);
-	}
-	now_ns = time_of_switch(cpu, run_queue_of(previous));
-	slice = charge_again(cpu, previous, thread, now_ns);
-	/* Two calls keep the usual path in one piece. */
-	if (RARELY(!slice))
-		note_leaving(charge_slice(cpu, previous, thread, SWITCH, now_ns), arguments, thread,
-			     can_cast, now_ns);
-	else
-		note_leaving(slice, arguments, thread, can_cast, now_ns);
-	begin_running(cpu, next);
-	cpu->wait_is_charged = 0;
+	thread = task->pid ? storage_of(task) : &cpu->idle;
+	if (!thread || !charge_usual_switch(arguments, cpu, thread, can_cast))
+		charge_any_switch(arguments, cpu, thread);
 	return 0;
 }
 
@@ -249,7 +247,7 @@ int pmtop_waiting(struct bpf_iter__task *context)
 	/* Its size differs between kernels. */
 	if (!task || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
-	waiting = waiting_of(task, 0, task->__state);
+	waiting = waiting_of(task, (const void *)bpf_task_pt_regs(task), task->__state);
 	thread = waiting ? thread_of(task) : 0;
 	if (!thread)
 		return 0;

@@ -47,7 +47,7 @@ static __always_inline void learn_owner(struct thread_state *thread, __u32 uid, 
 {
 	bool changed = settings.by_cgroup && (afresh || css_set != thread->css_set);
 
-	set_owner(thread, uid, RARELY(changed) ? cgroup_of(css_set) : thread->cgroup_id);
+	set_owner(thread, uid, changed ? cgroup_of(css_set) : thread->cgroup_id);
 	thread->css_set = css_set;
 }
 
@@ -60,13 +60,23 @@ static __always_inline void learn_ids(struct thread_state *thread, const struct 
 	thread->tid = task_id_in(task, settings.namespace_inode);
 }
 
+static __always_inline struct thread_state *storage_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&pmtop_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/* A thread that execs swaps ids with its leader. */
+static __always_inline bool knows_ids(const struct thread_state *thread,
+				      const struct task_struct *task)
+{
+	return thread->kernel_tid == task->pid;
+}
+
 static __always_inline struct thread_state *thread_of(struct task_struct *task)
 {
-	struct thread_state *thread =
-		bpf_task_storage_get(&pmtop_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread_state *thread = storage_of(task);
 
-	/* A thread that execs swaps ids with its leader. */
-	if (thread && RARELY(thread->kernel_tid != task->pid))
+	if (thread && !knows_ids(thread, task))
 		learn_ids(thread, task);
 	return thread;
 }

@@ -18,18 +18,44 @@
 #define F_SETLKW 7
 #define F_OFD_SETLKW 38
 
-extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+/* A system call's number, and its second and third arguments. */
+struct call {
+	__u32 number, command, value;
+};
+
+static __always_inline struct call call_in(const void *registers)
+{
+	const struct pt_regs___x86 *x86 = registers;
+	const struct pt_regs___arm64 *arm64 = registers;
+	const struct pt_regs___ppc *ppc = registers;
+
+	if (bpf_core_field_exists(x86->orig_ax))
+		return (struct call){ x86->orig_ax, x86->si, x86->dx };
+	if (bpf_core_field_exists(arm64->syscallno))
+		return (struct call){ arm64->syscallno, arm64->regs[1], arm64->regs[2] };
+	if (bpf_core_field_exists(ppc->gpr))
+		return (struct call){ ppc->gpr[0], ppc->gpr[4], ppc->gpr[5] };
+	return (struct call){ -1 };
+}
+
+static __always_inline bool can_wait_for_lock(struct call call)
+{
+	return call.number == settings.futex_call || call.number == settings.fcntl_call ||
+	       call.number == settings.flock_call;
+}
 
 /*
  * A mutex waits on the value that means "contended"; idle pools mostly wait on others. Read-write
  * locks and timed mutexes use the call that conditions do, with values that those can have too.
  */
-static __always_inline __u8 waiting_of_call(__u64 call, __u32 command, __u32 value)
+static __always_inline __u8 waiting_of_call(struct call call)
 {
-	if (call == settings.fcntl_call)
+	__u32 command = call.command, value = call.value;
+
+	if (call.number == settings.fcntl_call)
 		return (command == F_SETLKW || command == F_OFD_SETLKW) << SLICE_WAIT_LOCK;
-	if (call != settings.futex_call)
-		return (call == settings.flock_call) << SLICE_WAIT_LOCK;
+	if (call.number != settings.futex_call)
+		return (call.number == settings.flock_call) << SLICE_WAIT_LOCK;
 	command &= FUTEX_COMMAND;
 	if (command == FUTEX_WAIT_BITSET)
 		return (value == MUTEX_CONTENDED || value == RWLOCK_CONTENDED ||
@@ -41,49 +67,33 @@ static __always_inline __u8 waiting_of_call(__u64 call, __u32 command, __u32 val
 	       << SLICE_WAIT_LOCK;
 }
 
-/* With `thread`, which remembers their address, a cast spares the call of a helper. */
-static __always_inline const void *registers_of(struct task_struct *task,
-						struct thread_state *thread)
+/* BPF_CORE_READ_BITFIELD() would leave a jump for each size that the field does not have. */
+static __always_inline bool in_iowait(const struct task_struct *task)
 {
-	/* NOLINTBEGIN(performance-no-int-to-ptr) */
-	if (!thread)
-		return (const void *)bpf_task_pt_regs(task);
-	if (RARELY(!thread->registers))
-		thread->registers = bpf_task_pt_regs(task);
-	return bpf_rdonly_cast((const void *)thread->registers,
-			       bpf_core_type_id_kernel(struct pt_regs___x86));
-	/* NOLINTEND(performance-no-int-to-ptr) */
+	__u64 word = *(const __u32 *)((const char *)task + bpf_core_field_offset(task->in_iowait));
+
+	return word << __builtin_preserve_field_info(task->in_iowait, BPF_FIELD_LSHIFT_U64) >> 63;
 }
 
-static __always_inline __u8 waiting_of_registers(const void *registers)
-{
-	const struct pt_regs___x86 *x86 = registers;
-	const struct pt_regs___arm64 *arm64 = registers;
-	const struct pt_regs___ppc *ppc = registers;
-
-	if (bpf_core_field_exists(x86->orig_ax))
-		return waiting_of_call(x86->orig_ax, x86->si, x86->dx);
-	if (bpf_core_field_exists(arm64->syscallno))
-		return waiting_of_call(arm64->syscallno, arm64->regs[1], arm64->regs[2]);
-	if (bpf_core_field_exists(ppc->gpr))
-		return waiting_of_call(ppc->gpr[0], ppc->gpr[4], ppc->gpr[5]);
-	return 0;
-}
-
-static __always_inline __u8 waiting_of(struct task_struct *task, struct thread_state *thread,
+static __always_inline __u8 waiting_of(const struct task_struct *task, const void *registers,
 				       unsigned state)
 {
 	__u8 waiting;
 
 	if (!state)
 		return 1 << SLICE_WAIT_RUNQ;
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
-	waiting = BPF_CORE_READ_BITFIELD(task, in_iowait) << SLICE_WAIT_DISK;
+	waiting = in_iowait(task) << SLICE_WAIT_DISK;
 	if (state_is_blocked(state))
 		return waiting | 1 << SLICE_WAIT_BLOCKED;
 	if (state & TASK_INTERRUPTIBLE && !(task->flags & PF_KTHREAD))
-		waiting |= waiting_of_registers(registers_of(task, thread));
+		waiting |= waiting_of_call(call_in(registers));
 	return waiting;
+}
+
+/* Of the task that leaves. One that is preempted stays runnable, whatever it was about to do. */
+static __always_inline unsigned state_at_switch(const __u64 *arguments)
+{
+	return ((const struct task_struct *)arguments[1])->__state & ((__u8)arguments[0] - 1);
 }
 
 static __always_inline char letter_of(unsigned state)
