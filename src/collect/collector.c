@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -68,12 +69,14 @@ void collector_unpin_pmu(struct collector *collector)
 	mux_jitter_pause_pinned(&collector->jitter, true);
 }
 
-/* Dates the snapshot as if the interval ended now. */
-static struct snapshot *stamp(const struct collector *collector, struct snapshot *snapshot)
+static struct snapshot *stamp(const struct collector *collector, struct snapshot *snapshot,
+			      uint64_t ended_ns)
 {
-	snapshot->time_ns = clock_unix_ns();
-	snapshot->uptime_ns = clock_boot_ns();
-	snapshot->interval_ns = clock_now_ns() - collector->began_ns;
+	uint64_t now_ns = clock_now_ns(), late_ns = now_ns - MIN(now_ns, ended_ns);
+
+	snapshot->time_ns = clock_unix_ns() - late_ns;
+	snapshot->uptime_ns = clock_boot_ns() - late_ns;
+	snapshot->interval_ns = ended_ns - collector->began_ns;
 	snapshot->own_cpu_ns = clock_own_cpu_ns() - collector->own_cpu_ns;
 	return snapshot;
 }
@@ -86,7 +89,7 @@ static struct snapshot *new_snapshot(const struct collector *collector)
 static void begin_next_interval(struct collector *collector, struct snapshot *ending)
 {
 	mux_jitter_clear(&collector->jitter);
-	stamp(collector, ending);
+	stamp(collector, ending, counters_end_interval(collector->counters));
 	collector->began_ns += ending->interval_ns;
 	collector->own_cpu_ns += ending->own_cpu_ns;
 }
@@ -140,7 +143,8 @@ static struct sampler *replace_sampler(struct collector *collector, const struct
 				       struct snapshot *ending)
 {
 	if (collector->sampler) {
-		sampler_read(collector->sampler, &collector->request, stamp(collector, ending));
+		sampler_read(collector->sampler, &collector->request,
+			     stamp(collector, ending, clock_now_ns()));
 		snapshot_mark_estimated(ending, PANE_FUNCTION,
 					"sampling stopped before the interval's end");
 	}

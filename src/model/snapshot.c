@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
+#define SKEW_DIVISOR 200
+
 struct reading reading_exact(uint64_t count, uint64_t span_ns)
 {
 	return (struct reading){
@@ -87,6 +89,13 @@ void snapshot_mark_estimated(struct snapshot *snapshot, enum pane_kind kind, con
 
 	for (size_t i = 0; i < table->row_count; i++)
 		readings_mark_estimated(table->rows[i].readings, snapshot->counter_count, reason);
+}
+
+int64_t snapshot_skew_ns(const struct snapshot *snapshot, uint64_t span_ns)
+{
+	int64_t skew_ns = (int64_t)(span_ns - snapshot->interval_ns);
+
+	return (uint64_t)llabs(skew_ns) > snapshot->interval_ns / SKEW_DIVISOR ? skew_ns : 0;
 }
 
 void snapshot_add_note(struct snapshot *snapshot, int kind, const char *format, ...)

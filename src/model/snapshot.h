@@ -34,8 +34,7 @@ struct snapshot_row {
 	 * device's own interval; 0 if offline.
 	 */
 	uint64_t span_ns;
-	/* For a task that is read by itself: how much longer than the interval its readings span.
-	 */
+	/* For a task: how much longer than the interval its readings span. */
 	int64_t skew_ns;
 	struct reading *readings; /* one for each counter of the plan */
 	bool passing;		  /* a thread that began and ended within the interval */
@@ -108,6 +107,8 @@ struct snapshot_row *snapshot_add_row(struct snapshot *snapshot, enum pane_kind 
 				      const struct row_key *key, uint64_t span_ns);
 /* The same as readings_mark_estimated(), for all rows of one table. */
 void snapshot_mark_estimated(struct snapshot *snapshot, enum pane_kind kind, const char *reason);
+/* The `skew_ns` of readings that span this long. A small one is not worth a recording's room. */
+int64_t snapshot_skew_ns(const struct snapshot *snapshot, uint64_t span_ns);
 void snapshot_add_note(struct snapshot *snapshot, int kind, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 

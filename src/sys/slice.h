@@ -122,7 +122,7 @@ struct slice_settings {
 
 /* Memory that both sides use while the programs run. */
 struct slice_shared {
-	__u64 ring_head; /* of the CPU that was flushed last */
+	__u64 ring_head, flushed_ns; /* of the CPU that was flushed last */
 	__u32 wants_cmdlines;
 	__u32 has_names;  /* the ring of names has been written to */
 	__u32 forks_lost; /* steps when there is no room to follow a new task */

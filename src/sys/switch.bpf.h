@@ -280,6 +280,7 @@ static __always_inline int end_interval(struct cpu_state *cpu, __u8 next_interva
 	int result = cpu->trouble;
 
 	shared.ring_head = cpu->ring_head;
+	shared.flushed_ns = bpf_ktime_get_ns();
 	cpu->trouble = 0;
 	cpu->interval = next_interval;
 	return result;

@@ -512,6 +512,10 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 
 		if (result < 0)
 			continue;
+		/* Timed by the kernel, as pmtop can be held up on either side of the call. */
+		if (!batch->flushed_ns)
+			batch->flushed_ns =
+				tracer->shared->flushed_ns + tracer->offsets.monotonic_ns;
 		cpuset_add(&batch->flushed, cpu);
 		tracer->rings[cpu].head = tracer->shared->ring_head;
 		batch->runnable_count += (size_t)result / SLICE_RUNNABLE_UNIT;
@@ -523,7 +527,8 @@ void tracer_drain(struct tracer *tracer, const struct cpuset *cpus, struct trace
 			tracer->arrival_needed_ns = UINT64_MAX;
 		}
 	}
-	batch->flushed_ns = clock_now_ns();
+	if (!batch->flushed_ns)
+		batch->flushed_ns = clock_now_ns();
 	hook_arrivals(tracer);
 	/* A CPU that has gone offline cannot be flushed, but what it counted before is there. */
 	cpuset_for_each(cpu, &batch->flushed)

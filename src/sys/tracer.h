@@ -33,7 +33,7 @@ struct tracer_batch {
 	size_t count;
 	struct cpuset flushed;	  /* the CPUs that answered */
 	struct cpuset unreported; /* those that a task left without the tracepoint */
-	uint64_t flushed_ns;	  /* by clock_now_ns() */
+	uint64_t flushed_ns;	  /* when the first did, on the clock of clock_now_ns() */
 	bool overflowed;	  /* some slices have pid -1 because the table was full */
 	bool forks_lost;	  /* some new tasks were not followed */
 	struct slice_name **names;

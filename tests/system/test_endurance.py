@@ -23,7 +23,7 @@ def test_intervals_keep_to_their_grid():
 def test_sigstop_gives_one_longer_interval_with_the_right_count(spawn):
     crew = Crew(spawn)
     crew.do("hire 1")
-    watch = Watch(spawn, "-e", "page-faults", "-M", "fault_rate")
+    watch = Watch(spawn, "-e", "page-faults", "-M", "fault_rate,span=seconds")
     watch.process.send_signal(signal.SIGSTOP)
     harness.wait_until(lambda: ") T " in Path(f"/proc/{watch.process.pid}/stat").read_text())
     crew.do("touch 8000")
@@ -38,7 +38,10 @@ def test_sigstop_gives_one_longer_interval_with_the_right_count(spawn):
     [row] = rows(long, "task", pid=crew.pid)
     assert 8000 <= row["values"]["page-faults"] < 8050
     assert row["values"]["fault_rate"] == pytest.approx(
-        row["values"]["page-faults"] / long["interval_s"], rel=1e-6)
+        row["values"]["page-faults"] / row["values"]["span"], rel=1e-6)
+    # The task's own two readings enclose the stop, and each precedes the end of the next interval.
+    following = watch.records[watch.records.index(long) + 1]
+    assert 1 <= row["values"]["span"] < long["interval_s"] + following["interval_s"]
     assert max(record["interval_s"] for record in intervals) >= 1
     assert min(record["interval_s"] for record in intervals) >= 0.05
 

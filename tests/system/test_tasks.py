@@ -130,6 +130,26 @@ def test_a_scan_that_is_held_up_makes_no_task_faster(spawn, tmp_path):
     assert max(windows) > 1.2
 
 
+@pytest.mark.alone
+def test_a_flush_that_is_held_up_makes_no_task_faster_or_slower(spawn, tmp_path):
+    """strace delays the flush of one CPU after another: before the first, and between two."""
+    harness.need_bpf()
+    if harness.sanitized():
+        pytest.skip("the leak checker does not run under strace")
+    cpus = sorted(os.sched_getaffinity(0))
+    spinners = [spawn("taskset", "-c", cpu, workload("busy")) for cpu in {cpus[0], cpus[-1]}]
+    found = records("-n", 8, "-I", 300, "-M", "cpu_pct,runq_pct,sleep_pct", prefix=[
+        "strace", "-o", tmp_path / "trace", "-e", "trace=bpf",
+        "-e", f"inject=bpf:delay_enter=100ms:when=1+{os.cpu_count() + 1}"])
+    assert len(re.findall("TEST_RUN.*DELAYED", (tmp_path / "trace").read_text())) >= 3
+    for record in found:
+        for spinner in spinners:
+            [row] = rows(record, "task", pid=spinner.pid)
+            assert row["values"]["cpu_pct"] < 101
+            assert sum(row["values"].values()) == pytest.approx(100, abs=1)
+            assert row["values"]["sleep_pct"] < 10
+
+
 def test_threads_have_their_own_rows_and_names(spawn, source):
     crew = Crew(spawn)
     crew.do("hire 3")

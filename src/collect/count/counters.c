@@ -12,6 +12,7 @@
 #include "collect/count/uncore.h"
 #include "collect/task/cgroups.h"
 #include "collect/task/table.h"
+#include "sys/clock.h"
 
 #define FEW_THREADS 64
 #define KIND(kind) (1U << (kind))
@@ -228,6 +229,11 @@ void counters_add_jitter(struct counters *counters, struct mux_jitter *jitter)
 		source_command_add_jitter(counters->command, jitter);
 	if (counters->fd)
 		source_fd_add_jitter(counters->fd, jitter);
+}
+
+uint64_t counters_end_interval(struct counters *counters)
+{
+	return counters->bpf ? source_bpf_end_interval(counters->bpf) : clock_now_ns();
 }
 
 void counters_read(struct counters *counters, bool first, struct snapshot *snapshot)

@@ -30,7 +30,9 @@ void counters_set_request(struct counters *counters, const struct collect_reques
 
 void counters_add_jitter(struct counters *counters, struct mux_jitter *jitter);
 
-/* Ends the interval. What the `first` one held is not wanted. */
+/* Returns the time of the end, by clock_now_ns(). A read must follow. */
+uint64_t counters_end_interval(struct counters *counters);
+/* Reads the interval that was ended. What the `first` one held is not wanted. */
 void counters_read(struct counters *counters, bool first, struct snapshot *snapshot);
 
 #endif

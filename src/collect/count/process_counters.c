@@ -17,8 +17,6 @@
 
 #define OPEN_TRIES 4
 #define PROC_SLACK_NS 2000000
-/* A skew under this part of the interval is not worth its room in a recording. */
-#define SKEW_DIVISOR 200
 /* A named process with no more threads than this has each one's state read. */
 #define FEW_THREADS 256
 /* The interval in which a stat file is skipped, that in which it is read, and one for the rest of
@@ -27,6 +25,8 @@
 /* Quiet threads take turns to have their states read: this many of a process, or one in so many. */
 #define STATES_READ 8
 #define MOST_TURNS 16
+/* With more threads, holding their directory open saves more than it costs. */
+#define DIRECTORY_THREADS 8
 
 static const char forgotten[] = "/proc forgets a task when it exits";
 
@@ -40,14 +40,11 @@ static bool is_new(const struct process_context *context, const struct task *tas
 static int64_t take_skew(const struct process_context *context, uint64_t *read_ns)
 {
 	uint64_t before_ns = *read_ns;
-	int64_t skew_ns;
 
 	*read_ns = clock_now_ns();
-	if (!before_ns || !context->snapshot)
-		return 0;
-	skew_ns = (int64_t)(*read_ns - before_ns - context->snapshot->interval_ns);
-	return (uint64_t)llabs(skew_ns) > context->snapshot->interval_ns / SKEW_DIVISOR ? skew_ns
-											: 0;
+	return before_ns && context->snapshot
+		       ? snapshot_skew_ns(context->snapshot, *read_ns - before_ns)
+		       : 0;
 }
 
 /* An exited thread's events still tell what it did; the process's rest must not repeat it. */
@@ -395,7 +392,7 @@ static void read_threads(struct process_counters *process, const struct process_
 	process->stale_intervals -= process->stale_intervals > 0;
 	process->proc_ns = process->counted_ns = process->running_count = 0;
 	process->read_count++;
-	process->threads_directory = process->thread_count > 1
+	process->threads_directory = process->thread_count > DIRECTORY_THREADS
 					     ? fs_open_directory(FS_PROC, "%d/task", process->pid)
 					     : -1;
 	read_all_threads(process, context);

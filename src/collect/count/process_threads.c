@@ -48,9 +48,7 @@ bool process_threads_list(struct process_counters *process, const struct scope *
 void process_threads_forget(struct counted_thread *thread)
 {
 	thread_counters_close(&thread->counters);
-	free(thread->task->usage);
-	thread->task->usage = NULL;
-	thread->task->stat_is_stale = false;
+	task_forget_usage(thread->task);
 	task_release(thread->task);
 }
 

@@ -19,7 +19,9 @@ struct cpu_sum {
 	struct snapshot_row *row;     /* NULL if it was not counting when the interval began */
 	struct snapshot_row stand_in; /* is `row` for a CPU that has gone offline since */
 	bool *paused;		      /* for each group */
-	bool unreported;	      /* its idle slice may hold a task's time */
+	uint64_t traced_ns;	      /* from flush to flush */
+	int64_t skew_ns;
+	bool unreported; /* its idle slice may hold a task's time */
 };
 
 static struct slice_counter place_counter(const struct setup *setup, size_t index, bool btf,
@@ -127,6 +129,10 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 	for (size_t i = 0; i < map->cpus->count; i++)
 		if (map->cpus->items[i].open && map->cpus->items[i].cpu < map->cpu_limit)
 			note_cpu(map, &map->cpus->items[i]);
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->slices[i].key->cpu < map->cpu_limit)
+			map->sums[batch->slices[i].key->cpu].traced_ns +=
+				batch->slices[i].counts->on_ns;
 	cpus_read(map->cpus, snapshot);
 	for (struct snapshot_row *row = table->rows; row < table->rows + table->row_count; row++) {
 		if (!row->span_ns || row->key.cpu >= map->cpu_limit)
@@ -137,6 +143,8 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 			continue;
 		}
 		map->sums[row->key.cpu].row = row;
+		map->sums[row->key.cpu].skew_ns =
+			snapshot_skew_ns(snapshot, map->sums[row->key.cpu].traced_ns);
 		map->sums[row->key.cpu].unreported = cpuset_has(&batch->unreported, row->key.cpu);
 		clear_row(map, row);
 	}
@@ -145,6 +153,11 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 bool slice_counts_has_cpu(const struct slice_counts_map *map, int cpu)
 {
 	return cpu >= 0 && cpu < map->cpu_limit && map->sums[cpu].row;
+}
+
+int64_t slice_counts_skew_ns(const struct slice_counts_map *map, int cpu)
+{
+	return slice_counts_has_cpu(map, cpu) ? map->sums[cpu].skew_ns : 0;
 }
 
 struct task_usage slice_counts_usage(const struct slice *slice)

@@ -35,6 +35,8 @@ void slice_counts_begin(struct slice_counts_map *map, const struct tracer_batch 
 			struct snapshot *snapshot);
 /* Whether this CPU was counting when the interval began. */
 bool slice_counts_has_cpu(const struct slice_counts_map *map, int cpu);
+/* How much longer than the interval its slices span, if pmtop was held up between two flushes. */
+int64_t slice_counts_skew_ns(const struct slice_counts_map *map, int cpu);
 /* What a slice itself says of its thread's figures. */
 struct task_usage slice_counts_usage(const struct slice *slice);
 /* Its part of the thread's figures: as much as it saw, and for the newest all that is left. */

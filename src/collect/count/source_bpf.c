@@ -47,6 +47,7 @@ struct source_bpf {
 	} * listed;
 	size_t listed_count;
 
+	struct tracer_batch batch;
 	struct snapshot *snapshot;
 	uint64_t interval, began_ns, now_ns, boot_offset_ns;
 	uint64_t threads_since_ns; /* when the process in hand got a second thread, since boot */
@@ -171,6 +172,19 @@ static uint64_t birth_delay_ns(const struct source_bpf *source, const struct tas
 	return (int64_t)(born - began) > 0 ? born - began : 0;
 }
 
+static uint64_t time_since(const struct source_bpf *source, const struct slice *slice)
+{
+	return source->now_ns - MIN(source->now_ns, slice->latest_ns);
+}
+
+/* The readings of a thread that began or ended are not bounded by its CPU's two flushes. */
+static int64_t skew_of(const struct source_bpf *source, const struct task *task, int cpu)
+{
+	return task->state == 'Z' || birth_delay_ns(source, task)
+		       ? 0
+		       : slice_counts_skew_ns(&source->counts, cpu);
+}
+
 static void fill_memory(const struct source_bpf *source, struct task *task,
 			struct reading *readings)
 {
@@ -211,8 +225,10 @@ static void add_unnamed(struct source_bpf *source, int cpu, const struct slice *
 	key.comm = !shown ? NULL : is_idle ? ROW_IDLE : ROW_UNATTRIBUTED;
 	if (shown && slice && !is_idle && slice->cgroup_id)
 		key.cgroup = cgroups_path(&source->cgroups, slice->cgroup_id, 0);
-	if (slice && (shown || (snapshot->tasks_cover_cpus && plan_rotates(source->plan))))
+	if (slice && (shown || (snapshot->tasks_cover_cpus && plan_rotates(source->plan)))) {
 		row = snapshot_add_row(snapshot, PANE_TASK, &key, slice->on_ns);
+		row->skew_ns = slice_counts_skew_ns(&source->counts, cpu);
+	}
 	slice_counts_add(&source->counts, cpu, slice, usage, row ? row->readings : NULL);
 }
 
@@ -248,6 +264,7 @@ static void add_row(struct source_bpf *source, struct task *task, int cpu,
 
 	key.cpu = cpu;
 	row = snapshot_add_row(source->snapshot, PANE_TASK, &key, slice ? slice->on_ns : 0);
+	row->skew_ns = slice ? skew_of(source, task, cpu) : 0;
 	row->passing = key.exited && birth_delay_ns(source, task);
 	slice_counts_add(&source->counts, cpu, slice, usage, row->readings);
 	if (slice && slice->flags & SLICE_MOVED)
@@ -325,7 +342,7 @@ static bool add_rows(struct source_bpf *source, struct task *task, struct task_u
 			task->was_shown = shown;
 			task->was_outside = !shown;
 			if (!shown && i > 0)
-				scope_limit_sleep(&usage, source->now_ns - slice->latest_ns);
+				scope_limit_sleep(&usage, time_since(source, slice));
 		}
 		if (renamed &&
 		    source->threads_since_ns <= slice->latest_ns + source->boot_offset_ns)
@@ -358,12 +375,13 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 {
 	struct cgroups *cgroups = source->config.settings.by_cgroup ? &source->cgroups : NULL;
 	const struct slice *newest = slices->counts;
-	uint64_t off_ns = source->now_ns - MIN(source->now_ns, newest->latest_ns);
+	uint64_t off_ns = time_since(source, newest);
 	uint64_t gone_ns =
 		birth_delay_ns(source, task) + (newest->flags & SLICE_EXITED ? off_ns : 0);
 	uint64_t interval_ns = source->snapshot->interval_ns;
 	uint64_t life_ns = threads * interval_ns - MIN(interval_ns, gone_ns);
 	struct task_usage usage = { 0 };
+	double skews = 0; /* each times the time on its CPU */
 	bool any_shown;
 
 	for (size_t i = 0; i < count; i++) {
@@ -373,7 +391,12 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 			usage.figures[j] += part.figures[j];
 		usage.rough |= part.rough;
 		life_ns -= slices[i].unborn_ns;
+		skews += (double)skew_of(source, task, slices[i].key->cpu) *
+			 (double)slices[i].counts->on_ns;
 	}
+	if (skews != 0)
+		life_ns = (uint64_t)MAX(
+			(double)life_ns + threads * skews / (double)usage.figures[TASK_CPU_NS], 0);
 	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;
 	task->row_interval = source->interval;
 	if (usage.figures[TASK_CPU_NS])
@@ -546,17 +569,22 @@ static bool may_sum_threads(const struct source_bpf *source)
 	       source->config.btf && !plan_rotates(source->plan);
 }
 
+uint64_t source_bpf_end_interval(struct source_bpf *source)
+{
+	tracer_drain(source->tracer, &source->counts.cpus->online, &source->batch);
+	source->began_ns = source->now_ns;
+	source->now_ns = MAX(source->batch.flushed_ns, source->began_ns);
+	return source->now_ns;
+}
+
 void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 {
 	const struct scope *scope = source->scope;
 	size_t pending_count = source->pending_count;
 	int *pending = source->pending;
-	struct tracer_batch batch;
+	struct tracer_batch batch = source->batch;
 
-	tracer_drain(source->tracer, &source->counts.cpus->online, &batch);
 	tracer_want_cmdlines(source->tracer, source->request->cmdlines);
-	source->began_ns = source->now_ns;
-	source->now_ns = MAX(batch.flushed_ns, source->began_ns);
 	source->boot_offset_ns = clock_boot_ns() - clock_now_ns();
 	source->snapshot = snapshot;
 	source->pending = NULL;

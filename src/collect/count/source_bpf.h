@@ -23,7 +23,9 @@ void source_bpf_close(struct source_bpf *source);
 /* After cpus_follow_hotplug(): starts reading the CPUs that it opened. */
 void source_bpf_follow_hotplug(struct source_bpf *source);
 
-/* Ends the interval: adds the task rows, and the CPU rows as their sums. */
+/* Returns the time of the end, by clock_now_ns(). A read must follow. */
+uint64_t source_bpf_end_interval(struct source_bpf *source);
+/* Adds the task rows of the interval that was ended, and the CPU rows as their sums. */
 void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot);
 
 #endif

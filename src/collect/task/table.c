@@ -116,9 +116,7 @@ void task_table_forget_source(struct task_table *table)
 	for (struct task *task = table->tasks; task; task = task->hh.next) {
 		task->stamp = task->row_interval = 0;
 		task->waits = (struct task_waits){ 0 };
-		free(task->usage);
-		task->usage = NULL;
-		task->stat_is_stale = false;
+		task_forget_usage(task);
 	}
 }
 

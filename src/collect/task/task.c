@@ -56,6 +56,13 @@ struct task task_of_quiet_threads(struct task *leader, uint32_t count)
 	return all;
 }
 
+void task_forget_usage(struct task *task)
+{
+	free(task->usage);
+	task->usage = NULL;
+	task->stat_is_stale = false;
+}
+
 void task_execed(struct task *task)
 {
 	free(task->leader->cmdline);

@@ -103,6 +103,8 @@ static inline void task_release(struct task *task)
  */
 struct task task_of_quiet_threads(struct task *leader, uint32_t count);
 
+/* Drops /proc's figures, which are then no baseline. */
+void task_forget_usage(struct task *task);
 /* Whether a start time from /proc, or from BPF, can be this task's. */
 bool task_was_born_at(const struct task *task, uint64_t born, bool from_bpf);
 /* A time since boot, or /proc's start ticks, as `born`. */
