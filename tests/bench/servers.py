@@ -14,6 +14,7 @@ import random
 import re
 import shutil
 import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -25,6 +26,8 @@ import postgres
 
 SPELL_S, SETTLE_S = 0.03, 0.004
 WAYS = {"the default view": ["-b"], "the recorder": ["--record", "./", "-d", 5]}
+EMPTY = "a hook that does nothing"
+RAW_TRACEPOINT = 17
 
 
 @contextlib.contextmanager
@@ -54,17 +57,31 @@ def take_hooks(libbpf, options):
                 if str(program["id"]) in held}, own_pct
 
 
+def load_empty_hook(libbpf):
+    set_zero_and_exit = struct.pack("<QQ", 0xb7, 0x95)
+    program = libbpf.bpf_prog_load(RAW_TRACEPOINT, b"empty", b"GPL", set_zero_and_exit,
+                                   ctypes.c_size_t(2), None)
+    assert program > 0
+    return program
+
+
 def take_turns(rounds, mark):
     """Returns pmtop's own shares, and for each round the marks around each way's spell."""
     libbpf = ctypes.CDLL("libbpf.so.1")
     taken = {way: take_hooks(libbpf, options) for way, options in WAYS.items()}
-    hooks = {way: fd for way, (programs, _) in taken.items() for name, fd in programs.items()
-             if name.startswith("pmtop_switch")}
-    # Attaching disturbs the machine too, so the unwatched spells get a hook that stays idle.
-    hooks[None] = taken["the recorder"][0]["pmtop_exec"]
+    empty = load_empty_hook(libbpf)
+    hooks = {way: (None, fd) for way, (programs, _) in taken.items()
+             for name, fd in programs.items() if name.startswith("pmtop_switch")}
+    hooks[EMPTY] = b"sched_switch", empty
+    # A tracepoint's first hook waits for a grace period and patches the kernel's code, which
+    # disturbs the machine. So the unwatched spells get one too, where nothing happens.
+    hooks[None] = b"cgroup_rmdir", empty
+    attaching_s = dict.fromkeys(hooks, 0)
 
     def spell(way):
-        link = libbpf.bpf_raw_tracepoint_open(None, hooks[way])
+        attaching_s[way] -= time.monotonic()
+        link = libbpf.bpf_raw_tracepoint_open(*hooks[way])
+        attaching_s[way] += time.monotonic()
         assert link > 0
         time.sleep(SETTLE_S)
         began = mark()
@@ -73,12 +90,15 @@ def take_turns(rounds, mark):
         os.close(link)
         return began, ended
 
-    ways = [None, *WAYS]
+    ways = list(hooks)
     spells = [{way: spell(way) for way in random.sample(ways, len(ways))} for _ in range(rounds)]
+    assert max(attaching_s.values()) < 2 * min(attaching_s.values()), \
+        "the spells do not begin alike: another program has a hook on one of the tracepoints"
+    os.close(empty)
     for programs, _ in taken.values():
         for program in programs.values():
             os.close(program)
-    return {way: own_pct for way, (_, own_pct) in taken.items()}, spells
+    return {EMPTY: 0} | {way: own_pct for way, (_, own_pct) in taken.items()}, spells
 
 
 def report(name, own_pcts, spells, rate):
@@ -86,8 +106,8 @@ def report(name, own_pcts, spells, rate):
     slower = measure.tabulate_slowdowns({
         way: [own_pct + 100 * (1 - rate(*turn[way]) / max(rate(*turn[None]), 1)) for turn in spells]
         for way, own_pct in own_pcts.items()})
-    return [measure.target(f"{name} under {way}: slower by", 1, pct, "%")
-            for way, pct in slower.items()]
+    return [measure.target(f"{name} under {way}: slower by", 1, slower[way], "%")
+            for way in WAYS]
 
 
 def redis_targets(rounds):
@@ -134,9 +154,9 @@ def switches(options):
 
     slower = measure.tabulate_slowdowns({
         way: [100 * (switch_ns(*turn[way]) / switch_ns(*turn[None]) - 1) for turn in spells]
-        for way in WAYS})
-    return [measure.target(f"Ping-pong under {way}, in spells: slower by", 10, pct, "%")
-            for way, pct in slower.items()]
+        for way in [EMPTY, *WAYS]})
+    return [measure.target(f"Ping-pong under {way}, in spells: slower by", 10, slower[way], "%")
+            for way in WAYS]
 
 
 def servers(options):
