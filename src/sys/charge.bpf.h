@@ -216,7 +216,7 @@ static __always_inline void charge_running(struct cpu_state *cpu, struct task_st
 
 /*
  * The scheduler has just read its own clock, by which it times tasks and their waits. Reading ours
- * is a sixth of the hook's cost, so that is done only now and then, or to go with counters.
+ * is much of the hook's cost, so that is done only now and then, or to go with counters.
  */
 static __always_inline bool uses_queue_clock(const struct task_struct *task)
 {

@@ -5,8 +5,8 @@
  * A short way through the switch of a thread that already has its slice, and of which only the
  * times have moved. The slice shows that charge_slice() and note_state() have seen the thread.
  *
- * In a server the hook runs with cold caches, so it costs what its code is long, and more for each
- * jump. Clang lays out BPF in the source's order whatever it is told; hence the arithmetic.
+ * In a server the hook runs with cold caches, so its cost grows with its length and with each jump
+ * that it takes. Clang lays out BPF with little regard for branch hints; hence the arithmetic.
  */
 
 #include "sys/charge.bpf.h"
