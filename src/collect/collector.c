@@ -69,6 +69,7 @@ void collector_unpin_pmu(struct collector *collector)
 	mux_jitter_pause_pinned(&collector->jitter, true);
 }
 
+/* Dates the snapshot as if the interval had ended then. */
 static struct snapshot *stamp(const struct collector *collector, struct snapshot *snapshot,
 			      uint64_t ended_ns)
 {

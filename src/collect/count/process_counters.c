@@ -261,7 +261,7 @@ static bool read_thread(struct process_counters *process, struct counted_thread 
 	thread->recent_ns = increase.figures[TASK_CPU_NS];
 	thread->span_ns = process->inherits ? 0 : thread->recent_ns;
 	/* /proc's time for a running thread is up to a tick old, which is much of a sliver. */
-	if (skew_ns < 0 && (uint64_t)-skew_ns > context->snapshot->interval_ns / 4 * 3)
+	if (context->snapshot && -skew_ns > (int64_t)(context->snapshot->interval_ns / 4 * 3))
 		increase.rough |= thread->recent_ns ? FIGURE(CPU_NS) : 0;
 	for (int i = 0; i < TASK_FIGURE_COUNT; i++)
 		ran |= increase.figures[i] != 0;

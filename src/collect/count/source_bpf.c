@@ -381,7 +381,7 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	uint64_t interval_ns = source->snapshot->interval_ns;
 	uint64_t life_ns = threads * interval_ns - MIN(interval_ns, gone_ns);
 	struct task_usage usage = { 0 };
-	double skews = 0; /* each times the time on its CPU */
+	double weighted_skew = 0; /* by the time on each CPU, as a frame's row does it */
 	bool any_shown;
 
 	for (size_t i = 0; i < count; i++) {
@@ -391,12 +391,14 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 			usage.figures[j] += part.figures[j];
 		usage.rough |= part.rough;
 		life_ns -= slices[i].unborn_ns;
-		skews += (double)skew_of(source, task, slices[i].key->cpu) *
-			 (double)slices[i].counts->on_ns;
+		weighted_skew += (double)skew_of(source, task, slices[i].key->cpu) *
+				 (double)slices[i].counts->on_ns;
 	}
-	if (skews != 0)
-		life_ns = (uint64_t)MAX(
-			(double)life_ns + threads * skews / (double)usage.figures[TASK_CPU_NS], 0);
+	if (weighted_skew != 0)
+		life_ns =
+			(uint64_t)MAX((double)life_ns + threads * weighted_skew /
+								(double)usage.figures[TASK_CPU_NS],
+				      0);
 	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;
 	task->row_interval = source->interval;
 	if (usage.figures[TASK_CPU_NS])
