@@ -89,6 +89,7 @@ static __always_inline void note_usual_state(struct task_struct *task, struct th
 	__u8 waiting = (sleeps ^ 1) << SLICE_WAIT_RUNQ;
 
 	slice->state = (char)('R' + sleeps);
+	/* The first test finds a state that is neither. */
 	if (state & (sleeps - 1) || in_iowait(task) || can_wait_for_lock(call_in(registers))) {
 		slice->state = letter_of(state);
 		waiting = waiting_of(task, registers, state);

@@ -185,6 +185,20 @@ static int64_t skew_of(const struct source_bpf *source, const struct task *task,
 		       : slice_counts_skew_ns(&source->counts, cpu);
 }
 
+/* Weighted by its time on each CPU, as a frame's row does it. */
+static int64_t mean_skew_ns(const struct source_bpf *source, const struct task *task,
+			    const struct tracer_slice *slices, size_t count)
+{
+	double sum = 0, on_ns = 0;
+
+	for (const struct tracer_slice *slice = slices; slice < slices + count; slice++) {
+		sum += (double)skew_of(source, task, slice->key->cpu) *
+		       (double)slice->counts->on_ns;
+		on_ns += (double)slice->counts->on_ns;
+	}
+	return on_ns > 0 ? (int64_t)(sum / on_ns) : 0;
+}
+
 static void fill_memory(const struct source_bpf *source, struct task *task,
 			struct reading *readings)
 {
@@ -381,7 +395,6 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 	uint64_t interval_ns = source->snapshot->interval_ns;
 	uint64_t life_ns = threads * interval_ns - MIN(interval_ns, gone_ns);
 	struct task_usage usage = { 0 };
-	double weighted_skew = 0; /* by the time on each CPU, as a frame's row does it */
 	bool any_shown;
 
 	for (size_t i = 0; i < count; i++) {
@@ -391,14 +404,9 @@ static void add_thread(struct source_bpf *source, struct task *task, uint32_t th
 			usage.figures[j] += part.figures[j];
 		usage.rough |= part.rough;
 		life_ns -= slices[i].unborn_ns;
-		weighted_skew += (double)skew_of(source, task, slices[i].key->cpu) *
-				 (double)slices[i].counts->on_ns;
 	}
-	if (weighted_skew != 0)
-		life_ns =
-			(uint64_t)MAX((double)life_ns + threads * weighted_skew /
-								(double)usage.figures[TASK_CPU_NS],
-				      0);
+	life_ns = (uint64_t)MAX(
+		(int64_t)life_ns + threads * mean_skew_ns(source, task, slices, count), 0);
 	usage.figures[TASK_RUNQ_MAX_NS] = newest->longest_runq_ns;
 	task->row_interval = source->interval;
 	if (usage.figures[TASK_CPU_NS])
@@ -584,7 +592,7 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 	const struct scope *scope = source->scope;
 	size_t pending_count = source->pending_count;
 	int *pending = source->pending;
-	struct tracer_batch batch = source->batch;
+	struct tracer_batch *batch = &source->batch;
 
 	tracer_want_cmdlines(source->tracer, source->request->cmdlines);
 	source->boot_offset_ns = clock_boot_ns() - clock_now_ns();
@@ -593,21 +601,21 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 	source->pending_count = source->listed_count = 0;
 	source->missed = NULL;
 	source->interval++;
-	slice_counts_begin(&source->counts, &batch, snapshot);
+	slice_counts_begin(&source->counts, batch, snapshot);
 	snapshot->task_source = TASKS_BPF;
 	snapshot->tasks_cover_cpus = source->request->kinds & 1U << PANE_CPU;
 	if (source->config.settings.waits && !scope->cpus)
-		run_queues_find_waiters(source->tracer, &batch, snapshot->interval_ns,
-					source->tasks, &pending, &pending_count);
+		run_queues_find_waiters(source->tracer, batch, snapshot->interval_ns, source->tasks,
+					&pending, &pending_count);
 	if (may_sum_threads(source))
 		quiet_threads_sum(source->tasks,
 				  &(struct quiet_limits){ snapshot->interval_ns,
 							  source->began_ns + source->boot_offset_ns,
 							  pending, pending_count,
 							  source->counts.read_count },
-				  &batch);
-	slices_learn_names(source->tasks, &source->cgroups, source->tracer, &batch);
-	add_slices(source, &batch);
+				  batch);
+	slices_learn_names(source->tasks, &source->cgroups, source->tracer, batch);
+	add_slices(source, batch);
 	tracer_release(source->tracer);
 	add_pending(source, pending, pending_count);
 	free(pending);
@@ -618,11 +626,11 @@ void source_bpf_read(struct source_bpf *source, struct snapshot *snapshot)
 		add_sleeping_threads(source, &source->listed[i]);
 	slice_counts_end(&source->counts);
 	cgroups_end_interval(&source->cgroups);
-	if (batch.overflowed)
+	if (batch->overflowed)
 		source->missed = "more tasks ran than the table holds; a shorter interval helps";
 	else if (source->counts.cpus->changed)
 		source->missed = "a CPU went offline or came online";
-	else if (batch.forks_lost && (scope->command || scope->children))
+	else if (batch->forks_lost && (scope->command || scope->children))
 		source->missed = "there was no room to follow every new task";
 	if (source->missed)
 		mark_incomplete(snapshot, source->missed);
