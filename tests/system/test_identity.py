@@ -165,15 +165,28 @@ def test_a_cgroup_is_meant_on_its_own_hierarchy(spawn, tree, cleanup, source):  
     assert 4000 <= total(last, "page-faults") < 4200
 
 
-def test_a_cgroup_namespaces_root_leaves_out_the_rest(spawn, tree):  # noqa: F811
+def in_cgroup_namespace(inside):
     harness.need_namespaces()
-    _, inside = tree("a")
     mount = inside[-1].parent
+    return [*inside, "unshare", "--cgroup", "--mount", "sh", "-c",
+            f'umount {mount} && mount -t cgroup2 none {mount} && exec "$@"', "sh"]
+
+
+def test_a_cgroup_namespaces_root_leaves_out_the_rest(spawn, tree):  # noqa: F811
     stranger = spawn(workload("busy"))
-    last = records("-n", 2, "-I", 100, "-G", "/", "-e", "cpu-clock", "--pane", "task", prefix=[
-        *inside, "unshare", "--cgroup", "--mount", "sh", "-c",
-        f'umount {mount} && mount -t cgroup2 none {mount} && exec "$@"', "sh"])[-1]
+    last = records("-n", 2, "-I", 100, "-G", "/", "-e", "cpu-clock", "--pane", "task",
+                   prefix=in_cgroup_namespace(tree("a")[1]))[-1]
     assert rows(last, "task") and not rows(last, "task", pid=stranger.pid)
+
+
+def test_a_cgroup_namespaces_root_leaves_out_short_lives_elsewhere(spawn, tree):  # noqa: F811
+    harness.need_bpf()
+    watch = Watch(spawn, "-G", "/", "-e", "page-faults", "--pane", "task",
+                  prefix=in_cgroup_namespace(tree("a")[1]))
+    for number in range(5):
+        spawn(*tree(f"b{number}")[1], "true").wait()
+    watch.catch_up()
+    assert {row["comm"] for row in rows(watch.finish(), "task")} == {"pmtop"}
 
 
 @pytest.mark.parametrize("clock", ["--boottime", "--monotonic"])

@@ -203,13 +203,18 @@ static int hierarchy_number(const char *controller)
 	return number;
 }
 
-void cgroups_learn_removed(struct cgroups *cgroups, const struct slice_name *name)
+static bool is_in_namespace(void)
 {
 	struct stat namespace;
 
+	return stat("/proc/self/ns/cgroup", &namespace) == 0 &&
+	       namespace.st_ino != INITIAL_CGROUP_NAMESPACE;
+}
+
+void cgroups_learn_removed(struct cgroups *cgroups, const struct slice_name *name)
+{
 	/* The kernel's path starts at the true root, which a namespace hides. */
-	if (stat("/proc/self/ns/cgroup", &namespace) == 0 &&
-	    namespace.st_ino != INITIAL_CGROUP_NAMESPACE)
+	if (is_in_namespace())
 		return;
 	for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
 		if (hierarchy ? name->pid && -name->pid == hierarchy_number(controllers[hierarchy])
@@ -288,6 +293,8 @@ bool cgroups_within(const char *path, const char *root)
 
 	if (!path || strcmp(path, CGROUP_OUTSIDE) == 0)
 		return false;
-	return strcmp(root, "/") == 0 ||
-	       (text_starts_with(path, root) && (!path[length] || path[length] == '/'));
+	/* In a namespace, one without a name may as well be outside it. */
+	if (strcmp(root, "/") == 0)
+		return strcmp(path, CGROUP_REMOVED) != 0 || !is_in_namespace();
+	return text_starts_with(path, root) && (!path[length] || path[length] == '/');
 }
