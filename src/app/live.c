@@ -22,6 +22,7 @@
 #include "collect/task/cgroups.h"
 #include "record/past.h"
 #include "sys/clock.h"
+#include "sys/descriptors.h"
 
 /* A screen shows its first numbers after this long, whatever the interval. */
 #define FIRST_LOOK_NS (150 * NS_PER_MS)
@@ -496,6 +497,11 @@ int live_open(struct app *app, const struct options *options, struct feed **out,
 		result = live_launch(&live->feed, options->command, false, err);
 	if (!result) {
 		command_raise_own_file_limit();
+		if (!descriptors_are_free(DESCRIPTORS_RESERVED))
+			result =
+				error_set(err, EMFILE, "too few file descriptors: raise ulimit -n");
+	}
+	if (!result) {
 		app_open(app, options, NULL);
 		*status = EXIT_BAD_INPUT;
 		result = prepare(live, options, err);

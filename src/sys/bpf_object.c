@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,10 @@
 #include "base/alloc.h"
 #include "base/embedded.h"
 #include "sys/bpf_log.h"
+#include "sys/descriptors.h"
 #include "sys/task.h"
+
+#define LOAD_DESCRIPTORS 24
 
 static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -188,21 +190,6 @@ int bpf_set_program_fd(const struct bpf_program_set *set, const char *name)
 			   : bpf_program__fd(program);
 }
 
-/* libbpf turns a lack of descriptors into other errors, so look for it directly. */
-static bool is_short_of_descriptors(void)
-{
-	int fds[24];
-	size_t count = 0;
-	bool is_short;
-
-	while (count < ARRAY_SIZE(fds) && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
-		count++;
-	is_short = count < ARRAY_SIZE(fds);
-	while (count)
-		close(fds[--count]);
-	return is_short;
-}
-
 int bpf_set_explain(const struct bpf_program_set *set, struct error *err)
 {
 	int code = -set->result;
@@ -211,7 +198,8 @@ int bpf_set_explain(const struct bpf_program_set *set, struct error *err)
 		return error_set(err, code, "this kernel, or a seccomp filter, has no bpf() call");
 	if (!task_may_use_bpf())
 		return error_set(err, EPERM, "BPF needs root, or CAP_BPF and CAP_PERFMON");
-	if (code == EMFILE || is_short_of_descriptors())
+	/* libbpf turns a lack of descriptors into other errors. */
+	if (code == EMFILE || !descriptors_are_free(LOAD_DESCRIPTORS))
 		return error_set(err, EMFILE, "BPF ran out of file descriptors: raise ulimit -n");
 	if (code == EPERM)
 		return error_set(

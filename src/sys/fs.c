@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "sys/descriptors.h"
 
 /* No file of /proc or /sys that pmtop reads comes near this. */
 #define FILE_MAX_BYTES ((size_t)256 << 20)
@@ -154,9 +155,10 @@ char *fs_read_kept(enum fs_kept file)
 	static size_t size = 4096;
 	static char *text;
 	int *fd = &files[file].fd;
+	bool is_new = *fd < 0;
 	ssize_t length;
 
-	if (*fd < 0) {
+	if (is_new) {
 		char *path = fs_path(files[file].root, "%s", files[file].name);
 
 		*fd = open_file(AT_FDCWD, path);
@@ -170,7 +172,7 @@ char *fs_read_kept(enum fs_kept file)
 		text = xreallocarray(text, size *= 2, 1);
 	text[length > 0 && (size_t)length < size ? length : 0] = '\0';
 	/* In a saved tree, the file may be another one next time. */
-	if (!fs_root_is_default(files[file].root)) {
+	if (is_new && (!fs_root_is_default(files[file].root) || descriptor_is_reserved(*fd))) {
 		close(*fd);
 		*fd = -1;
 	}

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "sys/descriptors.h"
+
 /* config3 came with the attr's eighth version, right after the seventh's end. */
 #define CONFIG3_OFFSET 128
 
@@ -26,7 +28,12 @@ int perf_open(const struct perf_event_attr *attr, uint64_t config3, pid_t tid, i
 	wide.words[CONFIG3_OFFSET / 8] = config3;
 	fd = syscall(SYS_perf_event_open, &wide, tid < -1 ? PERF_CGROUP(tid) : tid, cpu, leader_fd,
 		     PERF_FLAG_FD_CLOEXEC | (tid < -1 ? PERF_FLAG_PID_CGROUP : 0));
-	return fd < 0 ? -errno : (int)fd;
+	if (fd < 0)
+		return -errno;
+	if (!descriptor_is_reserved((int)fd))
+		return (int)fd;
+	close((int)fd);
+	return -EMFILE;
 }
 
 void perf_close(int fd)

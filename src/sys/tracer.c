@@ -18,6 +18,7 @@
 #include "sys/bpf_log.h"
 #include "sys/bpf_object.h"
 #include "sys/clock.h"
+#include "sys/descriptors.h"
 #include "sys/pid_namespace.h"
 #include "sys/task.h"
 #include "sys/time_namespace.h"
@@ -252,6 +253,8 @@ int tracer_open(const struct tracer_config *config, struct tracer **out, struct 
 		bpf_set_close(&tracer->programs);
 		load(tracer, config, false);
 	}
+	if (!tracer->programs.result && !descriptors_are_free(DESCRIPTORS_RESERVED))
+		tracer->programs.result = -EMFILE;
 	if (tracer->programs.result) {
 		result = bpf_set_explain(&tracer->programs, err);
 		tracer_close(tracer);

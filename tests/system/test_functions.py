@@ -260,7 +260,7 @@ def test_lost_samples_are_counted_and_charged_to_no_function(spawn):
         assert row["symbol"] == UNATTRIBUTED or row["values"]["page-faults"] == row["samples"]
 
 
-@pytest.mark.parametrize("descriptors", [1024, 20], ids=["inherited", "attached"])
+@pytest.mark.parametrize("descriptors", [1024, 28], ids=["inherited", "attached"])
 def test_a_rare_leader_makes_no_impossible_rate(descriptors):
     """Half a second of spinning ends in the first page fault of a new thread."""
     found = records("--pane", "function", "-e", "page-faults,task-clock", "-c", 1, "-d", 0.1,

@@ -231,6 +231,21 @@ def test_without_a_descriptor_for_the_baseline_no_lifetime_passes_for_an_interva
             assert (total(record, "cpu_pct") or 0) < 150 * os.cpu_count()
 
 
+@pytest.mark.parametrize("limit", range(5, 55, 2))
+def test_no_descriptor_limit_makes_living_threads_vanish(spawn, limit):
+    process = spawn(workload("sleepers"), 20, 20, 5, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    events = ",".join(f"software/config=2,config1={n}/" for n in range(16))
+    done = run("-j", "-n", 2, "-d", 0.1, "-H", "--pane", "cpu,task", "-e", events,
+               "-M", "cpu_pct,rss_bytes", status=None, prefix=["prlimit", f"--nofile={limit}"])
+    if done.returncode:
+        assert "ulimit -n" in done.stderr and limit < 20
+    else:
+        threads = rows(harness.parse_records(done.stdout)[-1], "task", pid=process.pid)
+        assert len(threads) >= 20 and not any(row.get("exited") for row in threads)
+        assert threads[0]["values"]["rss_bytes"]
+
+
 @pytest.mark.alone
 def test_many_new_cgroups_keep_their_names(spawn, tree, cleanup):  # noqa: F811
     harness.need_bpf()

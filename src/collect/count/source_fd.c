@@ -1,9 +1,7 @@
 #include "collect/count/source_fd.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "collect/count/proc_counters.h"
@@ -16,8 +14,6 @@
 #define MACHINE_MAX_ATTACHED 1024
 /* Threads that each do little change places all the time, and reopening costs more than reading. */
 #define MOST_TAKEN 32
-/* Left free for /proc, output files and the terminal. */
-#define SPARE_DESCRIPTORS 12
 
 struct source_fd {
 	struct process_context context;
@@ -181,19 +177,13 @@ static void attach_busiest(struct source_fd *source)
 static void attach_threads(struct source_fd *source, bool first)
 {
 	const struct scope *scope = source->context.scope;
-	int spare[SPARE_DESCRIPTORS];
 
 	if (source->context.plan->tasks.state != VALUE_EXACT)
 		return;
-	for (int i = 0; i < SPARE_DESCRIPTORS; i++)
-		spare[i] = open("/", O_PATH | O_CLOEXEC);
 	for (size_t i = 0; first && scope_names_tasks(scope) && i < source->count; i++)
 		if (task_is_listed(scope->tasks, source->processes[i].leader))
 			process_counters_open_whole(&source->processes[i], &source->context);
 	attach_busiest(source);
-	for (int i = 0; i < SPARE_DESCRIPTORS; i++)
-		if (spare[i] >= 0)
-			close(spare[i]);
 }
 
 struct source_fd *source_fd_open(const struct plan *plan, const struct scope *scope,
